@@ -2,16 +2,16 @@ pkg_check_modules(FERRY_FFI REQUIRED IMPORTED_TARGET libffi)
 
 # What runs wherever a CPU device's kernels do: in the library for `host`, and in the worker.
 add_library(ferry_runner OBJECT
-  spin.c system.c
-  device/cgroup.c device/cpu/call.c device/cpu/module.c device/pages.c device/cpu/runner.c
+  cgroup.c spin.c system.c
+  device/cpu/call.c device/cpu/module.c device/pages.c device/cpu/runner.c
   device/process/protocol.c)
 target_include_directories(ferry_runner PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ferry_runner PUBLIC PkgConfig::FERRY_FFI Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(ferry_async OBJECT
-  arg.c box.c cause.c copy.c crew.c device.c device_pool.c engine.c kernel.c launch.c
+  arg.c box.c cause.c copy.c cores.c crew.c device.c device_pool.c engine.c kernel.c launch.c
   launch_memory.c loan.c loop.c notify.c open.c order.c piece.c pin.c queue.c runtime.c
-  device_name.c signature.c split.c timeline.c transfer.c version.c wait.c
+  device_name.c signature.c split.c timeline.c transfer.c vector_copy.c version.c wait.c
   debug/inspection.c debug/pools.c
   mapping/calls.c mapping/expand.c mapping/map.c mapping/place.c mapping/plan.c mapping/route.c
   mapping/rows.c

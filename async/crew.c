@@ -6,6 +6,7 @@
  */
 #include "async/crew.h"
 
+#include "async/cores.h"
 #include "async/loop.h"
 #include "async/system.h"
 #include "pool/error.h"
@@ -265,7 +266,7 @@ ferry_status crew_start(void)
     ferry_status status = watch_open(&crew.patrol, -1, patrol);
     if (status != FERRY_OK)
         return status;
-    int cores = (int)uv_available_parallelism();
+    int cores = (int)cores_usable();
 
     engine_lock();
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)

@@ -2,6 +2,7 @@
 #include "async/device.h"
 
 #include "async/device_pool.h"
+#include "async/vector_copy.h"
 #include "pool/error.h"
 #include "pool/sized.h"
 
@@ -115,6 +116,8 @@ ferry_status ferry_device_describe(ferry_device *device, ferry_device_info *info
         .bytes_to_device = device->bytes_to_device,
         .bytes_to_host = device->bytes_to_host,
         .launches = device->launches,
+        .cores = device->cores,
+        .copy_path = vector_copy_path(),
     };
     engine_unlock();
     return sized_write(info, &ours, sizeof ours);

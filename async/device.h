@@ -82,7 +82,7 @@ struct ferry_device {
     const struct device_kind *kind;
     struct region_source memory, pinned;
     int64_t pid;
-    size_t cores;
+    size_t cores;         /* that share a FERRY_FOR; 0 unless it is a CPU device of this rank */
     bool copies_on_cores; /* those that run its kernels, so copies gain nothing from own queues */
     ferry_pool *pool;
     ferry_pool *staging; /* pinned; NULL if the host can touch its memory */

@@ -1,6 +1,7 @@
 /* Where a launch's host ranges lie on the device: in their mappings, or in its loan. */
 #include "async/device.h"
 #include "async/launch.h"
+#include "async/vector_copy.h"
 #include "pool/error.h"
 
 static struct place place_in_loan(const struct launch *launch, const struct borrower *borrower,
@@ -27,7 +28,7 @@ ferry_status launch_borrow(struct launch *launch)
         struct place place = place_in_loan(launch, borrower, 0);
         launch->values[borrower->parameter] = place_device_address(place);
         if (borrower->arg.kind == ARG_VALUE && borrower->arg.bytes > 0 && !place_is_remote(place))
-            memcpy(place.at, borrower->arg.host, borrower->arg.bytes);
+            vector_copy(place.at, borrower->arg.host, borrower->arg.bytes, false);
     }
     return FERRY_OK;
 }

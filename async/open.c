@@ -1,6 +1,7 @@
 /* Listing devices, opening one, and closing it with all that was made on it. */
 #include "async/open.h"
 
+#include "async/cores.h"
 #include "async/device_pool.h"
 #include "async/mapping/map.h"
 #include "async/notify.h"
@@ -8,6 +9,7 @@
 #include "async/pin.h"
 #include "async/pipeline/pipeline.h"
 #include "async/runtime.h"
+#include "async/vector_copy.h"
 #include "async/wait.h"
 #include "pool/error.h"
 #include "pool/sized.h"
@@ -15,8 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MAX_CORES 4096
 
 typedef ferry_status visitor(const ferry_device_entry *entry, void *user);
 
@@ -93,7 +93,6 @@ static ferry_status open_kind(const struct device_kind *kind, const char *varian
         .kind = kind,
         .memory = {kind->name, .owner = device},
         .pinned = {"pinned host memory", device, .is_host = true, .features = FERRY_HOST_VISIBLE},
-        .cores = max_size(options->cores, 1),
         .pinning = PTHREAD_MUTEX_INITIALIZER,
         .loading = PTHREAD_MUTEX_INITIALIZER,
         .queues = TAILQ_HEAD_INITIALIZER(device->queues),
@@ -142,8 +141,10 @@ static ferry_status open_named(const char *name, const ferry_device_options *giv
     if (status == FERRY_OK && !(options.kernel_timeout >= 0))
         status = fail(FERRY_INVALID, "kernel_timeout is %g; give seconds, or 0 for none",
                       options.kernel_timeout);
-    if (status == FERRY_OK && options.cores > MAX_CORES)
-        status = fail(FERRY_INVALID, "cores is %zu; the most is %d", options.cores, MAX_CORES);
+    if (status == FERRY_OK)
+        status = cores_read_option(&options.cores);
+    if (status == FERRY_OK)
+        status = vector_copy_choose();
     if (status == FERRY_OK)
         status = device_find_kind(name, &kind, variant);
     return status == FERRY_OK ? open_kind(kind, variant, &options, observed, device) : status;

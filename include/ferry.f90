@@ -84,11 +84,15 @@ module ferry
         type(ferry_device_entry), allocatable :: entries(:)
     end type
 
+    integer, parameter, public :: FERRY_ALL_CORES = -1
+
     type, public :: ferry_device_info
         character(:), allocatable :: name
         integer :: features = 0
         integer(int64) :: max_buffer = 0, pid = 0
         integer(int64) :: bytes_to_device = 0, bytes_to_host = 0, launches = 0
+        integer :: cores = 0
+        character(:), allocatable :: copy_path
     end type
 
     type, bind(c), public :: ferry_arg

@@ -50,7 +50,7 @@ extern "C" {
 #define FERRY_VERSION_MAJOR 1
 
 /* The minor version of this header, which grows when the interface does. */
-#define FERRY_VERSION_MINOR 0
+#define FERRY_VERSION_MINOR 1
 
 /* The patch level of this header, which grows with fixes alone. */
 #define FERRY_VERSION_PATCH 0
@@ -142,12 +142,19 @@ enum ferry_feature {
     FERRY_NATIVE = 1 << 4        /* it is behind a driver, which ferry_native() gives access to */
 };
 
+/* A value for the option `cores`: all that the process may use. Those are the cores of its affinity
+ * mask, within its cgroup's quota. The ranks of an MPI job on one machine get equal parts of it. */
+#define FERRY_ALL_CORES SIZE_MAX
+
 /* The options of ferry_open(). */
 typedef struct ferry_device_options {
     size_t struct_size;
     size_t reserve, limit; /* of the device's own pool: see ferry_pool_options */
     double kernel_timeout; /* a longer kernel loses the device; 0: none; needs FERRY_ISOLATED */
-    size_t cores;          /* threads that share a FERRY_FOR on `host` and `process`; 0: 1 */
+
+    /* The most threads that share a FERRY_FOR on `host` and `process`. 0 is $FERRY_CORES, or else
+     * FERRY_ALL_CORES. */
+    size_t cores;
 } ferry_device_options;
 
 /* What ferry_device_describe() tells. */
@@ -159,6 +166,8 @@ typedef struct ferry_device_info {
     int64_t pid;                             /* of the process that runs its kernels */
     uint64_t bytes_to_device, bytes_to_host; /* moved by finished work; scalars not counted */
     uint64_t launches;                       /* that have finished */
+    size_t cores;          /* as given or chosen on `host` and `process`; else 0 */
+    const char *copy_path; /* the host's, as for $FERRY_COPY; valid for good */
 } ferry_device_info;
 
 /* One device of a listing. It is the library's, and valid until the visitor returns. */
@@ -916,6 +925,9 @@ ferry_status ferry_pipeline_destroy(ferry_pipeline *pipeline);
  *
  * For every device, read when it opens:
  *  - $FERRY_DEVICE: the device for a NULL name. The default is `process`.
+ *  - $FERRY_CORES: a number or `all`, for an option `cores` that is 0. The default is `all`.
+ *  - $FERRY_COPY: the instructions for the process's bulk copies: `avx512`, `avx2`, `sse2`, `neon`
+ *    or `portable`. The default is the first of those that the CPU has.
  *  - $FERRY_REPORT: 1 prints a summary on stderr when each device closes, and 2 also a line for
  *    each piece of work.
  *  - $FERRY_TRACE: the path of a timeline to write, as Chrome trace JSON.

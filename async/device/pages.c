@@ -1,7 +1,7 @@
 /* Mapping and warming. First touch costs about ten times less on huge pages. */
 #include "async/device/pages.h"
 
-#include "async/device/cgroup.h"
+#include "async/cgroup.h"
 #include "async/system.h"
 #include "pool/error.h"
 

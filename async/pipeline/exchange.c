@@ -1,19 +1,8 @@
 /* From memory to memory, a slot's next chunk is known before the last has left it. So one pass
  * takes the output out and brings that input in, for about the cost of one copy. The feed step
  * then finds the slot filled. */
-#include "async/copy.h"
 #include "async/pipeline/pipeline.h"
-
-/* Whether the next chunk waits for the sink already. The copies then set the pace, and the
- * device's core has time to help with them. */
-static bool is_behind(const ferry_queue *drain)
-{
-    engine_lock();
-    const struct work *next = TAILQ_NEXT(TAILQ_FIRST(&drain->works), link);
-    bool behind = next && !next->after.timeline;
-    engine_unlock();
-    return behind;
-}
+#include "async/vector_copy.h"
 
 bool exchange_chunks(ferry_pipeline *pipeline, struct slot *slot)
 {
@@ -31,11 +20,12 @@ bool exchange_chunks(ferry_pipeline *pipeline, struct slot *slot)
     if (out_bytes == 0)
         return false;
     slot->written = slot->refilled = min_size(in_bytes, out_bytes);
-    copy_crossing((struct crossing){.out_to = sink->end.memory + sink->position,
-                                    .out_from = slot->host_out,
-                                    .in_to = slot->host_in + pipeline->history_bytes,
-                                    .in_from = source->memory + next},
-                  slot->written, is_behind(sink->queue));
+    vector_copy_pair((struct copy_pair){.out_to = sink->end.memory + sink->position,
+                                        .out_from = slot->host_out,
+                                        .in_to = slot->host_in + pipeline->history_bytes,
+                                        .in_from = source->memory + next,
+                                        .out_bytes = slot->written,
+                                        .in_bytes = slot->written});
     sink->position += slot->written;
     return true;
 }

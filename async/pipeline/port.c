@@ -20,9 +20,6 @@
  * thread waits this long before it parks. */
 #define LINGER (2 * MILLISECOND)
 
-/* A sink this large will have left the caches before anyone reads it. */
-#define STREAMING_SINK (16 * MIB)
-
 /* The most that Linux gives an ordinary user, by default. */
 #define LARGE_PIPE ((int)MIB)
 
@@ -56,7 +53,7 @@ bool port_is_live(const struct port *port)
 
 bool port_streams(const struct port *port)
 {
-    return port->end.kind == END_MEMORY && port->end.size >= STREAMING_SINK;
+    return port->end.kind == END_MEMORY && is_beyond_caches(port->end.size);
 }
 
 enum job_kind port_job_kind(const struct port *port, size_t bytes)
@@ -173,16 +170,9 @@ static ferry_status transfer_memory(struct port *port, char *data, size_t bytes,
         return FERRY_OK;
 
     char *at = end->memory + port->position;
-    if (port->in_parallel)
-        return copy_in_parallel((struct place){.at = port->is_sink ? at : data},
-                                (struct place){.at = port->is_sink ? data : at}, *moved);
-    if (!port->is_sink)
-        memcpy(data, at, *moved);
-    else if (port_streams(port))
-        copy_streaming(at, data, *moved);
-    else
-        memcpy(at, data, *moved);
-    return FERRY_OK;
+    return copy_bytes((struct place){.at = port->is_sink ? at : data},
+                      (struct place){.at = port->is_sink ? data : at}, *moved,
+                      port->is_sink && port_streams(port));
 }
 
 static ferry_status transfer_callback(struct port *port, char *data, size_t bytes, size_t *moved)

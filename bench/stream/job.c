@@ -50,8 +50,8 @@ static const struct argp_option options[] = {
     {"define", 'D', "NAME[=VALUE]", .doc = "Define a macro in every kernel file"},
     {"device", 'd', "NAME",
      .doc = "Run there (default: $FERRY_DEVICE, or process); repeat it to share the chunks out"},
-    {"cores", KEY_CORES, "N",
-     .doc = "Threads that share a kernel's FERRY_FOR, on each CPU device (default: 1)"},
+    {"cores", KEY_CORES, "N|all",
+     .doc = "Threads that share a kernel's FERRY_FOR (default: $FERRY_CORES, or all)"},
     {"chunk", KEY_CHUNK, "ITEMS", .doc = "The most items in one call (default: chosen)"},
     {"depth", KEY_DEPTH, "CHUNKS",
      .doc = "Chunks in flight on each device; 2 is double buffering (default: chosen)"},
@@ -257,7 +257,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         job->devices[job->device_count++] = text;
         break;
     case KEY_CORES:
-        job->cores = parse_positive(state, "--cores", text);
+        job->cores =
+            strcasecmp(text, "all") == 0 ? FERRY_ALL_CORES : parse_positive(state, "--cores", text);
         break;
     case KEY_CHUNK:
         job->chunk = parse_positive(state, "--chunk", text);

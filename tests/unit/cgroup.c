@@ -1,5 +1,5 @@
 /* A control group's memory, read from files that each test makes. */
-#include "async/device/cgroup.h"
+#include "async/cgroup.h"
 
 #include "../support/check.h"
 #include "../support/scratch.h"

@@ -62,9 +62,9 @@ static ferry_status move_outside(struct mover *mover, const struct transfer *tra
     if (status == FERRY_OK)
         status = staging_drain(mover->stream);
     for (size_t row = 0; status == FERRY_OK && row < transfer->rows; row++) {
-        status = copy_in_parallel(place_after(transfer->to, row * transfer->to_pitch),
-                                  place_after(transfer->from, row * transfer->from_pitch),
-                                  transfer->bytes);
+        status = copy_bytes(place_after(transfer->to, row * transfer->to_pitch),
+                            place_after(transfer->from, row * transfer->from_pitch),
+                            transfer->bytes, is_beyond_caches(mover->work->move.traffic.bytes));
         mover->stream->staging.foreign_failure = status != FERRY_OK;
     }
     return status;

@@ -33,8 +33,8 @@ static ferry_status handle_parcel(struct staging *ring, const struct label *labe
     for (size_t row = 0; status == FERRY_OK && row < label->rows; row++) {
         struct place inside = {.at = (char *)(label + 1) + row * label->bytes};
         struct place outside = place_after(label->outside, row * label->pitch);
-        status = label->is_upload ? copy_in_parallel(inside, outside, label->bytes)
-                                  : copy_in_parallel(outside, inside, label->bytes);
+        status = label->is_upload ? copy_bytes(inside, outside, label->bytes, false)
+                                  : copy_bytes(outside, inside, label->bytes, ring->streaming);
     }
     ring->foreign_failure |= status != FERRY_OK;
     return status;
@@ -134,6 +134,7 @@ ferry_status staging_flush(struct stream *stream, ferry_status status)
 ferry_status staging_expect(struct stream *stream, size_t bytes)
 {
     struct staging *ring = &stream->staging;
+    ring->streaming = is_beyond_caches(bytes);
     size_t part_bytes = bytes > STAGING_PARTS * SMALL_PART ? LARGE_PART : SMALL_PART;
     if (ring->part_bytes >= part_bytes)
         return FERRY_OK;

@@ -20,6 +20,7 @@ struct staging {
     } parts[STAGING_PARTS];
 
     struct transfer held; /* not yet given to the driver, as the next may continue it */
+    bool streaming;       /* the downloads of this piece of work are written past the caches */
     bool foreign_failure; /* the last failure was another device's */
 };
 

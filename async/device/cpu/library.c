@@ -2,6 +2,7 @@
  * share its statics. */
 #include "async/device/cpu/library.h"
 
+#include "async/cores.h"
 #include "async/device.h"
 #include "async/device/cpu/compiler.h"
 #include "async/device/cpu/ring.h"
@@ -158,6 +159,12 @@ static ferry_status load_text(struct library *library, const char *text, const c
     if (how == BUILD_CHECKED)
         kernel->set_threads = CHECKED_KERNEL;
     return status;
+}
+
+void library_use_cores(struct library *library, ferry_device *device, size_t cores)
+{
+    library->cores_given = cores != 0;
+    device->cores = cores == FERRY_ALL_CORES ? cores_usable() : max_size(cores, 1);
 }
 
 ferry_status library_load(struct library *library, const ferry_kernel_options *options,

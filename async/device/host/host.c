@@ -84,11 +84,11 @@ static bool host_list(size_t index, struct device_variant *variant)
 static ferry_status host_open(ferry_device *device, const char *variant,
                               const ferry_device_options *options)
 {
-    (void)options;
     struct host *host = host_of(device);
     host->bell = -1;
     host->library =
         (struct library){.open = open_module, .find = find_function, .checked = *variant};
+    library_use_cores(&host->library, device, options->cores);
     if (host->library.checked)
         device->memory.name = "host:" CHECK;
     device->pid = getpid();

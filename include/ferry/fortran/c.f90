@@ -62,6 +62,8 @@ module ferry_c
         integer(c_int64_t) :: features = 0
         integer(c_size_t) :: max_buffer = 0
         integer(c_int64_t) :: pid = 0, bytes_to_device = 0, bytes_to_host = 0, launches = 0
+        integer(c_size_t) :: cores = 0
+        type(c_ptr) :: copy_path = c_null_ptr
     end type
 
     type, bind(c) :: c_device_entry

@@ -68,6 +68,8 @@ subroutine ferry_device_describe(device, info, stat, errmsg)
     info%bytes_to_device = c%bytes_to_device
     info%bytes_to_host = c%bytes_to_host
     info%launches = c%launches
+    info%cores = int(c%cores)
+    info%copy_path = from_c(c%copy_path)
 end subroutine
 
 subroutine ferry_device_restart(device, stat, errmsg)

@@ -2,6 +2,7 @@
 #include "async/device/mpi/client/parcel.h"
 
 #include "async/device/mpi/wire.h"
+#include "async/vector_copy.h"
 
 #include <string.h>
 
@@ -192,7 +193,7 @@ void parcel_unpack(const struct order *order)
     const char *next = (const char *)(runs + order->count);
     for (const struct run *run = runs; run < runs + order->count; run++)
         for (size_t y = 0; y < run->rows; y++, next += run->bytes)
-            memcpy((char *)run->to + y * run->to_pitch, next, run->bytes);
+            vector_copy((char *)run->to + y * run->to_pitch, next, run->bytes, false);
 }
 
 /* ---- Fills and launches ---- */
