@@ -14,9 +14,10 @@ is_met() {
     fi
 }
 
-# Installs what the library and the command need, and each further NEED given.
+# Installs what the library and the command need, and each further NEED given. apt's output is shown
+# only if it fails.
 install_missing() {
-    local need missing=() as_root=()
+    local need missing=() as_root=() log
     for need in gcc:cc libc6-dev binutils:objcopy cmake:cmake ninja-build:ninja \
         pkg-config:pkg-config libuv1-dev libjemalloc-dev libffi-dev libxxhash-dev libbsd-dev \
         libjansson-dev opencl-c-headers valgrind "$@"; do
@@ -38,9 +39,14 @@ install_missing() {
     echo "$0: installing ${missing[*]}"
 
     # One source that cannot be reached need not stop what the others can give.
-    "${as_root[@]}" apt-get update -qq || true
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes \
-        --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
+    log=$(
+        exec 2>&1
+        "${as_root[@]}" apt-get update -qq || true
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes \
+            --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
+    ) && return
+    printf '%s\n' "$log" "$0: the packages could not be installed"
+    return 1
 } </dev/null >&2
 
 # apt_in FOLDER TYPE ARCHITECTURE ARGUMENT...
@@ -72,6 +78,40 @@ build_preset() (
         cmake --preset "$preset" --log-level=WARNING "$@" || exit
     fi
     cmake --build "build/$preset"
+) </dev/null >&2
+
+# Reads the output of a build, and shows one line if there is work to do. On a terminal that line
+# counts Ninja's steps, and is erased at the end.
+show_progress() {
+    local line shown=''
+    while IFS= read -r line; do
+        # These come even when nothing is out of date: CMake 3.25 scans Fortran at every build.
+        case $line in
+        *'no work to do'* | *'Re-checking globbed'* | *'Generating Fortran d'*) continue ;;
+        esac
+        if [[ ! -t 1 ]]; then
+            [[ -n $shown ]] || echo "Building ferry"
+            shown=yes
+        elif [[ -z $shown || $line =~ ^\[[0-9]+/[0-9]+\] ]]; then
+            printf '\r%-*s' "${#shown}" "Building ferry ${BASH_REMATCH[0]-}"
+            shown="Building ferry ${BASH_REMATCH[0]-}"
+        fi
+    done
+    [[ ! -t 1 || -z $shown ]] || printf '\r%*s\r' "${#shown}" ''
+}
+
+# Like build_preset, but behind one line of progress. The output goes to build/PRESET.log, which is
+# shown if the build fails.
+build_preset_quietly() (
+    set -o pipefail
+    local build_log=$root/build/$1.log
+    {
+        [[ -f $root/build/$1/build.ninja ]] || echo "Configuring the preset $1"
+        NINJA_STATUS='[%f/%t] ' build_preset "$@"
+    } 2>&1 | tee "$build_log" | show_progress && exit
+    cat "$build_log"
+    echo "$0: the build failed"
+    exit 1
 ) </dev/null >&2
 
 # Starts a command or a function as `&` does, but at a low priority and within reach of Ctrl-C.
