@@ -1,8 +1,9 @@
 # What `ferry bench` shares with the peers' programs: options, figures, printing and the stream.
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET GLOBAL libuv)
 target_sources(ferry_bench_common PRIVATE
   suite.c report.c print_table.c print_json.c plot.c chart.c svg.c rig.c workload.c load.c
-  pinned.c dd.c fresh.c lifetimes.c process_count.c)
-target_link_libraries(ferry_bench_common PUBLIC PkgConfig::JANSSON)
+  machine.c pinned.c dd.c fresh.c lifetimes.c process_count.c)
+target_link_libraries(ferry_bench_common PUBLIC PkgConfig::JANSSON PkgConfig::UV)
 
 # The measures that any of those programs may list.
 target_sources(ferry_bench_common PRIVATE

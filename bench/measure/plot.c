@@ -39,8 +39,9 @@ struct plot *plot_open(const char *path, const struct rig *rig)
     fclose(open_file(path, "ae"));
     struct plot *plot = command_need(calloc(1, sizeof *plot));
     plot->path = path;
-    snprintf(plot->title, sizeof plot->title, "ferry on %s: size %s, cores %d, rounds %d",
-             rig->name, size_format((double)rig->bytes).text, rig->cores, rig->rounds);
+    snprintf(plot->title, sizeof plot->title, "ferry on %s: %s, cores %d, %s, size %s, rounds %d",
+             rig->name, rig->cpu, rig->cores, rig->copy_path, size_format((double)rig->bytes).text,
+             rig->rounds);
     return plot;
 }
 

@@ -57,9 +57,9 @@ static json_t *figure_json(const struct figure *figure)
 static void begin(const struct rig *rig, const char *targets)
 {
     (void)targets;
-    document =
-        json_pack("{ss ss sI si si}", "version", command_version(), "device", rig->name, "size",
-                  (json_int_t)rig->bytes, "cores", rig->cores, "rounds", rig->rounds);
+    document = json_pack("{ss ss ss ss sI si si}", "version", command_version(), "device",
+                         rig->name, "cpu", rig->cpu, "copy_path", rig->copy_path, "size",
+                         (json_int_t)rig->bytes, "cores", rig->cores, "rounds", rig->rounds);
     put(document, "measures", json_object());
 }
 

@@ -36,8 +36,9 @@ static void print_figure(const struct figure *figure)
 
 static void begin(const struct rig *rig, const char *targets)
 {
-    printf("Device %s, size %s, cores %d, rounds %d after a warm-up.\n", rig->name,
-           size_format((double)rig->bytes).text, rig->cores, rig->rounds);
+    printf("CPU %s, cores %d, copy path %s.\n", rig->cpu, rig->cores, rig->copy_path);
+    printf("Device %s, size %s, rounds %d after a warm-up.\n", rig->name,
+           size_format((double)rig->bytes).text, rig->rounds);
     printf("The targets are set for %s.\n\n", targets);
     printf(ROW "   target\n", "", "median", "lowest", "highest");
 }

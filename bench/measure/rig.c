@@ -3,28 +3,34 @@
 
 #include "command.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-static int usable_cores(void)
+static ferry_status open_device(struct rig *rig)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return (int)sysconf(_SC_NPROCESSORS_ONLN);
-    return CPU_COUNT(&allowed);
-}
+    rig->options.struct_size = sizeof rig->options;
+    ferry_status status = ferry_open(rig->wanted, &rig->options, &rig->device);
+    if (status != FERRY_OK)
+        return status;
 
-void rig_open(struct rig *rig)
-{
     ferry_device_info info = {.struct_size = sizeof info};
-    must(ferry_open(rig->wanted, NULL, &rig->device));
     must(ferry_queue_create(rig->device, NULL, &rig->queue));
     must(ferry_device_describe(rig->device, &info));
     rig->name = info.name;
     rig->worker = info.pid == getpid() ? 0 : (pid_t)info.pid;
-    rig->cores = usable_cores();
+    return FERRY_OK;
+}
+
+void rig_open(struct rig *rig)
+{
+    must(open_device(rig));
+}
+
+bool rig_try_open(struct rig *rig)
+{
+    ferry_status status = open_device(rig);
+    return status != FERRY_UNAVAILABLE && fits(status);
 }
 
 void rig_close(struct rig *rig)

@@ -21,21 +21,30 @@ struct replay_file {
 
 struct rig {
     /* Set by the caller of rig_open(). */
-    const char *wanted; /* the name for ferry_open() */
-    size_t bytes;       /* of a stream, in whole MiB; every other amount of work scales with it */
+    const char *wanted;           /* the name for ferry_open() */
+    ferry_device_options options; /* for ferry_open(); struct_size may be left 0 */
+    size_t bytes; /* of a stream, in whole MiB; every other amount of work scales with it */
     int rounds;
     const struct replay_file *replays;
     size_t replay_count;
 
+    /* Set once by machine_describe(), before any measure runs. */
+    const char *cpu, *copy_path;
+    int cores; /* that a device uses by default */
+
+    /* Set by rig_open(). */
     ferry_device *device;
     ferry_queue *queue;
     const char *name;
     pid_t worker; /* the process that runs the kernels, or 0 if this one does */
-    int cores;    /* that this process may use */
 };
 
 void rig_open(struct rig *rig);
 void rig_close(struct rig *rig);
+
+/* Like rig_open(), but false if the device is unavailable or out of memory; ferry_error() then
+ * says why. */
+bool rig_try_open(struct rig *rig);
 
 /* An amount of work that is `usual` at the usual size, at the rig's size; 1 or more. */
 size_t rig_scale(const struct rig *rig, size_t usual);

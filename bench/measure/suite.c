@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "fresh.h"
+#include "machine.h"
 #include "plot.h"
 #include "print.h"
 #include "size.h"
@@ -226,6 +227,7 @@ int suite_main(const struct suite *suite, int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
 
     fresh_start();
+    machine_describe(&request.rig);
     int code = run_measures(&request);
     fresh_stop();
     return code;
