@@ -4,8 +4,11 @@
 
 static void run(const struct rig *rig, struct report *report)
 {
+    /* A kernel on every core would leave none for the copies to overlap it. */
+    struct rig one_core = {.wanted = rig->wanted, .options.cores = 1};
+    rig_open(&one_core);
     struct workload work = workload_create(rig->bytes);
-    struct load load = load_create(rig->device);
+    struct load load = load_create(one_core.device);
 
     /* The library chooses chunk and depth; the serial pipeline differs in depth alone. */
     struct shape usual = load_usual_shape(&load);
@@ -31,6 +34,7 @@ static void run(const struct rig *rig, struct report *report)
     report_ratio(report, "balance", in_turn, copies, "depth 1 / empty kernel (2x when balanced)");
     figure_aim(report_ratio(report, "gain", in_turn, at_once, "depth 1 / overlapped"), AT_LEAST,
                1.7);
+    rig_close(&one_core);
     workload_destroy(&work);
 }
 
