@@ -1,5 +1,5 @@
 /* The rate of plain copies: by size, from pageable and from pinned memory, in each direction and
- * in both at once. */
+ * in both at once. The largest copies of pageable memory are held against one memcpy(). */
 #include "measure.h"
 #include "pinned.h"
 #include "size.h"
@@ -77,6 +77,17 @@ struct link {
     struct figure pinning; /* given up if there is no pinned workload */
 };
 
+static void compare_with_memcpy(struct report *report, struct figure *const pageable[DIRECTIONS],
+                                const struct figure *copy)
+{
+    figure_aim(report_ratio(report, "write_cost", pageable[TO_DEVICE], copy,
+                            "pageable, to the device / memcpy"),
+               AT_MOST, 1);
+    figure_aim(report_ratio(report, "read_cost", pageable[TO_HOST], copy,
+                            "pageable, to the host / memcpy"),
+               AT_MOST, 1);
+}
+
 static void measure_size(const struct link *link, struct report *report, size_t bytes)
 {
     const struct rig *rig = link->rig;
@@ -100,10 +111,20 @@ static void measure_size(const struct link *link, struct report *report, size_t 
                 figure_give_up(figure, link->pinning.why_not);
         }
 
-    for (int round = WARM_UP; round < rig->rounds && room; round++)
-        for (int memory = 0; memory < MEMORIES; memory++)
+    struct figure *copy = NULL;
+    if (bytes == rig->bytes)
+        copy = report_timing(report, "memcpy", bytes, "one memcpy of %s",
+                             size_format((double)bytes).text);
+
+    for (int round = WARM_UP; round < rig->rounds; round++) {
+        if (copy != NULL)
+            figure_record(copy, round, workload_time_memcpy(&link->works[PAGEABLE]));
+        for (int memory = 0; memory < MEMORIES && room; memory++)
             if (link->works[memory].bytes > 0)
                 take_turn(&batch, &link->works[memory], figures[memory], round);
+    }
+    if (copy != NULL)
+        compare_with_memcpy(report, figures[PAGEABLE], copy);
 
     if (batch.second.id != 0)
         must(ferry_free(batch.second));

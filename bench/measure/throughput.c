@@ -70,15 +70,6 @@ static void time_loop(const struct loop *loop, iteration *iterate, struct figure
     workload_verify(&loop->work, 0, loop->work.items, 1);
 }
 
-static double time_memcpy(const struct workload *work)
-{
-    double start = now();
-    memcpy(work->out, work->in, work->bytes);
-    double seconds = now() - start;
-    workload_verify(work, 0, work->items, 0);
-    return seconds;
-}
-
 /* A machine may build kernels for its GPU and have no C compiler for `host`. */
 static void prepare_host(struct loop *loop, struct figure *mallocs)
 {
@@ -133,7 +124,7 @@ static void run(const struct rig *rig, struct report *report)
         time_loop(&loop, with_new_pool, pools, round);
         time_loop(&loop, with_persistent_buffer, persistent, round);
         figure_record(doubled, round, light_stream(&loop.work, pipeline));
-        figure_record(copy, round, time_memcpy(&loop.work));
+        figure_record(copy, round, workload_time_memcpy(&loop.work));
     }
 
     figure_aim(report_ratio(report, "gain_over_malloc", mallocs, doubled,
@@ -143,7 +134,8 @@ static void run(const struct rig *rig, struct report *report)
                  "new pool per iteration / double-buffered");
     report_ratio(report, "gain_over_persistent", persistent, doubled,
                  "persistent buffer / double-buffered");
-    report_ratio(report, "cost_in_memcpys", doubled, copy, "double-buffered / memcpy");
+    figure_aim(report_ratio(report, "cost_in_memcpys", doubled, copy, "double-buffered / memcpy"),
+               AT_MOST, 1.25);
 
     rig_close(&loop.host);
     workload_destroy(&loop.work);

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char light_source[] =
     "#include <ferry/kernel.h>\n"
@@ -71,6 +72,15 @@ double workload_stream(const struct workload *work, ferry_pipeline *pipeline)
                             ferry_to_memory(work->out, work->bytes), &done));
     must(ferry_wait(done, FERRY_FOREVER));
     return now() - start;
+}
+
+double workload_time_memcpy(const struct workload *work)
+{
+    double start = now();
+    memcpy(work->out, work->in, work->bytes);
+    double seconds = now() - start;
+    workload_verify(work, 0, work->items, 0);
+    return seconds;
 }
 
 ferry_kernel *light_build(ferry_device *device)

@@ -34,6 +34,9 @@ void workload_verify(const struct workload *work, size_t first, size_t count, ui
 /* Streams the input to the output, and returns the seconds taken. */
 double workload_stream(const struct workload *work, ferry_pipeline *pipeline);
 
+/* Copies the input to the output with one memcpy() and verifies it. Returns the copy's seconds. */
+double workload_time_memcpy(const struct workload *work);
+
 _Noreturn void verify_fail(size_t index, uint64_t found, uint64_t expected);
 
 /* Exits unless an output is right. Inline, as a run checks billions. */
