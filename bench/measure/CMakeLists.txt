@@ -12,4 +12,5 @@ target_sources(ferry_bench_common PRIVATE
 # `ferry bench` alone. A new measure is a file in a list, and a line in measure.h and bench.c.
 target_sources(ferry_command PRIVATE bench.c cache_line.c heap_count.c syscall_count.c)
 target_sources(ferry_command PRIVATE
-  throughput.c steady.c first_touch.c launch.c mapped_launch.c rows.c mappings.c bandwidth.c)
+  throughput.c placement.c steady.c first_touch.c launch.c mapped_launch.c rows.c mappings.c
+  bandwidth.c)

@@ -3,17 +3,10 @@
 
 #include "suite.h"
 
-static const struct measure *const measures[] = {&throughput_measure,
-                                                 &overlap_measure,
-                                                 &steady_measure,
-                                                 &first_touch_measure,
-                                                 &launch_measure,
-                                                 &mapped_launch_measure,
-                                                 &rows_measure,
-                                                 &mappings_measure,
-                                                 &bandwidth_measure,
-                                                 &sweep_measure,
-                                                 NULL};
+static const struct measure *const measures[] = {
+    &throughput_measure,  &placement_measure, &overlap_measure,       &steady_measure,
+    &first_touch_measure, &launch_measure,    &mapped_launch_measure, &rows_measure,
+    &mappings_measure,    &bandwidth_measure, &sweep_measure,         NULL};
 
 static const struct measure *const on_request[] = {&sweep_balanced_measure,
                                                    &sweep_heavy_measure,

@@ -22,6 +22,7 @@ struct measure {
 };
 
 extern const struct measure throughput_measure;
+extern const struct measure placement_measure;
 extern const struct measure overlap_measure;
 extern const struct measure steady_measure;
 extern const struct measure first_touch_measure;
