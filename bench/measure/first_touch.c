@@ -1,10 +1,13 @@
 /* What fresh memory costs before it is usable, from malloc() and from a pool, and whether any of
  * that cost is left for the first kernel to pay. */
+#include "fresh.h"
 #include "measure.h"
 #include "size.h"
 #include "workload.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -25,6 +28,17 @@ struct trial {
     uint32_t passes; /* so far; each writes other values than the last */
     uint32_t *block; /* BLOCK_ITEMS, for reading back */
 };
+
+static struct trial trial_create(const struct rig *rig)
+{
+    size_t bytes = rig->bytes * STREAMS_PER_POOL;
+    struct trial trial = {.rig = rig,
+                          .bytes = bytes,
+                          .items = bytes / sizeof(uint32_t),
+                          .block = must_malloc(BLOCK_ITEMS * sizeof(uint32_t))};
+    must(ferry_kernel_build(rig->device, source, NULL, &trial.ramp));
+    return trial;
+}
 
 static double time_malloc(size_t bytes)
 {
@@ -108,25 +122,21 @@ static struct warm_times time_warm_pool(struct trial *trial)
 }
 
 /* Whether the device can hold the buffer at all; if not, ferry_error() says why. */
-static bool has_room(const struct trial *trial)
+static bool has_room(const struct rig *rig)
 {
-    ferry_pool *pool = ferry_device_pool(trial->rig->device);
+    ferry_pool *pool = ferry_device_pool(rig->device);
     ferry_buffer buffer;
-    if (!fits(ferry_alloc(pool, trial->bytes, 0, &buffer)))
+    if (!fits(ferry_alloc(pool, rig->bytes * STREAMS_PER_POOL, 0, &buffer)))
         return false;
     must(ferry_free(buffer));
     must(ferry_pool_trim(pool, 0));
     return true;
 }
 
-static void run(const struct rig *rig, struct report *report)
+static void compare_in_this_process(const struct rig *rig, struct report *report)
 {
-    size_t bytes = rig->bytes * STREAMS_PER_POOL;
-    struct trial trial = {.rig = rig,
-                          .bytes = bytes,
-                          .items = bytes / sizeof(uint32_t),
-                          .block = must_malloc(BLOCK_ITEMS * sizeof(uint32_t))};
-    must(ferry_kernel_build(rig->device, source, NULL, &trial.ramp));
+    struct trial trial = trial_create(rig);
+    size_t bytes = trial.bytes;
 
     struct size_text size = size_format((double)bytes);
     struct figure *touched =
@@ -141,7 +151,7 @@ static void run(const struct rig *rig, struct report *report)
         report_timing(report, "first_pass", bytes, "a kernel's first pass, warm pool");
     struct figure *second = report_timing(report, "second_pass", bytes, "its second pass");
 
-    bool room = has_room(&trial);
+    bool room = has_room(rig);
     for (size_t i = 0; i < report->count && !room; i++)
         figure_give_up(&report->figures[i], ferry_error());
 
@@ -163,6 +173,86 @@ static void run(const struct rig *rig, struct report *report)
                             "first pass on a warm pool / second"),
                AT_MOST, 1.25);
     free(trial.block);
+}
+
+/* What a job in a fresh process is given, and what it found. */
+struct fresh_sample {
+    struct rig rig; /* not open */
+    double seconds;
+    char why_not[sizeof((struct figure){0}.why_not)];
+};
+
+static void touch_malloc(void *data)
+{
+    struct fresh_sample *sample = data;
+    sample->seconds = time_malloc(sample->rig.bytes * STREAMS_PER_POOL);
+}
+
+static void open_and_warm(void *data)
+{
+    struct fresh_sample *sample = data;
+    struct rig *rig = &sample->rig;
+    rig->options.reserve = rig->bytes * STREAMS_PER_POOL;
+
+    /* A GPU may admit only one process at a time. */
+    double start = now();
+    if (!rig_try_open(rig)) {
+        snprintf(sample->why_not, sizeof sample->why_not, "%s", ferry_error());
+        return;
+    }
+    ferry_pool *pool = ferry_device_pool(rig->device);
+    must(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
+    sample->seconds = now() - start;
+
+    /* Outside the timing, a verified pass shows that all of the memory can be used. */
+    struct trial trial = trial_create(rig);
+    ferry_buffer buffer = {0};
+    time_pass(&trial, pool, &buffer);
+    must(ferry_free(buffer));
+    free(trial.block);
+    rig_close(rig);
+}
+
+/* Takes a sample, unless the figure has been given up. */
+static void time_fresh(const struct rig *rig, void (*job)(void *data), struct figure *figure,
+                       int round)
+{
+    if (figure->why_not[0] != '\0')
+        return;
+    struct fresh_sample sample = {.rig = {.wanted = rig->wanted, .bytes = rig->bytes}};
+    fresh_run(job, &sample, sizeof sample);
+    if (sample.why_not[0] != '\0')
+        figure_give_up(figure, sample.why_not);
+    figure_record(figure, round, sample.seconds);
+}
+
+static void compare_in_fresh_processes(const struct rig *rig, struct report *report)
+{
+    size_t bytes = rig->bytes * STREAMS_PER_POOL;
+    struct size_text size = size_format((double)bytes);
+    struct figure *touched = report_timing(report, "fresh_malloc", bytes,
+                                           "a new process touches %s from malloc", size.text);
+    struct figure *warm = report_timing(report, "fresh_warm", bytes,
+                                        "a new process opens ferry with %s warm", size.text);
+    if (strncmp(rig->name, "mpi:", strlen("mpi:")) == 0) {
+        figure_give_up(warm, "a new process is not a rank of the MPI job");
+    } else if (!has_room(rig)) {
+        figure_give_up(touched, ferry_error());
+        figure_give_up(warm, ferry_error());
+    }
+
+    for (int round = WARM_UP; round < rig->rounds; round++) {
+        time_fresh(rig, touch_malloc, touched, round);
+        time_fresh(rig, open_and_warm, warm, round);
+    }
+    figure_aim(report_ratio(report, "fresh_gain", touched, warm, "malloc / warm, in new processes"),
+               AT_LEAST, 4);
+}
+
+static void run(const struct rig *rig, struct report *report)
+{
+    compare_in_this_process(rig, report);
+    compare_in_fresh_processes(rig, report);
 }
 
 const struct measure first_touch_measure = {"first-touch", "fresh memory, cold and warmed", run};
