@@ -10,7 +10,7 @@ target_sources(ferry_bench_common PRIVATE
   overlap.c sweep.c descriptors.c contention.c latency.c idle.c start_up.c growth.c replay.c)
 
 # `ferry bench` alone. A new measure is a file in a list, and a line in measure.h and bench.c.
-target_sources(ferry_command PRIVATE bench.c cache_line.c heap_count.c syscall_count.c)
+target_sources(ferry_command PRIVATE bench.c cache_line.c heap_count.c launcher.c syscall_count.c)
 target_sources(ferry_command PRIVATE
   throughput.c placement.c steady.c first_touch.c launch.c mapped_launch.c rows.c mappings.c
-  bandwidth.c)
+  bandwidth.c threads.c)

@@ -8,17 +8,10 @@ static const struct measure *const measures[] = {
     &first_touch_measure, &launch_measure,    &mapped_launch_measure, &rows_measure,
     &mappings_measure,    &bandwidth_measure, &sweep_measure,         NULL};
 
-static const struct measure *const on_request[] = {&sweep_balanced_measure,
-                                                   &sweep_heavy_measure,
-                                                   &files_measure,
-                                                   &pipes_measure,
-                                                   &contention_measure,
-                                                   &latency_measure,
-                                                   &idle_measure,
-                                                   &start_up_measure,
-                                                   &growth_measure,
-                                                   &replay_measure,
-                                                   NULL};
+static const struct measure *const on_request[] = {
+    &sweep_balanced_measure, &sweep_heavy_measure, &files_measure,   &pipes_measure,
+    &contention_measure,     &threads_measure,     &latency_measure, &idle_measure,
+    &start_up_measure,       &growth_measure,      &replay_measure,  NULL};
 
 static const struct suite suite = {
     .measures = measures,

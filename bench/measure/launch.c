@@ -1,79 +1,28 @@
 /* The round trip of a launch with 16 arguments, beside the least that any exchange between two
  * processes can cost. */
 #include "cache_line.h"
+#include "launcher.h"
 #include "measure.h"
 #include "process_count.h"
 #include "syscall_count.h"
-#include "workload.h"
 
 #include <sys/param.h>
 
-enum { ARGS = 16, BYTES_PER_LAUNCH = 8 << 10, LAUNCHES_MIN = 1000 };
-
-/* Weighs each argument differently, so that one lost or out of place shows in the total. */
-static const char source[] =
-    "#include <ferry/kernel.h>\n"
-    "FERRY_KERNEL void tally(FERRY_GLOBAL uint64_t *total, uint64_t a, uint64_t b, uint64_t c,\n"
-    "                        uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h,\n"
-    "                        uint64_t i, uint64_t j, uint64_t k, uint64_t l, uint64_t m,\n"
-    "                        uint64_t n, uint64_t o)\n"
-    "{\n"
-    "    *total += a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j +\n"
-    "              11 * k + 12 * l + 13 * m + 14 * n + 15 * o;\n"
-    "}\n";
-
-struct batch {
-    ferry_queue *queue;
-    ferry_kernel *tally;
-    ferry_buffer total;
-    ferry_arg args[ARGS];
-    size_t launches;
-    uint64_t added, expected; /* by one launch; by all so far */
-};
-
-static struct batch create_batch(const struct rig *rig)
-{
-    static const uint64_t zero;
-    struct batch batch = {.queue = rig->queue,
-                          .launches = MAX(rig->bytes / BYTES_PER_LAUNCH, LAUNCHES_MIN)};
-    must(ferry_kernel_build(rig->device, source, NULL, &batch.tally));
-    must(ferry_alloc(ferry_device_pool(rig->device), sizeof zero, 0, &batch.total));
-    must(ferry_write(rig->queue, batch.total, 0, &zero, sizeof zero, NULL));
-
-    batch.args[0] = ferry_at(batch.total, 0);
-    for (uint64_t i = 1; i < ARGS; i++) {
-        uint64_t value = i << 32 | i;
-        batch.args[i] = ferry_u64(value);
-        batch.added += i * value;
-    }
-    return batch;
-}
+enum { BYTES_PER_LAUNCH = 8 << 10, LAUNCHES_MIN = 1000 };
 
 /* Seconds per launch. */
-static double time_batch(const struct batch *batch)
+static double time_launches(struct launcher *launcher, size_t launches)
 {
     double start = now();
-    for (size_t i = 0; i < batch->launches; i++) {
-        ferry_signal done;
-        must(ferry_launch(batch->queue, batch->tally, 1, batch->args, ARGS, &done));
-        must(ferry_wait(done, FERRY_FOREVER));
-    }
-    return (now() - start) / (double)batch->launches;
-}
-
-static void verify_batch(struct batch *batch)
-{
-    uint64_t total;
-    must(ferry_read(batch->queue, &total, batch->total, 0, sizeof total, NULL));
-    must(ferry_finish(batch->queue));
-    batch->expected += batch->launches * batch->added;
-    verify_item(0, total, batch->expected);
+    launcher_wait_for_each(launcher, launches);
+    return (now() - start) / (double)launches;
 }
 
 static void run(const struct rig *rig, struct report *report)
 {
-    struct batch batch = create_batch(rig);
-    double thousands = (double)batch.launches / 1000;
+    struct launcher launcher = launcher_create(rig);
+    size_t launches = MAX(rig->bytes / BYTES_PER_LAUNCH, LAUNCHES_MIN);
+    double thousands = (double)launches / 1000;
 
     struct figure *launch = report_figure(report, "launch", UNIT_SECONDS, "launch and wait");
     struct figure *line = report_figure(report, "cache_line", UNIT_SECONDS,
@@ -92,15 +41,15 @@ static void run(const struct rig *rig, struct report *report)
 
     for (int round = WARM_UP; round < rig->rounds; round++) {
         if (rig->cores >= 2)
-            figure_record(line, round, cache_line_round_trip(batch.launches));
+            figure_record(line, round, cache_line_round_trip(launches));
 
         double sleeps_before = process_count_sleeps(rig->worker);
         double calls_before = syscall_count_read(&counter);
-        figure_record(launch, round, time_batch(&batch));
+        figure_record(launch, round, time_launches(&launcher, launches));
         figure_record(calls, round, (syscall_count_read(&counter) - calls_before) / thousands);
         figure_record(sleeps, round,
                       (process_count_sleeps(rig->worker) - sleeps_before) / thousands);
-        verify_batch(&batch);
+        launcher_verify(&launcher);
     }
 
     /* The target is none while both sides are awake. A batch starts by waking the worker, and
@@ -109,7 +58,7 @@ static void run(const struct rig *rig, struct report *report)
     figure_aim(report_ratio(report, "cost_in_cache_lines", launch, line, "launch / cache line"),
                AT_MOST, 8);
     syscall_count_close(&counter);
-    must(ferry_free(batch.total));
+    launcher_destroy(&launcher);
 }
 
 const struct measure launch_measure = {"launch", "the round trip of a kernel with 16 arguments",

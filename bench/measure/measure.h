@@ -37,6 +37,7 @@ extern const struct measure sweep_heavy_measure;
 extern const struct measure files_measure;
 extern const struct measure pipes_measure;
 extern const struct measure contention_measure;
+extern const struct measure threads_measure;
 extern const struct measure latency_measure;
 extern const struct measure idle_measure;
 extern const struct measure start_up_measure;
