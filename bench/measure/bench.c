@@ -13,9 +13,13 @@ static const struct measure *const on_request[] = {
     &contention_measure,     &threads_measure,     &latency_measure, &idle_measure,
     &start_up_measure,       &growth_measure,      &replay_measure,  NULL};
 
+static const struct measure *const overview[] = {&throughput_overview, &first_touch_overview,
+                                                 &launch_overview, NULL};
+
 static const struct suite suite = {
     .measures = measures,
     .on_request = on_request,
+    .overview = overview,
     .targets = "the process device at 256 MiB, with two cores or more",
     .doc = "Measure what warm pools, persistent buffers and double buffering gain on this machine."
            "\vThe device is $FERRY_DEVICE, or process, unless --device names one. The things "
@@ -24,6 +28,7 @@ static const struct suite suite = {
            "times --size. Counting system calls needs root and a mounted tracefs.\n\n"
            "Examples:\n"
            "  ferry bench\n"
+           "  ferry bench --all\n"
            "  ferry bench --device host --size 64M throughput overlap\n"
            "  ferry bench --device cuda --plot cuda.svg bandwidth sweep\n"
            "  ferry bench --replay model.csv:1.05 replay\n"

@@ -255,4 +255,6 @@ static void run(const struct rig *rig, struct report *report)
     compare_in_fresh_processes(rig, report);
 }
 
-const struct measure first_touch_measure = {"first-touch", "fresh memory, cold and warmed", run};
+static const char name[] = "first-touch", summary[] = "fresh memory, cold and warmed";
+const struct measure first_touch_measure = {name, summary, run};
+const struct measure first_touch_overview = {name, summary, compare_in_fresh_processes};

@@ -44,4 +44,7 @@ extern const struct measure start_up_measure;
 extern const struct measure growth_measure;
 extern const struct measure replay_measure;
 
+/* The main figures of the measures of those names, for the overview. */
+extern const struct measure throughput_overview, first_touch_overview, launch_overview;
+
 #endif

@@ -13,4 +13,7 @@ struct printer {
 
 extern const struct printer table_printer, json_printer;
 
+/* The table, with no line over 100 columns, and a last line on how to get more. */
+extern const struct printer overview_printer;
+
 #endif

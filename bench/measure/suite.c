@@ -14,7 +14,7 @@
 #include <string.h>
 
 enum { MIB = 1 << 20, USUAL_ROUNDS = 5 };
-enum { OPTION_JSON = 256, OPTION_PLOT, OPTION_REPLAY };
+enum { OPTION_ALL = 256, OPTION_JSON, OPTION_PLOT, OPTION_REPLAY };
 
 struct request {
     const struct suite *suite;
@@ -22,7 +22,7 @@ struct request {
     const struct printer *printer;
     const char *plot;
     struct replay_file replays[RIG_REPLAYS_MAX];
-    uint64_t named; /* a bit for each of the suite's measures */
+    uint64_t named; /* a bit for each of the suite's measures; --all sets every bit */
 };
 
 static size_t length(const struct measure *const *list)
@@ -47,6 +47,7 @@ static const struct argp_option options[] = {
     {"size", 's', "BYTES", 0,
      "The stream's length, in whole MiB (default: 256M). All other amounts of work follow it", 0},
     {"rounds", 'r', "N", 0, "Samples of each figure, from 1 to 99 (default: 5)", 0},
+    {"all", OPTION_ALL, NULL, 0, "Run every measure", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON, with every sample, in place of the table", 0},
     {"plot", OPTION_PLOT, "FILE", 0, "Also draw the results, as SVG", 0},
     {"replay", OPTION_REPLAY, "FILE[:RATIO]", 0,
@@ -125,6 +126,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'r':
         request->rig.rounds = parse_rounds(text, state);
         return 0;
+    case OPTION_ALL:
+        request->named = UINT64_MAX;
+        return 0;
     case OPTION_JSON:
         request->printer = &json_printer;
         return 0;
@@ -152,11 +156,14 @@ static char *list_measures(int key, const char *text, void *input)
     if (out == NULL)
         return (char *)text;
 
-    fputs("Measures (all of these, unless some are named):\n", out);
+    fputs(request->suite->overview != NULL ? "With no measure named it shows an overview; with "
+                                             "--json, --plot or --replay it runs all of these:\n"
+                                           : "Measures (all of these, unless some are named):\n",
+          out);
     const struct measure *each;
     for (size_t i = 0; (each = measure_at(request->suite, i)) != NULL; i++) {
         if (i == length(request->suite->measures))
-            fputs("\nOnly when named:\n", out);
+            fputs("\nOnly when named, or with --all:\n", out);
         fprintf(out, "  %-14s %s\n", each->name, each->summary);
     }
     fprintf(out, "\n%s", text);
@@ -173,32 +180,53 @@ static bool is_chosen(const struct request *request, size_t index)
                                : index < length(request->suite->measures);
 }
 
+/* The overview is for a reader. What a script or a plot asks for has every figure. */
+static bool wants_overview(const struct request *request)
+{
+    return request->suite->overview != NULL && request->named == 0 &&
+           request->printer == &table_printer && request->plot == NULL &&
+           request->rig.replay_count == 0;
+}
+
+static void run_measure(struct request *request, const struct measure *measure, struct plot *plot)
+{
+    struct rig *rig = &request->rig;
+    struct report report = {0};
+    if (request->suite->measures_open) {
+        measure->run(rig, &report);
+    } else {
+        rig_open(rig);
+        measure->run(rig, &report);
+        rig_close(rig);
+    }
+
+    request->printer->add(measure, &report);
+    if (plot != NULL)
+        plot_add(plot, measure, &report);
+    if (command_flush() != COMMAND_OK)
+        exit(COMMAND_IO);
+}
+
 static int run_measures(struct request *request)
 {
+    const struct suite *suite = request->suite;
+    bool overview = wants_overview(request);
+    if (overview)
+        request->printer = &overview_printer;
+
     struct rig *rig = &request->rig;
     rig_open(rig);
     struct plot *plot = request->plot != NULL ? plot_open(request->plot, rig) : NULL;
-    request->printer->begin(rig, request->suite->targets);
+    request->printer->begin(rig, suite->targets);
     rig_close(rig);
 
-    const struct measure *measure;
-    for (size_t i = 0; (measure = measure_at(request->suite, i)) != NULL; i++) {
-        if (!is_chosen(request, i))
-            continue;
-        struct report report = {0};
-        if (request->suite->measures_open) {
-            measure->run(rig, &report);
-        } else {
-            rig_open(rig);
-            measure->run(rig, &report);
-            rig_close(rig);
-        }
-
-        request->printer->add(measure, &report);
-        if (plot != NULL)
-            plot_add(plot, measure, &report);
-        if (command_flush() != COMMAND_OK)
-            exit(COMMAND_IO);
+    if (overview) {
+        for (size_t i = 0; suite->overview[i] != NULL; i++)
+            run_measure(request, suite->overview[i], plot);
+    } else {
+        for (size_t i = 0; measure_at(suite, i) != NULL; i++)
+            if (is_chosen(request, i))
+                run_measure(request, measure_at(suite, i), plot);
     }
     request->printer->end();
     if (plot != NULL)

@@ -83,12 +83,10 @@ static void prepare_host(struct loop *loop, struct figure *mallocs)
 }
 
 /* The new pool's buffer is held beside the persistent one, so there must be room for two. */
-static void prepare_buffers(struct loop *loop, struct figure *persistent, struct figure *pools)
+static void check_room_for_new_pool(const struct loop *loop, struct figure *pools)
 {
     ferry_pool *pool = ferry_device_pool(loop->rig->device);
     ferry_buffer second;
-    if (!fits(ferry_alloc(pool, loop->bytes, 0, &loop->persistent)))
-        figure_give_up(persistent, ferry_error());
     if (fits(ferry_alloc(pool, loop->bytes, 0, &second)))
         must(ferry_free(second));
     else
@@ -96,7 +94,7 @@ static void prepare_buffers(struct loop *loop, struct figure *persistent, struct
     must(ferry_pool_trim(pool, 0));
 }
 
-static void run(const struct rig *rig, struct report *report)
+static void compare_loops(const struct rig *rig, struct report *report, bool new_pool)
 {
     struct loop loop = {.work = workload_create(rig->bytes),
                         .items = rig->bytes / ITERATIONS / sizeof(uint32_t),
@@ -109,19 +107,25 @@ static void run(const struct rig *rig, struct report *report)
     struct size_text each = size_format((double)loop.bytes);
     struct figure *mallocs = report_timing(report, "malloc_each", rig->bytes,
                                            "malloc and free %s per iteration", each.text);
-    struct figure *pools = report_timing(report, "new_pool_each", rig->bytes,
-                                         "a new pool of %s per iteration", each.text);
+    struct figure *pools = NULL;
+    if (new_pool)
+        pools = report_timing(report, "new_pool_each", rig->bytes, "a new pool of %s per iteration",
+                              each.text);
     struct figure *persistent =
         report_timing(report, "persistent", rig->bytes, "a persistent buffer of %s", each.text);
     struct figure *doubled = report_stream(report, "double_buffered", rig->bytes,
                                            light_shape(pipeline), "double-buffered, ");
     struct figure *copy = report_timing(report, "memcpy", rig->bytes, "one memcpy, no kernel");
     prepare_host(&loop, mallocs);
-    prepare_buffers(&loop, persistent, pools);
+    if (!fits(ferry_alloc(ferry_device_pool(rig->device), loop.bytes, 0, &loop.persistent)))
+        figure_give_up(persistent, ferry_error());
+    if (new_pool)
+        check_room_for_new_pool(&loop, pools);
 
     for (int round = WARM_UP; round < rig->rounds; round++) {
         time_loop(&loop, with_malloc, mallocs, round);
-        time_loop(&loop, with_new_pool, pools, round);
+        if (new_pool)
+            time_loop(&loop, with_new_pool, pools, round);
         time_loop(&loop, with_persistent_buffer, persistent, round);
         figure_record(doubled, round, light_stream(&loop.work, pipeline));
         figure_record(copy, round, workload_time_memcpy(&loop.work));
@@ -130,8 +134,9 @@ static void run(const struct rig *rig, struct report *report)
     figure_aim(report_ratio(report, "gain_over_malloc", mallocs, doubled,
                             "malloc per iteration / double-buffered"),
                AT_LEAST, 6);
-    report_ratio(report, "gain_over_new_pool", pools, doubled,
-                 "new pool per iteration / double-buffered");
+    if (new_pool)
+        report_ratio(report, "gain_over_new_pool", pools, doubled,
+                     "new pool per iteration / double-buffered");
     report_ratio(report, "gain_over_persistent", persistent, doubled,
                  "persistent buffer / double-buffered");
     figure_aim(report_ratio(report, "cost_in_memcpys", doubled, copy, "double-buffered / memcpy"),
@@ -141,5 +146,17 @@ static void run(const struct rig *rig, struct report *report)
     workload_destroy(&loop.work);
 }
 
-const struct measure throughput_measure = {
-    "throughput", "a stream through one multiply and one add per item", run};
+static void run(const struct rig *rig, struct report *report)
+{
+    compare_loops(rig, report, true);
+}
+
+static void run_overview(const struct rig *rig, struct report *report)
+{
+    compare_loops(rig, report, false);
+}
+
+static const char name[] = "throughput";
+static const char summary[] = "a stream through one multiply and one add per item";
+const struct measure throughput_measure = {name, summary, run};
+const struct measure throughput_overview = {name, summary, run_overview};
