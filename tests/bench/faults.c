@@ -16,7 +16,7 @@ static size_t setting(const char *name)
 ferry_status __wrap_ferry_write(ferry_queue *queue, ferry_buffer to, size_t to_offset,
                                 const void *from, size_t bytes, ferry_signal *done)
 {
-    static size_t writes;
+    static _Atomic size_t writes;
     if (++writes == setting("SHORT_WRITE"))
         bytes--;
     return __real_ferry_write(queue, to, to_offset, from, bytes, done);

@@ -34,9 +34,10 @@ static void require_program(const char *name)
 Test(gpu, every_measure_runs_without_pointers_or_says_why_not)
 {
     require_opencl();
-    const char *table = EXITS(PLAIN_OPENCL "ferry bench --size 1M --rounds 1", 0, "");
+    const char *table = EXITS(PLAIN_OPENCL "ferry bench --size 1M --rounds 1 --all", 0, "");
     CONTAINS(table, "Device opencl:0,");
     CONTAINS(table, "not measured: the device cannot hold a table of pointers");
+    CONTAINS(table, "not measured: it runs only on process and host");
     CONTAINS(table, "Every output was verified.");
 }
 
@@ -114,6 +115,16 @@ Test(gpu, the_summary_counts_tests_and_names_what_was_skipped)
            "peers  skipped  host has no peer\n"
            "[PASS] a::host\n");
     CONTAINS(EXITS(ON_HOST "--size=0 bench suite", 1, ""), "bench  FAILED");
+}
+
+Test(gpu, the_bench_step_asks_for_every_measure)
+{
+    require_plain_build();
+    lay_out_archive("true");
+    scratch_text("echo", "#!/bin/sh\necho \"$@\"\n");
+    PRINTS("rm 'a b/build/test/bin/ferry' && install echo 'a b/build/test/bin/ferry' && " ON_HOST
+           "--size 2M bench | tail -n 1",
+           "bench  passed   bench --all --size 2M\n");
 }
 
 Test(gpu, a_suite_that_fails_in_any_way_fails_the_run)

@@ -1,9 +1,11 @@
 /* `ferry bench` at small sizes: what it reports and refuses, but never how fast anything is. */
+#include "figures.h"
 #include "shell.h"
 
 #include <ctype.h>
 #include <jansson.h>
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 
 #define TINY "ferry bench --size 1M --rounds 1 "
@@ -14,7 +16,7 @@ Test(measure, help_lists_the_measures)
 {
     const char *help = EXITS("ferry bench --help", 0, "");
     CONTAINS(help, "  first-touch ");
-    CONTAINS(help, "Only when named:\n  sweep-balanced ");
+    CONTAINS(help, "Only when named, or with --all:\n  sweep-balanced ");
 }
 
 Test(measure, bad_options_are_usage_errors)
@@ -153,12 +155,16 @@ static void check_whole_run(const char *device)
         {"first-touch", "creation_share"},  {"first-touch", "first_pass_cost"},
         {"launch", "system_calls"},         {"launch", "cost_in_cache_lines"},
         {"mapped-launch", "cost"},          {"rows", "cost_to_device"},
-        {"rows", "cost_to_host"},           {"mappings", "cost"}};
+        {"rows", "cost_to_host"},           {"mappings", "cost"},
+        {"throughput", "cost_in_memcpys"},  {"placement", "cost"},
+        {"first-touch", "fresh_gain"},      {"bandwidth", "read_cost"},
+        {"bandwidth", "write_cost"},        {"sweep", "default_cost"}};
 
     json_t *document = run_json(scratch_format("ferry bench -s 1M -r 3 --json -d %s", device));
     cr_assert_str_eq(text(document, "device"), device);
     EQUAL(number(document, "size"), 1 << 20);
     EQUAL(number(document, "rounds"), 3);
+    HOLDS(*text(document, "cpu") && *text(document, "copy_path") && number(document, "cores") >= 1);
     for (size_t i = 0; i < sizeof targets / sizeof *targets; i++)
         HOLDS(json_object_get(figure_of(document, targets[i][0], targets[i][1]), "target"));
     HOLDS(!json_object_get(json_object_get(document, "measures"), "growth"));
@@ -202,7 +208,10 @@ Test(measure, bandwidth_covers_each_size_memory_and_direction)
     static const int sizes[] = {4 << 10, 64 << 10, 1 << 20, 3 << 20};
     json_t *document = run_json("ferry bench --size 3M --rounds 1 --json bandwidth");
     EQUAL(json_object_size(json_object_get(json_object_get(document, "measures"), "bandwidth")),
-          2 * 4 * 3);
+          2 * 4 * 3 + 3);
+    check_cost(document, "bandwidth", "write_cost", "pageable_to_device_3145728", "memcpy", 1);
+    check_cost(document, "bandwidth", "read_cost", "pageable_to_host_3145728", "memcpy", 1);
+    EQUAL(number(figure_of(document, "bandwidth", "memcpy"), "bytes"), 3 << 20);
     for (int i = 0; i < 2 * 4; i++) {
         static const char *const directions[] = {"to_device", "to_host", "both_ways"};
         for (int way = 0; way < 3; way++) {
@@ -241,6 +250,122 @@ Test(measure, the_sweep_names_its_fastest_shape_beside_the_default)
     HOLDS(number(figure_of(document, "sweep", "default"), "chunk_bytes") > 0);
     check_cost(document, "sweep", "default_cost", "default", "best", 1.1);
     json_decref(document);
+}
+
+Test(measure, placement_times_its_fastest_and_slowest_offsets_again)
+{
+    json_t *document = run_json(TINY "--json placement");
+    json_t *fastest = figure_of(document, "placement", "from_0_to_0");
+    json_t *slowest = figure_of(document, "placement", "from_4092_to_20");
+    const char *name;
+    json_t *figure;
+    json_object_foreach(json_object_get(json_object_get(document, "measures"), "placement"), name,
+                        figure)
+    {
+        if (strncmp(name, "from_", strlen("from_")) != 0)
+            continue;
+        if (number(figure, "median") < number(fastest, "median"))
+            fastest = figure;
+        if (number(figure, "median") > number(slowest, "median"))
+            slowest = figure;
+    }
+
+    /* Two placements may tie, so each is found by its label and compared by its time. */
+    static const char *const extremes[] = {"best", "worst"};
+    for (int i = 0; i < 2; i++) {
+        int source, sink;
+        const char *label = text(figure_of(document, "placement", extremes[i]), "label");
+        EQUAL(sscanf(label, "the %*s source at %d, sink at %d", &source, &sink), 2);
+        figure = figure_of(document, "placement", scratch_format("from_%d_to_%d", source, sink));
+        HOLDS(number(figure, "median") == number(i == 0 ? fastest : slowest, "median"));
+    }
+    check_cost(document, "placement", "cost", "worst", "best", 1.15);
+    json_decref(document);
+}
+
+Test(measure, first_touch_compares_two_fresh_processes)
+{
+    json_t *document = run_json(TINY "--json first-touch");
+    check_ratio(document, "first-touch", "fresh_gain", "fresh_malloc", "fresh_warm");
+    EQUAL(number(figure_of(document, "first-touch", "fresh_warm"), "bytes"), 4 << 20);
+    EQUAL(number(field(document, "first-touch", "fresh_gain", "target"), "at_least"), 4);
+    json_decref(document);
+}
+
+Test(measure, all_runs_each_measure_of_the_help_and_threads_are_held_against_processes)
+{
+    json_t *document = run_json(TINY "--json --all");
+    PRINTS("ferry bench --help | sed -n '/^With no measure/,/^The device/p' | grep -c '^  [a-z]'",
+           scratch_format("%zu\n", json_object_size(json_object_get(document, "measures"))));
+
+    static const char *const styles[] = {"wait", "back_to_back"};
+    static const int counts[] = {1, 2, 4, 16};
+    for (int i = 0; i < 2 * 4; i++) {
+        const char *style = styles[i % 2];
+        int count = counts[i / 2];
+        check_cost(document, "threads", scratch_format("%s_cost_%d", style, count),
+                   scratch_format("%s_threads_%d", style, count),
+                   scratch_format("%s_processes_%d", style, count), 0);
+    }
+    json_decref(document);
+}
+
+Test(measure, a_wrong_total_in_a_process_or_a_thread_fails_the_run)
+{
+    /* Each process makes one write, so only the second of two threads makes a second. */
+    EXITS("SHORT_WRITE=1 faulty-" TINY "threads", 1, "wrong output");
+    EXITS("SHORT_WRITE=2 faulty-" TINY "threads", 1, "wrong output");
+}
+
+static void check_fits_one_screen(const char *output)
+{
+    int lines = 0;
+    for (const char *line = output; *line != '\0'; line += strcspn(line, "\n") + 1, lines++)
+        cr_assert_leq(strcspn(line, "\n"), 100, "%s", line);
+    cr_assert_leq(lines, 40);
+}
+
+Test(measure, with_no_measure_named_the_main_figures_fit_one_screen)
+{
+    const char *output = EXITS(TINY, 0, "");
+    check_fits_one_screen(output);
+    static const char *const rows[] = {"malloc and free",       "a persistent buffer",
+                                       "double-buffered,",      "one memcpy",
+                                       "a new process touches", "launch and wait"};
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        CONTAINS(output, scratch_format("\n  %s", rows[i]));
+    PRINTS(TINY "| tail -n 1 | grep -c 'ferry bench --all'", "1\n");
+}
+
+Test(measure, the_overview_fits_when_figures_are_not_measured)
+{
+    const char *output = EXITS(
+        scratch_format("POOL_LIMIT=6291456 taskset -c %d faulty-ferry bench --size 16M --rounds 1",
+                       sched_getcpu()),
+        0, "");
+    CONTAINS(output, "...\n");
+    CONTAINS(output, "not measured: it takes two cores");
+    check_fits_one_screen(output);
+}
+
+Test(measure, table_and_json_name_the_cpu_the_cores_and_the_copy_path)
+{
+    const char *line = scratch_format("FERRY_COPY=portable taskset -c %d " TINY, sched_getcpu());
+    json_t *document = run_json(scratch_format("%s --json steady", line));
+    cr_assert_str_eq(text(document, "copy_path"), "portable");
+    EQUAL(number(document, "cores"), 1);
+    CONTAINS(EXITS("grep 'model name' /proc/cpuinfo; lscpu; uname -m", 0, ""),
+             text(document, "cpu"));
+    CONTAINS(EXITS(scratch_format("%s steady", line), 0, ""),
+             scratch_format("CPU %s, cores 1, copy path portable.\n", text(document, "cpu")));
+    json_decref(document);
+}
+
+Test(measure, a_plot_or_a_replay_with_no_measure_named_is_no_overview)
+{
+    scratch_text("a.csv", "id,lower,upper,size\n0,0,1,8\n");
+    PRINTS(TINY "--plot a.svg | grep -cE '^(bandwidth|sweep):'", "2\n");
+    PRINTS(TINY "--replay a.csv | grep -cE '^(bandwidth|replay):'", "2\n");
 }
 
 Test(measure, the_measures_on_request_hold_their_figures_against_the_right_ones)
@@ -335,6 +460,8 @@ Test(measure, what_a_small_device_cannot_hold_is_not_measured)
                  "throughput first-touch bandwidth sweep");
     static const char *const too_large[][2] = {{"throughput", "new_pool_each"},
                                                {"first-touch", "gain"},
+                                               {"first-touch", "fresh_gain"},
+                                               {"bandwidth", "read_cost"},
                                                {"bandwidth", "pageable_to_host_16777216"},
                                                {"bandwidth", "pinned_to_host_4096"},
                                                {"sweep", "2x4194304"}};
@@ -368,9 +495,10 @@ Test(measure, a_wrong_output_fails_the_run)
     scratch_text("short.h", "#include <ferry/kernel.h>\n"
                             "#undef FERRY_FOR\n"
                             "#define FERRY_FOR(i, n) for (uint64_t i = 1; i < (n); i++)\n");
-    static const char *const names[] = {
-        "throughput", "overlap", "steady",     "first-touch", "mapped-launch", "rows",  "sweep",
-        "files",      "pipes",   "contention", "latency",     "start-up",      "growth"};
+    static const char *const names[] = {"throughput",    "overlap",    "steady",  "first-touch",
+                                        "mapped-launch", "rows",       "sweep",   "files",
+                                        "pipes",         "contention", "latency", "start-up",
+                                        "growth",        "placement"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         EXITS(scratch_format("FERRY_CACHE=$PWD/cache FERRY_CFLAGS='-include short.h' " TINY "%s",
                              names[i]),
