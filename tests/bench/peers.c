@@ -126,7 +126,8 @@ static void stand_in(const char *name, const char *answer)
 {
     const char *path = scratch_format("contenders/%s", name);
     scratch_text(
-        path, scratch_format("#!/bin/sh\nwhile read -r job bytes chunk _; do %s; done\n", answer));
+        path,
+        scratch_format("#!/bin/sh\nwhile read -r job bytes chunk _ memory; do %s; done\n", answer));
     EQUAL(chmod(path, 0700), 0);
 }
 
@@ -151,6 +152,21 @@ Test(peers, a_stream_runs_at_its_best_chunk)
     json_t *document = run("stream");
     EQUAL(json_integer_value(field(document, "stream", "pocl", "chunk_bytes")), 262144);
     cr_assert_float_eq(median(document, "stream", "pocl"), 2, 1e-9);
+    json_decref(document);
+}
+
+/* The stand-in answers with the words on either side of each array's start. The input begins
+ * with 1, and the output with the complement of its due value, which the check left there. */
+Test(peers, the_shared_arrays_start_16_bytes_into_a_page)
+{
+    install(NULL);
+    stand_in("pocl",
+             "for page in 0 $((bytes + 4096)); do "
+             "od -An -tx4 -j $((page + 12)) -N 8 /dev/fd/$memory; done | tr -d '\\n'; echo");
+    json_t *document = run("stream");
+    check_not_measured(
+        document, "stream", "gain_over_pocl",
+        scratch_format("00000000 00000001 00000000 %08x", ~(1664525u + 1013904223u)));
     json_decref(document);
 }
 

@@ -1,5 +1,6 @@
 /* LLVM's offload runtime as a contender, on its CPU device. That device has memory of its own, but
  * a kernel is a function call: on the caller's thread, or with `nowait` on a helper thread. */
+#include "arrays.h"
 #include "block.h"
 #include "command.h"
 #include "tally.h"
@@ -169,14 +170,16 @@ static void stream_threaded(const struct workload *work, size_t chunk)
 static double with_buffers(const struct order *order,
                            void (*stream)(const struct workload *, size_t), int count)
 {
+    void *blocks[THREADS_MAX];
     threads = count;
     for (int i = 0; i < count; i++) {
-        buffers[i] = device_alloc(order->chunk);
+        blocks[i] = device_alloc(order->chunk + 2 * ARRAY_PAGE);
+        buffers[i] = arrays_place_buffer(blocks[i]);
         upload(buffers[i], stream_of(order)->in, MIN(order->chunk, order->bytes));
     }
     double seconds = time_stream(order, stream, 1);
     for (int i = 0; i < count; i++)
-        omp_target_free(buffers[i], DEVICE);
+        omp_target_free(blocks[i], DEVICE);
     return seconds;
 }
 

@@ -1,13 +1,13 @@
 /* A contender's loop, and the timing that all contenders share. */
 #include "serve.h"
 
+#include "arrays.h"
 #include "command.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 static double answer(const struct job *jobs, char *line)
@@ -64,21 +64,11 @@ double repeat(const struct order *order, void (*batch)(size_t count), size_t cou
     return repeat_for(order->seconds, batch, count);
 }
 
-static struct workload map_stream(int memory, size_t bytes)
-{
-    uint32_t *in =
-        mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memory, 0);
-    if (in == MAP_FAILED)
-        exit(command_fail(COMMAND_FAILED, "cannot map the stream: %m"));
-    size_t items = bytes / sizeof *in;
-    return (struct workload){.in = in, .out = in + items, .items = items, .bytes = bytes};
-}
-
 const struct workload *stream_of(const struct order *order)
 {
     static struct workload work;
     if (work.bytes == 0)
-        work = order->memory != 0 ? map_stream(order->memory, order->bytes)
+        work = order->memory != 0 ? arrays_map(order->memory, order->bytes)
                                   : workload_create(order->bytes);
     if (work.bytes != order->bytes)
         exit(command_fail(COMMAND_USAGE, "every stream must have the first one's %zu bytes",

@@ -14,8 +14,7 @@ struct order {
     size_t chunk;   /* bytes of the stream in one buffer */
     double seconds; /* for which a short operation is repeated */
 
-    /* A descriptor of the stream's input and then its output, as workload_place() leaves them. With
-     * 0 the contender makes its own. */
+    /* A descriptor from arrays_create(). With 0 the contender makes its own. */
     int memory;
 };
 

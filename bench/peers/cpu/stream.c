@@ -1,10 +1,8 @@
 /* A stream from memory to memory through the light kernel. */
-#include "command.h"
 #include "contest.h"
 #include "measures.h"
+#include "peers/contenders/arrays.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { ITERATIONS = 4 };
@@ -14,20 +12,11 @@ enum { FERRY, ALLOCATING, POOLED, PERSISTENT, THREADED, POCL, MEMCPY, CONTENDERS
 #define LLVM_SETUPS(label, job, settings)                                                          \
     SETUPS({label, job, settings}, {label, job, settings "SHARED_KERNEL=1"})
 
-/* A descriptor that the contenders inherit. They all stream the same pages, because some of a
- * machine's memory can be a tenth slower than the rest. */
-static int create_memory(size_t bytes)
-{
-    char *in = MAP_FAILED;
-    int memory = memfd_create("stream", 0);
-    if (memory >= 0 && ftruncate(memory, (off_t)(2 * bytes)) == 0)
-        in = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memory, 0);
-    if (in == MAP_FAILED)
-        exit(command_fail(COMMAND_FAILED, "cannot make a stream of %zu bytes: %m", bytes));
-    workload_place(in, in + bytes, bytes);
-    munmap(in, 2 * bytes);
-    return memory;
-}
+/* Two setups: a persistent buffer starts a page, or lies as far into one as the arrays do. */
+/* clang-format off */
+#define PLACED(label, job, settings)                                                               \
+    {label, job, settings}, {label, job, settings " BUFFER_LIKE_ARRAYS=1"}
+/* clang-format on */
 
 static void run(const struct rig *rig, struct report *report)
 {
@@ -40,16 +29,20 @@ static void run(const struct rig *rig, struct report *report)
                     .setups =
                         LLVM_SETUPS("the same with its pooling raised", "pooled", LLVM_POOLING)},
         [PERSISTENT] = {"llvm_persistent", "llvm",
-                        .setups = LLVM_SETUPS("LLVM, persistent, ", "persistent", ""), .depth = 1},
+                        .setups =
+                            SETUPS(PLACED("LLVM, persistent, ", "persistent", ""),
+                                   PLACED("LLVM, persistent, ", "persistent", "SHARED_KERNEL=1")),
+                        .depth = 1},
         [THREADED] = {"llvm_threaded", "llvm",
-                      .setups = SETUPS({"LLVM, offloading from every core, ", "threaded", ""}),
+                      .setups =
+                          SETUPS(PLACED("LLVM, offloading from every core, ", "threaded", "")),
                       .depth = (size_t)rig->cores},
         [POCL] = {"pocl", "pocl", .setups = SETUPS({"PoCL, double-buffered, ", "stream", ""}),
                   .depth = 2},
         [MEMCPY] = {"memcpy", "machine",
                     .setups = SETUPS({"one memcpy, no kernel", "memcpy", ""})}};
     struct order order = {
-        .bytes = rig->bytes, .chunk = rig->bytes / ITERATIONS, .memory = create_memory(rig->bytes)};
+        .bytes = rig->bytes, .chunk = rig->bytes / ITERATIONS, .memory = arrays_create(rig->bytes)};
     contest(rig, report, CONTEST_STREAM, order, all, CONTENDERS);
     close(order.memory);
 
