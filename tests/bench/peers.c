@@ -47,6 +47,7 @@ Test(peers, without_peers_the_machine_is_measured_and_the_rest_says_why_not)
     check_not_measured(document, "round-trip", "gain_over_starpu", "starpu is not built");
     check_not_measured(document, "back-to-back", "gain_over_fastest", "is not built");
     check_not_measured(document, "stream", "gain_over_pocl", "pocl is not built");
+    check_not_measured(document, "stream", "gain_over_tbb", "tbb is not built");
     check_not_measured(document, "alloc", "gain_over_llvm_4096", "llvm is not built");
     json_decref(document);
 }
@@ -100,6 +101,35 @@ Test(peers, a_contender_without_its_runtime_is_not_measured)
     json_t *document = run("stream");
     check_not_measured(document, "stream", "gain_over_pocl", "PoCL is not installed");
     json_decref(document);
+}
+
+Test(peers, tbb_streams)
+{
+    install("tbb");
+    json_t *document = run("stream");
+    check_ratio(document, "stream", "gain_over_tbb", "tbb", "ferry");
+    json_decref(document);
+
+    /* The last chunk is short, and no chunk is a whole number of cache lines. */
+    EXITS("echo stream 1048576 10004 0 | contenders/tbb", 0, "");
+    EXITS("echo streaming 1048576 10004 0 | contenders/tbb", 0, "");
+}
+
+Test(peers, openmp_streams)
+{
+    install("openmp");
+    json_t *document = run("stream");
+    check_ratio(document, "stream", "cost_of_isolation", "ferry", "openmp_direct");
+    json_decref(document);
+}
+
+/* With OMP_DISPLAY_AFFINITY, the runtime prints a line for each thread of a parallel loop. */
+Test(peers, openmp_ignores_the_users_variables)
+{
+    install("openmp");
+    PRINTS("echo direct 1048576 0 0 | OMP_NUM_THREADS=2 OMP_DISPLAY_AFFINITY=true "
+           "contenders/openmp | wc -l",
+           "1\n");
 }
 
 static void check_allocator(const char *name)

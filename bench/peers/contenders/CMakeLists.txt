@@ -4,32 +4,54 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/contenders)
 add_library(contender STATIC serve.c arrays.c tally.c block.c)
 target_link_libraries(contender PUBLIC ferry_bench_common)
 
-function(add_contender name)
-  add_executable(contender_${name} ${name}.c)
+# add_contender(SOURCE LIBRARY...) makes a program with the name of its source file.
+function(add_contender source)
+  cmake_path(GET source STEM name)
+  add_executable(contender_${name} ${source})
   target_link_libraries(contender_${name} PRIVATE contender ${ARGN})
   set_target_properties(contender_${name} PROPERTIES OUTPUT_NAME ${name})
   add_dependencies(peer_cpu contender_${name})
 endfunction()
 
-add_contender(ferry)
-add_contender(machine)
+add_contender(ferry.c)
+add_contender(machine.c)
 
 if(OpenCL_FOUND)
-  add_contender(pocl OpenCL::OpenCL)
+  add_contender(pocl.c OpenCL::OpenCL)
   target_sources(contender_pocl PRIVATE ../opencl/by_hand.c)
 endif()
 
 foreach(allocator jemalloc memkind)
   pkg_check_modules(PEER_${allocator} QUIET IMPORTED_TARGET ${allocator})
   if(PEER_${allocator}_FOUND)
-    add_contender(${allocator} PkgConfig::PEER_${allocator})
+    add_contender(${allocator}.c PkgConfig::PEER_${allocator})
   endif()
 endforeach()
 
 pkg_search_module(PEER_starpu QUIET IMPORTED_TARGET starpu-1.4 starpu-1.3)
 if(PEER_starpu_FOUND)
-  add_contender(starpu PkgConfig::PEER_starpu)
+  add_contender(starpu.c PkgConfig::PEER_starpu)
   target_compile_definitions(contender_starpu PRIVATE BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+endif()
+
+# ferry builds its kernels at run time for the CPU at hand, so the peers' loops get that too.
+add_library(contender_native INTERFACE)
+if(NOT CMAKE_CROSSCOMPILING)
+  target_compile_options(contender_native INTERFACE -O3 -march=native)
+endif()
+
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_contender(openmp.c contender_native OpenMP::OpenMP_C)
+endif()
+
+pkg_check_modules(PEER_tbb QUIET IMPORTED_TARGET tbb>=2021)
+find_program(FERRY_PEER_CXX NAMES c++ g++ clang++ DOC "Set if there is a compiler for C++")
+if(FERRY_PEER_CXX AND NOT CMAKE_CROSSCOMPILING AND PEER_tbb_FOUND)
+  enable_language(CXX)
+  set(CMAKE_CXX_STANDARD 17)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion>")
+  add_contender(tbb.cpp contender_native PkgConfig::PEER_tbb)
 endif()
 
 # Never built. It gives the linter the file's flags, with or without LLVM's runtime.
@@ -48,7 +70,6 @@ if(NOT EXISTS ${llvm}/lib/libomptarget.so OR NOT EXISTS ${llvm_bin}/clang-linker
   return()
 endif()
 
-# ferry builds its kernels at run time for the CPU at hand, so this one program gets that too.
 set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/llvm)
 execute_process(COMMAND ${FERRY_OFFLOAD_CC} -dumpmachine OUTPUT_VARIABLE triple
                 OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -7,6 +7,11 @@
 #ifndef FERRY_BENCH_PEERS_CONTENDERS_SERVE_H
 #define FERRY_BENCH_PEERS_CONTENDERS_SERVE_H
 
+#ifdef __cplusplus
+#define _Noreturn [[noreturn]]
+extern "C" {
+#endif
+
 #include "measure/workload.h"
 
 struct order {
@@ -40,5 +45,9 @@ double time_stream(const struct order *order,
 
 /* The program's one stream, which the first order for one sets up. */
 const struct workload *stream_of(const struct order *order);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

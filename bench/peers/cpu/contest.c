@@ -27,7 +27,8 @@ static size_t list_candidates(const struct contender *contender, struct order or
     struct child *child = children;
     do {
         if (contender->depth > 0)
-            order.chunk = SMALLEST_CHUNK;
+            order.chunk =
+                contender->smallest_chunk > 0 ? contender->smallest_chunk : SMALLEST_CHUNK;
         *child = child_start(contender->program, setup->settings);
         child_sample(child, setup->job, &order); /* it starts up, and touches its memory */
 

@@ -22,8 +22,9 @@ struct contender {
     const char *program;
     const struct setup *setups; /* 1 to 8, and then an empty one */
 
-    /* In a stream: how many buffers it has, if their size is to be found by trial. */
-    size_t depth;
+    /* In a stream: how many buffers it has, if their size is to be found by trial, and the smallest
+     * of the eight sizes to try, each twice the last. 0 there means 128 KiB. */
+    size_t depth, smallest_chunk;
 
     /* Set by contest(). */
     struct figure *figure;

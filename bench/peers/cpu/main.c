@@ -15,8 +15,8 @@ static const struct suite suite = {
     .measures = measures,
     .kind = "process",
     .targets = "the process device at 256 MiB, with two cores or more",
-    .doc = "Compare ferry with LLVM's offload runtime, StarPU, PoCL, memkind, jemalloc and the "
-           "machine's limits."
+    .doc = "Compare ferry with LLVM's offload runtime, oneTBB, OpenMP, StarPU, PoCL, memkind, "
+           "jemalloc and the machine's limits."
            "\vEach peer runs in the fastest of its setups, and ferry at its defaults. They take "
            "turns within each round, a ratio is one of medians, and every output is verified. A "
            "wrong output is a failure; a missed target is not. A peer that is not installed is not "

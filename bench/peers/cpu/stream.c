@@ -5,8 +5,20 @@
 
 #include <unistd.h>
 
-enum { ITERATIONS = 4 };
-enum { FERRY, ALLOCATING, POOLED, PERSISTENT, THREADED, POCL, MEMCPY, CONTENDERS };
+enum { ITERATIONS = 4, TBB_SMALLEST_CHUNK = 16 << 10 };
+enum {
+    FERRY,
+    ALLOCATING,
+    POOLED,
+    PERSISTENT,
+    THREADED,
+    POCL,
+    TBB,
+    TBB_STREAMING,
+    DIRECT,
+    MEMCPY,
+    CONTENDERS
+};
 
 /* Its kernel runs on the thread that offloads it, or on every core. */
 #define LLVM_SETUPS(label, job, settings)                                                          \
@@ -39,6 +51,17 @@ static void run(const struct rig *rig, struct report *report)
                       .depth = (size_t)rig->cores},
         [POCL] = {"pocl", "pocl", .setups = SETUPS({"PoCL, double-buffered, ", "stream", ""}),
                   .depth = 2},
+        [TBB] = {"tbb", "tbb",
+                 .setups =
+                     SETUPS(PLACED("oneTBB, 1 token a thread, ", "stream", "TOKENS_PER_THREAD=1"),
+                            PLACED("oneTBB, 4 tokens a thread, ", "stream", "TOKENS_PER_THREAD=4")),
+                 .depth = (size_t)rig->cores, .smallest_chunk = TBB_SMALLEST_CHUNK},
+        [TBB_STREAMING] = {"tbb_streaming", "tbb",
+                           .setups = SETUPS(PLACED("oneTBB, streaming stores, ", "streaming",
+                                                   "TOKENS_PER_THREAD=4")),
+                           .depth = (size_t)rig->cores, .smallest_chunk = TBB_SMALLEST_CHUNK},
+        [DIRECT] = {"openmp_direct", "openmp",
+                    .setups = SETUPS({"OpenMP, no copies and no isolation", "direct", ""})},
         [MEMCPY] = {"memcpy", "machine",
                     .setups = SETUPS({"one memcpy, no kernel", "memcpy", ""})}};
     struct order order = {
@@ -60,6 +83,12 @@ static void run(const struct rig *rig, struct report *report)
                  "LLVM from every core / ferry");
     figure_aim(report_ratio(report, "gain_over_pocl", all[POCL].figure, ferry, "PoCL / ferry"),
                AT_LEAST, 1.1);
+    figure_aim(report_ratio(report, "gain_over_tbb", all[TBB].figure, ferry, "oneTBB / ferry"),
+               AT_LEAST, 1.1);
+    report_ratio(report, "gain_over_tbb_streaming", all[TBB_STREAMING].figure, ferry,
+                 "oneTBB with streaming stores / ferry");
+    report_ratio(report, "cost_of_isolation", ferry, all[DIRECT].figure,
+                 "ferry / OpenMP with no copies");
     figure_aim(report_ratio(report, "cost_in_memcpys", ferry, all[MEMCPY].figure, "ferry / memcpy"),
                AT_MOST, 1.25);
 }

@@ -1,0 +1,99 @@
+/* oneTBB's parallel_pipeline as a contender. One thread copies a chunk into a buffer of its own,
+ * computes there and copies the result out, so the chunk stays in that core's cache. */
+#include "serve.h"
+
+extern "C" {
+#include "arrays.h"
+}
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <oneapi/tbb/parallel_pipeline.h>
+#include <oneapi/tbb/task_arena.h>
+#include <utility>
+#include <vector>
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+using copy_function = void(uint32_t *to, const uint32_t *from, size_t items);
+
+static std::vector<uint32_t *> buffers; /* one for each of oneTBB's threads */
+static size_t tokens;                   /* the most chunks in flight */
+
+static void copy_plainly(uint32_t *to, const uint32_t *from, size_t items)
+{
+    memcpy(to, from, items * sizeof *to);
+}
+
+template <copy_function copy_out> static void run_pipeline(const workload *work, size_t chunk)
+{
+    size_t next = 0, chunk_items = chunk / sizeof *work->in;
+    auto cut = [&](tbb::flow_control &flow) {
+        if (next >= work->items)
+            flow.stop();
+        return std::exchange(next, next + chunk_items);
+    };
+    auto compute = [&](size_t first) {
+        uint32_t *buffer = buffers[size_t(tbb::this_task_arena::current_thread_index())];
+        size_t items = std::min(chunk_items, work->items - first);
+        copy_plainly(buffer, work->in + first, items);
+        for (size_t i = 0; i < items; i++)
+            buffer[i] = step_once(buffer[i]);
+        copy_out(work->out + first, buffer, items);
+    };
+    tbb::parallel_pipeline(tokens,
+                           tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, cut) &
+                               tbb::make_filter<size_t, void>(tbb::filter_mode::parallel, compute));
+}
+
+/* The buffers are filled with zeros, and so touched, before the clock starts. */
+template <copy_function copy_out> static double stream(const order *order)
+{
+    size_t threads = size_t(tbb::this_task_arena::max_concurrency());
+    const char *per_thread = getenv("TOKENS_PER_THREAD");
+    tokens = threads * (per_thread != nullptr ? strtoul(per_thread, nullptr, 10) : 1);
+
+    size_t block_bytes = order->chunk + 2 * ARRAY_PAGE;
+    std::vector<char> blocks(threads * block_bytes);
+    buffers.resize(threads);
+    for (size_t i = 0; i < threads; i++)
+        buffers[i] = arrays_place_buffer(&blocks[i * block_bytes]);
+    return time_stream(order, run_pipeline<copy_out>, 1);
+}
+
+#ifdef __AVX2__
+/* Writes each whole cache line of the destination with two stores that bypass the cache. */
+static void copy_streaming(uint32_t *to, const uint32_t *from, size_t items)
+{
+    constexpr size_t line = 64, line_items = line / sizeof *to;
+    size_t at = std::min(items, -uintptr_t(to) % line / sizeof *to);
+    copy_plainly(to, from, at);
+    for (; at + line_items <= items; at += line_items) {
+        auto *source = reinterpret_cast<const __m256i *>(from + at);
+        auto *destination = reinterpret_cast<__m256i *>(to + at);
+        _mm256_stream_si256(destination, _mm256_loadu_si256(source));
+        _mm256_stream_si256(destination + 1, _mm256_loadu_si256(source + 1));
+    }
+    copy_plainly(to + at, from + at, items - at);
+    _mm_sfence();
+}
+#endif
+
+static double streaming(const order *order)
+{
+#ifdef __AVX2__
+    return stream<copy_streaming>(order);
+#else
+    (void)order;
+    decline("the streaming stores of this contender need AVX2");
+#endif
+}
+
+int main()
+{
+    static const job jobs[] = {{"stream", stream<copy_plainly>}, {"streaming", streaming}, {}};
+    return serve(jobs);
+}
