@@ -22,8 +22,8 @@ if(TARGET ferry_mpi)
   add_dependencies(peer_mpi ferry_mpi)
 endif()
 
-add_peer(cpu cpu/main.c cpu/child.c cpu/contest.c cpu/launch.c cpu/stream.c cpu/alloc.c
-             contenders/arrays.c)
+add_peer(cpu cpu/main.c cpu/child.c cpu/contest.c cpu/launch.c cpu/stream.c cpu/triad.c
+             cpu/alloc.c contenders/arrays.c)
 add_subdirectory(contenders)
 
 find_package(CUDAToolkit QUIET)

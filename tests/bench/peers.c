@@ -41,13 +41,14 @@ static void check_not_measured(json_t *document, const char *measure, const char
 Test(peers, without_peers_the_machine_is_measured_and_the_rest_says_why_not)
 {
     install(NULL);
-    json_t *document = run("round-trip one-core back-to-back stream alloc");
+    json_t *document = run("round-trip one-core back-to-back stream triad alloc");
     check_ratio(document, "one-core", "cost_in_futexes", "ferry", "futex");
     check_ratio(document, "stream", "cost_in_memcpys", "ferry", "memcpy");
     check_not_measured(document, "round-trip", "gain_over_starpu", "starpu is not built");
     check_not_measured(document, "back-to-back", "gain_over_fastest", "is not built");
     check_not_measured(document, "stream", "gain_over_pocl", "pocl is not built");
     check_not_measured(document, "stream", "gain_over_tbb", "tbb is not built");
+    check_not_measured(document, "triad", "gain_over_openmp", "openmp is not built");
     check_not_measured(document, "alloc", "gain_over_llvm_4096", "llvm is not built");
     json_decref(document);
 }
@@ -115,10 +116,13 @@ Test(peers, tbb_streams)
     EXITS("echo streaming 1048576 10004 0 | contenders/tbb", 0, "");
 }
 
-Test(peers, openmp_streams)
+Test(peers, openmp_streams_and_runs_the_triad)
 {
     install("openmp");
-    json_t *document = run("stream");
+    json_t *document = run("stream triad");
+    check_ratio(document, "triad", "gain_over_openmp", "openmp", "ferry");
+    if (access("/sys/kernel/mm/transparent_hugepage", F_OK) == 0)
+        check_ratio(document, "triad", "gain_over_openmp_huge_pages", "openmp_huge_pages", "ferry");
     check_ratio(document, "stream", "cost_of_isolation", "ferry", "openmp_direct");
     json_decref(document);
 }
@@ -204,13 +208,15 @@ Test(peers, the_shared_arrays_start_16_bytes_into_a_page)
 Test(peers, a_wrong_output_fails_the_run)
 {
     install(NULL);
-    scratch_text("wrong-cc",
-                 "#!/bin/sh\nsed 's/15 \\* o/14 * o/; s/ a + b;/ a - b;/' | cc \"$@\"\n");
+    scratch_text(
+        "wrong-cc",
+        "#!/bin/sh\nsed 's/15 \\* o/14 * o/; s/ a + b;/ a - b;/; s/ + s / - s /' | cc \"$@\"\n");
     PRINTS("chmod +x wrong-cc", "");
     EQUAL(setenv("FERRY_CC", scratch_path("wrong-cc"), 1), 0);
     EQUAL(setenv("FERRY_CACHE", scratch_path("cache"), 1), 0);
     EXITS(QUICK "round-trip", 1, "wrong output");
     EXITS(QUICK "stream", 1, "wrong output");
+    EXITS(QUICK "triad", 1, "wrong output");
 }
 
 Test(peers, a_contender_that_dies_fails_the_run)

@@ -1,16 +1,28 @@
 /* ferry as a contender, on `process` and with every option at its default. */
 #include "block.h"
 #include "tally.h"
+#include "triad.h"
 
 static const char source[] = "#include <ferry/kernel.h>\n"
                              "#define number uint64_t\n"
                              "FERRY_KERNEL void tally(FERRY_GLOBAL number *total,\n" TALLY_TEXT;
+
+static const char triad_source[] =
+    "#include <ferry/kernel.h>\n"
+    "FERRY_KERNEL void triad(FERRY_GLOBAL double *a, FERRY_GLOBAL const double *b,\n"
+    "                        FERRY_GLOBAL const double *c, double s, uint64_t n)\n"
+    "{\n"
+    "    FERRY_FOR(i, n) a[i] = b[i] + s * c[i];\n"
+    "}\n";
 
 static struct rig rig = {.wanted = "process"};
 static ferry_kernel *tally;
 static ferry_buffer total;
 static ferry_pipeline *pipeline;
 static size_t block_bytes;
+static ferry_kernel *triad_kernel;
+static ferry_buffer triad_buffers[3];
+static struct triad arrays; /* those buffers, at their host addresses */
 
 static ferry_signal launch(void)
 {
@@ -102,13 +114,43 @@ static double alloc(const struct order *order)
     return seconds;
 }
 
+static void prepare_triad(size_t bytes)
+{
+    must(ferry_kernel_build(rig.device, triad_source, NULL, &triad_kernel));
+    for (size_t i = 0; i < 3; i++)
+        must(ferry_alloc(ferry_device_pool(rig.device), bytes, 0, &triad_buffers[i]));
+    arrays = (struct triad){host_address(triad_buffers[0]), host_address(triad_buffers[1]),
+                            host_address(triad_buffers[2]), bytes / sizeof(double)};
+    for (size_t i = 0; i < arrays.items; i++)
+        triad_fill(&arrays, i);
+}
+
+static void triad_passes(size_t count)
+{
+    while (count-- > 0) {
+        double s = triad_next_scalar();
+        ferry_signal done;
+        must(ferry_launch(rig.queue, triad_kernel, arrays.items,
+                          FERRY_ARGS(ferry_at(triad_buffers[0], 0), ferry_at(triad_buffers[1], 0),
+                                     ferry_at(triad_buffers[2], 0), ferry_f64(s),
+                                     ferry_u64(arrays.items)),
+                          &done));
+        must(ferry_wait(done, FERRY_FOREVER));
+    }
+}
+
+static double triad(const struct order *order)
+{
+    if (triad_kernel == NULL)
+        prepare_triad(order->bytes);
+    return triad_time(order, &arrays, triad_passes);
+}
+
 int main(void)
 {
-    static const struct job jobs[] = {{"round-trip", round_trip},
-                                      {"back-to-back", back_to_back},
-                                      {"stream", stream},
-                                      {"alloc", alloc},
-                                      {0}};
+    static const struct job jobs[] = {{"round-trip", round_trip}, {"back-to-back", back_to_back},
+                                      {"stream", stream},         {"triad", triad},
+                                      {"alloc", alloc},           {0}};
     rig_open(&rig);
     int code = serve(jobs);
     rig_close(&rig);

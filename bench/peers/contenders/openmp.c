@@ -1,11 +1,16 @@
 /* Plain OpenMP as a contender: `parallel for` on the host, with no offload and no settings. */
 #include "command.h"
-#include "serve.h"
+#include "triad.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static struct triad arrays;
 
 static void compute_directly(const struct workload *work, size_t chunk)
 {
@@ -21,6 +26,51 @@ static void compute_directly(const struct workload *work, size_t chunk)
 static double direct(const struct order *order)
 {
     return time_stream(order, compute_directly, 1);
+}
+
+static void *allocate_huge(size_t bytes)
+{
+    size_t rounded = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    void *array = command_need(aligned_alloc(HUGE_PAGE, rounded));
+    if (madvise(array, rounded, MADV_HUGEPAGE) != 0)
+        decline("this kernel has no transparent huge pages");
+    return array;
+}
+
+static void triad_passes(size_t count)
+{
+    double *a = arrays.a;
+    const double *b = arrays.b, *c = arrays.c;
+    size_t items = arrays.items;
+    while (count-- > 0) {
+        double s = triad_next_scalar();
+#pragma omp parallel for
+        for (size_t i = 0; i < items; i++)
+            a[i] = b[i] + s * c[i];
+    }
+}
+
+static double triad_on(const struct order *order, void *(*allocate)(size_t bytes))
+{
+    if (arrays.a == NULL) {
+        size_t bytes = order->bytes;
+        arrays = (struct triad){allocate(bytes), allocate(bytes), allocate(bytes),
+                                bytes / sizeof(double)};
+#pragma omp parallel for
+        for (size_t i = 0; i < arrays.items; i++)
+            triad_fill(&arrays, i);
+    }
+    return triad_time(order, &arrays, triad_passes);
+}
+
+static double triad(const struct order *order)
+{
+    return triad_on(order, must_malloc);
+}
+
+static double triad_huge(const struct order *order)
+{
+    return triad_on(order, allocate_huge);
 }
 
 /* The runtime has read its variables before main(). If there are any, the program starts again
@@ -45,7 +95,8 @@ static void restart_with_defaults(char **argv)
 
 int main(int argc, char **argv)
 {
-    static const struct job jobs[] = {{"direct", direct}, {0}};
+    static const struct job jobs[] = {
+        {"direct", direct}, {"triad", triad}, {"triad-huge", triad_huge}, {0}};
     (void)argc;
     restart_with_defaults(argv);
     return serve(jobs);

@@ -8,6 +8,7 @@ extern const struct measure round_trip_measure;
 extern const struct measure one_core_measure;
 extern const struct measure back_to_back_measure;
 extern const struct measure peer_stream_measure;
+extern const struct measure triad_measure;
 extern const struct measure peer_alloc_measure;
 
 #endif
