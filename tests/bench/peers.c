@@ -20,7 +20,7 @@ static void install(const char *peer)
     if (peer != NULL && access(scratch_format(CONTENDERS "%s", peer), X_OK) != 0)
         cr_skip_test("%s is not installed; bench/compare installs it", peer);
     PRINTS(scratch_format("cp \"$(command -v peer-cpu)\" . && mkdir contenders && "
-                          "for name in ferry machine %s; do "
+                          "for name in ferry ferry_stream machine %s; do "
                           "ln -s '" CONTENDERS "'$name contenders; done",
                           peer != NULL ? peer : ""),
            "");
@@ -134,6 +134,58 @@ Test(peers, openmp_ignores_the_users_variables)
     PRINTS("echo direct 1048576 0 0 | OMP_NUM_THREADS=2 OMP_DISPLAY_AFFINITY=true "
            "contenders/openmp | wc -l",
            "1\n");
+}
+
+static void install_with_speech(const char *peer)
+{
+    install(peer);
+    if (access("/usr/share/sounds/alsa/Noise.wav", R_OK) != 0)
+        cr_skip_test("alsa-utils is not installed; bench/compare installs it");
+    PRINTS("mkdir tmp", "");
+    EQUAL(setenv("TMPDIR", scratch_path("tmp"), 1), 0);
+}
+
+Test(peers, gnuradio_filters_speech)
+{
+    install_with_speech("gnuradio");
+    json_t *document = run("fir");
+    check_ratio(document, "fir", "gain_over_gnuradio", "gnuradio", "ferry");
+    json_decref(document);
+}
+
+/* At this size the recordings repeat. */
+Test(peers, the_command_filters_speech_and_leaves_no_file)
+{
+    install_with_speech(NULL);
+    json_t *document = run("--size 3M fir");
+    median(document, "fir", "ferry");
+    check_not_measured(document, "fir", "gain_over_gnuradio", "gnuradio is not built");
+    PRINTS("ls -A tmp", "");
+    json_decref(document);
+}
+
+/* Makes ./other, a command that runs ferry and then `damage`, in which $out is the output. */
+static void damage_output(const char *damage)
+{
+    scratch_text("other",
+                 scratch_format("#!/bin/sh\nferry \"$@\"\nfor out; do :; done\n%s\n", damage));
+    EQUAL(chmod("other", 0700), 0);
+}
+
+Test(peers, the_output_of_a_chosen_command_is_verified)
+{
+    install_with_speech(NULL);
+    EXITS("PEER_FERRY=ferry " QUICK "fir", 0, "");
+    EXITS("PEER_FERRY=./other " QUICK "fir", 1, "cannot start ./other");
+
+    /* The speech starts with silence, so the first sample is 0. */
+    damage_output("printf '\\2' | dd of=\"$out\" conv=notrunc status=none");
+    EXITS("PEER_FERRY=./other " QUICK "fir", 1, "wrong output: sample 0 is 2, not 0.00");
+    damage_output("truncate -s -2 \"$out\"; printf zz >>\"$out\"");
+    EXITS("PEER_FERRY=./other " QUICK "fir", 1, "wrong output: sample 524287 ");
+    damage_output("truncate -s -2 \"$out\"");
+    EXITS("PEER_FERRY=./other " QUICK "fir", 1, "wrong output: 1048574 bytes, not 1048576");
+    PRINTS("ls -A tmp", "");
 }
 
 static void check_allocator(const char *name)

@@ -1,7 +1,7 @@
 # One program for each runtime that `peer-cpu` compares, where that runtime is installed.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/contenders)
 
-add_library(contender STATIC serve.c arrays.c tally.c triad.c block.c)
+add_library(contender STATIC serve.c arrays.c tally.c triad.c block.c speech.c fir.c)
 target_link_libraries(contender PUBLIC ferry_bench_common)
 
 # add_contender(SOURCE LIBRARY...) makes a program with the name of its source file.
@@ -15,6 +15,12 @@ endfunction()
 
 add_contender(ferry.c)
 add_contender(machine.c)
+
+add_contender(ferry_stream.c)
+add_dependencies(contender_ferry_stream ferry_command)
+target_compile_definitions(contender_ferry_stream PRIVATE
+  BUILT_COMMAND="$<TARGET_FILE:ferry_command>"
+  EXAMPLE_FIR="${PROJECT_SOURCE_DIR}/docs/examples/fir.c")
 
 if(OpenCL_FOUND)
   add_contender(pocl.c OpenCL::OpenCL)
@@ -46,12 +52,21 @@ if(OpenMP_C_FOUND)
 endif()
 
 pkg_check_modules(PEER_tbb QUIET IMPORTED_TARGET tbb>=2021)
+pkg_check_modules(PEER_gnuradio QUIET IMPORTED_TARGET gnuradio-filter>=3.10 gnuradio-blocks spdlog)
 find_program(FERRY_PEER_CXX NAMES c++ g++ clang++ DOC "Set if there is a compiler for C++")
-if(FERRY_PEER_CXX AND NOT CMAKE_CROSSCOMPILING AND PEER_tbb_FOUND)
+if(FERRY_PEER_CXX AND NOT CMAKE_CROSSCOMPILING AND (PEER_tbb_FOUND OR PEER_gnuradio_FOUND))
   enable_language(CXX)
   set(CMAKE_CXX_STANDARD 17)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion>")
-  add_contender(tbb.cpp contender_native PkgConfig::PEER_tbb)
+  # Searches bench/ last, or the script bench/compare would be taken for the header <compare>.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-idirafter${PROJECT_SOURCE_DIR}/bench>)
+  if(PEER_tbb_FOUND)
+    add_contender(tbb.cpp contender_native PkgConfig::PEER_tbb)
+  endif()
+  if(PEER_gnuradio_FOUND)
+    add_contender(gnuradio.cpp PkgConfig::PEER_gnuradio)
+    target_compile_definitions(contender_gnuradio PRIVATE BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+  endif()
 endif()
 
 # Never built. It gives the linter the file's flags, with or without LLVM's runtime.

@@ -19,7 +19,8 @@ struct order {
     size_t chunk;   /* bytes of the stream in one buffer */
     double seconds; /* for which a short operation is repeated */
 
-    /* A descriptor from arrays_create(). With 0 the contender makes its own. */
+    /* A descriptor from arrays_create(), or for a filter from speech_create_input(). With 0 the
+     * contender makes its own. */
     int memory;
 };
 

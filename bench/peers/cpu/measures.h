@@ -9,6 +9,7 @@ extern const struct measure one_core_measure;
 extern const struct measure back_to_back_measure;
 extern const struct measure peer_stream_measure;
 extern const struct measure triad_measure;
+extern const struct measure fir_measure;
 extern const struct measure peer_alloc_measure;
 
 #endif
