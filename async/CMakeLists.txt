@@ -4,25 +4,28 @@ pkg_check_modules(FERRY_FFI REQUIRED IMPORTED_TARGET libffi)
 add_library(ferry_runner OBJECT
   cgroup.c spin.c system.c
   device/cpu/call.c device/cpu/module.c device/pages.c device/cpu/runner.c
-  device/process/protocol.c)
+  device/cpu/team.c device/process/protocol.c)
 target_include_directories(ferry_runner PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(ferry_runner PUBLIC PkgConfig::FERRY_FFI Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ferry_runner PUBLIC PkgConfig::FERRY_FFI Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_library(ferry_async OBJECT
   arg.c box.c cause.c copy.c cores.c crew.c device.c device_pool.c engine.c kernel.c launch.c
   launch_memory.c loan.c loop.c notify.c open.c order.c piece.c pin.c queue.c runtime.c
-  device_name.c signature.c split.c timeline.c transfer.c vector_copy.c version.c wait.c
+  device_name.c signature.c split.c timeline.c token.c transfer.c vector_copy.c version.c wait.c
   debug/inspection.c debug/pools.c
   mapping/calls.c mapping/expand.c mapping/map.c mapping/place.c mapping/plan.c mapping/route.c
   mapping/rows.c
   observe/label.c observe/observer.c observe/report.c observe/trace.c observe/track.c
-  pipeline/drain.c pipeline/end.c pipeline/exchange.c pipeline/feed.c pipeline/pipeline.c
-  pipeline/port.c pipeline/run.c pipeline/ship.c pipeline/stage.c
+  pipeline/drain.c pipeline/end.c pipeline/feed.c pipeline/pipeline.c
+  pipeline/port.c pipeline/run.c pipeline/shared.c pipeline/ship.c pipeline/stage.c
+  pipeline/strategy.c pipeline/width.c
   device/accelerator/accelerator.c device/accelerator/issue.c device/accelerator/move.c
   device/accelerator/staging.c device/accelerator/stream.c
   device/gather.c device/guard.c device/source.c device/table.c
   device/blob.c device/cache.c device/cpu/channel.c device/cpu/compiler.c
   device/home.c device/cpu/library.c
+  device/cpu/loops/dependence.c device/cpu/loops/index_bits.c device/cpu/loops/outline.c
+  device/cpu/loops/prepare.c device/cpu/loops/reader.c device/cpu/loops/subscripts.c
   device/process/memory.c device/process/process.c device/process/worker.c)
 # As in pool/, for the stacks in AddressSanitizer's reports.
 set_source_files_properties(debug/pools.c PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)

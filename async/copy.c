@@ -120,7 +120,10 @@ static ferry_status copy_pattern(const struct fill *fill, bool streaming)
     ferry_status status = copy_box(&box, streaming);
     if (status != FERRY_OK || rest == 0)
         return status;
-    return copy_bytes(place_after(fill->to, fill->bytes - rest), box.from.first, rest, streaming);
+    box.to.first = place_after(fill->to, fill->bytes - rest);
+    box.row_bytes = rest;
+    box.rows = 1;
+    return copy_box(&box, streaming);
 }
 
 ferry_status copy_work(const struct work *work)

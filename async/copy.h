@@ -1,4 +1,5 @@
-/* Moves by the CPU: on which threads, and with which stores. None needs the lock. */
+/* Moves by the CPU: on which threads, and with which stores. Only a move of a few KiB may be made
+ * with the lock held. */
 #ifndef ASYNC_COPY_H
 #define ASYNC_COPY_H
 

@@ -1,10 +1,17 @@
 /* What the queues and a device's own code ask of one another while it is open. */
 #include "async/device.h"
 
+#include "async/cores.h"
 #include "async/device_pool.h"
 #include "async/vector_copy.h"
 #include "pool/error.h"
 #include "pool/sized.h"
+
+void device_use_cores(ferry_device *device, size_t cores)
+{
+    device->cores_given = cores != 0;
+    device->cores = cores == 0 || cores == FERRY_ALL_CORES ? cores_usable() : cores;
+}
 
 bool device_submit(ferry_device *device, struct work *work)
 {

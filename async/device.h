@@ -83,6 +83,7 @@ struct ferry_device {
     struct region_source memory, pinned;
     int64_t pid;
     size_t cores;         /* that share a FERRY_FOR; 0 unless it is a CPU device of this rank */
+    bool cores_given;     /* by the user, and not by default */
     bool copies_on_cores; /* those that run its kernels, so copies gain nothing from own queues */
     ferry_pool *pool;
     ferry_pool *staging; /* pinned; NULL if the host can touch its memory */
@@ -114,6 +115,9 @@ ferry_status device_find_kind(const char *name, const struct device_kind **kind,
 /* For a probe() and an open(): the number that a variant spells, with "" for 0, or else UINT_MAX.
  */
 unsigned variant_index(const char *variant);
+
+/* For the open() of a CPU device, with the option of that name. Needs no lock. */
+void device_use_cores(ferry_device *device, size_t cores);
 
 /* The kind's submit(), tried again when there is room. */
 bool device_submit(ferry_device *device, struct work *work);

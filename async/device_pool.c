@@ -10,11 +10,10 @@
 #include "pool/sized.h"
 
 #include <stdlib.h>
-#include <uv.h>
 
 /* Warming is bound by the rate at which a core clears pages, so several share a large reserve. */
-#define MAX_WARMERS 4
-#define BYTES_PER_WARMER (64 * MIB)
+#define MAX_WARMERS 64
+#define BYTES_PER_WARMER (32 * MIB)
 
 struct device_pool {
     ferry_pool pool;
@@ -105,7 +104,7 @@ static ferry_status create(ferry_device *device, const ferry_pool_options *optio
         return fail_heap();
     ferry_status status =
         pool_init(&owner->pool, options->flags & FERRY_PINNED ? &device->pinned : &device->memory,
-                  &signals_for_pools, options);
+                  &runtime_for_pools, options);
     if (status != FERRY_OK) {
         free(owner);
         return status;
@@ -118,7 +117,7 @@ static ferry_status create(ferry_device *device, const ferry_pool_options *optio
         status = observer_watch_pool(device->observer, &owner->pool, options->label);
     engine_unlock();
 
-    size_t most = min_size(MAX_WARMERS, uv_available_parallelism());
+    size_t most = min_size(MAX_WARMERS, (size_t)crew_cores());
     while (status == FERRY_OK && owner->warmer_count < most &&
            owner->warmer_count * BYTES_PER_WARMER < options->reserve)
         status = add_warmer(owner);

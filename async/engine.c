@@ -2,18 +2,18 @@
 #include "async/engine.h"
 
 #include "async/crew.h"
+#include "async/system.h"
 
-#include <sched.h>
-
-/* With more busy devices than this, a spinning thread comes back for the rest at each turn. */
-#define SPIN_MONITORS 8
+/* A spinning thread watches this many busy devices. It comes back for any others now and then. */
+#define SPIN_MONITORS 128
+#define LOOK_AT_OTHERS (16 * MICROSECOND)
 
 static struct {
     pthread_mutex_t lock;
     TAILQ_HEAD(, deferred) deferred;
     TAILQ_HEAD(, monitor) monitors; /* the busy ones, and those that were until just now */
     int dependents, attendants, spinners;
-
+    _Atomic uint32_t *to_wake;
 } engine = {
     .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
     .deferred = TAILQ_HEAD_INITIALIZER(engine.deferred),
@@ -94,10 +94,26 @@ void engine_lock(void)
     pthread_mutex_lock(&engine.lock);
 }
 
+void engine_wake_on_unlock(_Atomic uint32_t *futex)
+{
+    if (engine.to_wake)
+        futex_wake(engine.to_wake);
+    engine.to_wake = futex;
+}
+
+static void release_lock(void)
+{
+    _Atomic uint32_t *futex = engine.to_wake;
+    engine.to_wake = NULL;
+    pthread_mutex_unlock(&engine.lock);
+    if (futex)
+        futex_wake(futex);
+}
+
 void engine_unlock(void)
 {
     settle();
-    pthread_mutex_unlock(&engine.lock);
+    release_lock();
 }
 
 void engine_add_dependents(int change)
@@ -153,7 +169,8 @@ bool engine_spin(struct spin *spin, const atomic_bool *flag)
         spin->shares_core |= monitor->shares_core;
     }
     unsigned nudged = atomic_load_explicit(&nudges, memory_order_relaxed);
-    pthread_mutex_unlock(&engine.lock);
+    uint64_t come_back = monitor ? clock_now() + LOOK_AT_OTHERS : NEVER;
+    release_lock();
 
     /* These loads are hints. What they hint at is read again under the lock. */
     bool patient = true, news = false;
@@ -161,7 +178,7 @@ bool engine_spin(struct spin *spin, const atomic_bool *flag)
         for (size_t i = 0; i < count; i++)
             if (watched[i]->poll)
                 watched[i]->poll();
-        news = monitor || atomic_load_explicit(flag, memory_order_relaxed) ||
+        news = spin->now >= come_back || atomic_load_explicit(flag, memory_order_relaxed) ||
                atomic_load_explicit(&nudges, memory_order_relaxed) != nudged;
         for (size_t i = 0; i < count; i++)
             news |= atomic_load_explicit(watched[i]->word, memory_order_relaxed) != seen[i];
@@ -185,6 +202,7 @@ bool event_wait(struct event *event, uint64_t deadline)
 {
     struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
     settle();
+    engine_wake_on_unlock(NULL);
     while (!event->happened) {
         if (deadline == NEVER)
             pthread_cond_wait(&event->changed, &engine.lock);

@@ -17,6 +17,10 @@ void engine_lock(void);
  * and has the devices alert the loop if no thread is left to watch them. */
 void engine_unlock(void);
 
+/* Wakes a futex's sleeper once the lock is released. Before that it could take this thread's core,
+ * and keep the lock from all others for a whole kernel. The word may be unmapped by then. */
+void engine_wake_on_unlock(_Atomic uint32_t *futex);
+
 /* Something to do before the lock is released, which keeps chains of causes from recursing. */
 struct deferred {
     void (*run)(struct deferred *deferred);

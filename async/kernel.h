@@ -8,7 +8,8 @@ struct ferry_kernel {
     ferry_device *device;
     char *name;
     uint64_t entry;       /* the device's own handle */
-    uint64_t set_threads; /* on a CPU, the function that says how many run its loops; or 0 */
+    uint64_t set_threads; /* in a .so, the function that says how many run its loops; or 0 */
+    bool runs_anywhere;   /* on a CPU, it is known not to depend on the thread that calls it */
     const void *module;   /* on a CPU, the file that it is in */
     struct tally *tally;  /* the observer's */
     struct signature signature;

@@ -20,12 +20,20 @@
 
 typedef ferry_status visitor(const ferry_device_entry *entry, void *user);
 
+/* Reads the variables that every device depends on. */
+static ferry_status read_environment(size_t *cores)
+{
+    ferry_status status = cores_read_option(cores);
+    return status == FERRY_OK ? vector_copy_choose() : status;
+}
+
 static ferry_status visit_variant(const struct device_kind *kind,
                                   const struct device_variant *variant, visitor *visit, void *user)
 {
     char name[64], *missing = NULL; /* a copy, as the visitor may call the library */
     snprintf(name, sizeof name, "%s%s%s", kind->name, *variant->name ? ":" : "", variant->name);
-    if (kind->probe(variant->name) != FERRY_OK && !(missing = strdup(ferry_error())))
+    if ((read_environment(&(size_t){0}) != FERRY_OK || kind->probe(variant->name) != FERRY_OK) &&
+        !(missing = strdup(ferry_error())))
         return fail_heap();
     ferry_device_entry entry = {sizeof entry, name,
                                 *variant->description ? variant->description : kind->description,
@@ -142,9 +150,7 @@ static ferry_status open_named(const char *name, const ferry_device_options *giv
         status = fail(FERRY_INVALID, "kernel_timeout is %g; give seconds, or 0 for none",
                       options.kernel_timeout);
     if (status == FERRY_OK)
-        status = cores_read_option(&options.cores);
-    if (status == FERRY_OK)
-        status = vector_copy_choose();
+        status = read_environment(&options.cores);
     if (status == FERRY_OK)
         status = device_find_kind(name, &kind, variant);
     return status == FERRY_OK ? open_kind(kind, variant, &options, observed, device) : status;

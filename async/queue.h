@@ -2,6 +2,7 @@
 #ifndef ASYNC_QUEUE_H
 #define ASYNC_QUEUE_H
 
+#include "async/placement.h"
 #include "async/work.h"
 
 /* Queues that serve one purpose together, such as a pipeline's. */
@@ -28,6 +29,8 @@ struct ferry_queue {
     struct cause *failure;   /* the first; no more work starts */
     struct cause *inherited; /* of the last work that was counted as failed */
     atomic_bool failed;      /* `failure`, for steps that run without the lock */
+
+    struct placement placement; /* of the launches that start now */
 
     void *stream;        /* the device's own */
     struct track *track; /* if it is observed, and then it is timed */

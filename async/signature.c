@@ -2,9 +2,9 @@
  * It is no C parser: what it does not understand is unknown, and so is never refused. */
 #include "async/signature.h"
 
+#include "async/token.h"
 #include "pool/error.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,39 +12,6 @@
 
 /* What FERRY_KERNEL becomes. */
 static const char marker[] = "__attribute__((__visibility__(\"default\"), __used__))";
-
-struct token {
-    const char *start;
-    size_t length; /* 0 at the end of the text */
-};
-
-static bool is_word_byte(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte > 127;
-}
-
-/* A word or a single other byte. The preprocessor's line markers are passed over. */
-static struct token next_token(const char **text)
-{
-    const char *at = *text;
-    while (isspace((unsigned char)*at) || *at == '#')
-        at += *at == '#' ? strcspn(at, "\n") : 1;
-    size_t length = *at != '\0';
-    while (is_word_byte(*at) && is_word_byte(at[length]))
-        length++;
-    *text = at + length;
-    return (struct token){at, length};
-}
-
-static bool same(struct token a, struct token b)
-{
-    return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
-}
-
-static bool is(struct token token, const char *word)
-{
-    return same(token, (struct token){word, strlen(word)});
-}
 
 static enum type type_named(struct token token)
 {
@@ -75,7 +42,7 @@ static enum type type_named(struct token token)
         {"[", TYPE_POINTER},
     };
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (is(token, words[i].word))
+        if (token_is(token, words[i].word))
             return words[i].type;
     return TYPE_UNKNOWN;
 }
@@ -92,17 +59,18 @@ static struct declaration read_declaration(const char **text)
 {
     struct declaration found = {0};
     for (int depth = 0, braces = 0;;) {
-        struct token token = found.end = next_token(text);
+        struct token token = found.end = token_next(text);
         if (token.length == 0 || (depth + braces == 0 && strchr(",;)", *token.start)))
             return found;
-        depth += is(token, "(") - is(token, ")");
-        braces += is(token, "{") - is(token, "}");
-        bool own = braces == 0 && (depth == 0 || is(token, "*"));
+        depth += token_is(token, "(") - token_is(token, ")");
+        braces += token_is(token, "{") - token_is(token, "}");
+        bool own = braces == 0 && (depth == 0 || token_is(token, "*"));
         enum type named = own ? type_named(token) : TYPE_UNKNOWN;
         if (named == TYPE_F64 && found.type == TYPE_I64) /* long double */
             named = TYPE_UNPASSABLE;
         found.type = named > found.type ? named : found.type;
-        if (found.first_word.length == 0 && !is(token, "const") && !is(token, "volatile"))
+        if (found.first_word.length == 0 && !token_is(token, "const") &&
+            !token_is(token, "volatile"))
             found.first_word = token;
         found.last = token;
     }
@@ -117,7 +85,7 @@ static enum type resolve(const char *text, struct declaration declaration)
         for (const char *at = text; (at = strstr(at, "typedef")) && at < name.start;) {
             at += strlen("typedef");
             struct declaration other = read_declaration(&at);
-            if (is(other.end, ";") && same(other.last, name) && matches++ == 0)
+            if (token_is(other.end, ";") && tokens_equal(other.last, name) && matches++ == 0)
                 declaration = other;
         }
         if (matches != 1)
@@ -133,13 +101,13 @@ static bool read_parameters(const char *text, const char *at, struct signature *
     struct declaration parameter;
     do {
         parameter = read_declaration(&at);
-        if (parameter.last.length == 0 || is(parameter.last, "void"))
+        if (parameter.last.length == 0 || token_is(parameter.last, "void"))
             continue;
-        if (is(parameter.last, ".") || signature->count == MAX_PARAMETERS)
-            return is(parameter.last, ".");
+        if (token_is(parameter.last, ".") || signature->count == MAX_PARAMETERS)
+            return token_is(parameter.last, ".");
         signature->types[signature->count++] = (uint8_t)resolve(text, parameter);
-    } while (is(parameter.end, ","));
-    signature->known = is(parameter.end, ")");
+    } while (token_is(parameter.end, ","));
+    signature->known = token_is(parameter.end, ")");
     return true;
 }
 
@@ -150,10 +118,11 @@ static struct token next_kernel(const char **text)
         *text += sizeof marker - 1;
         struct token name = {0}, token;
         int depth = 0;
-        while ((token = next_token(text)).length > 0 && !is(token, ";")) {
-            if (depth == 0 && is(token, "(") && name.length > 0 && !is(name, "__attribute__"))
+        while ((token = token_next(text)).length > 0 && !token_is(token, ";")) {
+            if (depth == 0 && token_is(token, "(") && name.length > 0 &&
+                !token_is(name, "__attribute__"))
                 return name;
-            depth += is(token, "(") - is(token, ")");
+            depth += token_is(token, "(") - token_is(token, ")");
             name = token;
         }
     }
@@ -166,7 +135,7 @@ static ferry_status find_only_kernel(const char *text, const char *origin, struc
     if (only->length == 0)
         return fail(FERRY_UNAVAILABLE, "%s has no function marked FERRY_KERNEL", origin);
     for (struct token other; (other = next_kernel(&text)).length > 0;)
-        if (!same(other, *only))
+        if (!tokens_equal(other, *only))
             return fail(FERRY_INVALID, "%s has several kernels, such as %.*s and %.*s; name one",
                         origin, (int)only->length, only->start, (int)other.length, other.start);
     return FERRY_OK;
@@ -185,7 +154,7 @@ ferry_status signature_find(const char *text, const char *origin, const char *wa
     /* The last mention is the definition, if a declaration with no parameters came first. */
     *signature = (struct signature){0};
     for (const char *at = text; (kernel = next_kernel(&at)).length > 0;)
-        if (is(kernel, *name) && !read_parameters(text, at, signature))
+        if (token_is(kernel, *name) && !read_parameters(text, at, signature))
             return fail(FERRY_UNSUPPORTED,
                         "kernel %s of %s has more than the %d parameters that a launch passes; "
                         "gather some in a struct",

@@ -6,7 +6,7 @@
 #include <sched.h>
 
 /* With this thread, enough for any link and most memory buses. */
-#define MAX_HELPERS 7
+#define MAX_HELPERS 15
 
 struct split {
     void (*function)(void *user, size_t offset, size_t bytes);
@@ -53,8 +53,12 @@ void crew_split(void (*function)(void *user, size_t offset, size_t bytes), void 
 {
     struct split split = {function, user, bytes, slice, sched_getcpu(), .done = EVENT_INITIALIZER};
     struct helper helpers[MAX_HELPERS];
-    engine_lock();
     size_t count = min_size(crew_split_helpers(), (bytes - 1) / slice);
+    if (count == 0) {
+        take_slices(&split);
+        return;
+    }
+    engine_lock();
     split.busy = count;
     for (size_t i = 0; i < count; i++) {
         helpers[i] = (struct helper){{help, .kind = JOB_BULK, .recurs = true}, &split};

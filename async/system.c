@@ -6,14 +6,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/sched.h>
-#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -22,7 +23,11 @@
 /* In nanoseconds: the least that Linux grants. */
 #define SHORTEST_TURN 100000
 
-int thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument)
+/* Only the pages that are touched take memory. */
+#define UNLIMITED_STACK (1024 * MIB)
+
+static int start(pthread_t *thread, const pthread_attr_t *attributes, const char *name,
+                 void *(*main)(void *), void *argument)
 {
     /* Faults stay unblocked, so that the application's crash handler sees a callback's. */
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
@@ -32,22 +37,79 @@ int thread_start(pthread_t *thread, const char *name, void *(*main)(void *), voi
         sigdelset(&blocked, faults[i]);
 
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int error = pthread_create(thread, NULL, main, argument);
+    int error = pthread_create(thread, attributes, main, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error == 0)
         pthread_setname_np(*thread, name);
     return error;
 }
 
+int thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument)
+{
+    return start(thread, NULL, name, main, argument);
+}
+
+/* glibc gives a thread what the limit allows a main thread, but only 2 MiB if there is no limit. */
+int thread_start_with_main_stack(pthread_t *thread, const char *name, void *(*main)(void *),
+                                 void *argument)
+{
+    struct rlimit limit;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
+        pthread_attr_setstacksize(&attributes, UNLIMITED_STACK);
+    int error = start(thread, &attributes, name, main, argument);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+bool affinity_get(struct affinity *affinity)
+{
+    return sched_getaffinity(0, sizeof affinity->set, affinity->set) == 0;
+}
+
+void affinity_set(const struct affinity *affinity)
+{
+    sched_setaffinity(0, sizeof affinity->set, affinity->set);
+}
+
+bool affinity_has(const struct affinity *affinity, int core)
+{
+    return CPU_ISSET_S((size_t)core, sizeof affinity->set, affinity->set);
+}
+
+void thread_bind(int core)
+{
+    struct affinity one = {0};
+    CPU_SET_S((size_t)core, sizeof one.set, one.set);
+    affinity_set(&one);
+}
+
 void thread_leave_core(int core)
 {
-    cpu_set_t allowed, others;
-    if (core < 0 || core != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    struct affinity allowed, others;
+    if (core < 0 || core != sched_getcpu() || !affinity_get(&allowed))
         return;
     others = allowed;
-    CPU_CLR((size_t)core, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
+    CPU_CLR_S((size_t)core, sizeof others.set, others.set);
+    affinity_set(&others);
+    affinity_set(&allowed);
+}
+
+void thread_wake_quietly(bool wanted)
+{
+    if ((sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == (wanted ? SCHED_OTHER : SCHED_BATCH))
+        sched_setscheduler(0, wanted ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){0});
+}
+
+void futex_wait(_Atomic uint32_t *word, uint32_t value)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT, value, NULL, NULL, 0);
+}
+
+void futex_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
 void thread_take_short_turns(bool wanted)

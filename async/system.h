@@ -5,15 +5,42 @@
 #include "pool/base.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/types.h>
 
 /* Starts a thread that takes none of the process's signals. A write to a closed pipe there is
  * only EPIPE. Returns 0 or an errno value. */
 int thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument);
 
+/* The same, for code that may count on as much stack as a main thread has. */
+int thread_start_with_main_stack(pthread_t *thread, const char *name, void *(*main)(void *),
+                                 void *argument);
+
 /* Moves the calling thread to another of the cores that it may use, if it is on this one. It is
  * free to come back. */
 void thread_leave_core(int core);
+
+/* The cores that a thread may run on. It has room for as many as Linux supports. */
+struct affinity {
+    cpu_set_t set[8];
+};
+
+/* The calling thread's. */
+bool affinity_get(struct affinity *affinity);
+void affinity_set(const struct affinity *affinity);
+bool affinity_has(const struct affinity *affinity, int core);
+
+/* Confines the calling thread to one core. */
+void thread_bind(int core);
+
+/* Whether the calling thread, when it wakes, leaves the core to the one that is running there.
+ * Threads that it starts inherit this, as they do its affinity. */
+void thread_wake_quietly(bool wanted);
+
+/* Sleeps while `*word` is `value`, but may return early. The word may be shared between processes.
+ */
+void futex_wait(_Atomic uint32_t *word, uint32_t value);
+void futex_wake(_Atomic uint32_t *word);
 
 /* Asks for short turns on a core, or for the usual ones again. With short ones a thread that wakes
  * need not wait until a busy one has finished its turn. Its share of the cores stays the same,

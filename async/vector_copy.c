@@ -218,7 +218,8 @@ static size_t to_next_line(const char *address)
 void vector_copy(char *to, const char *from, size_t bytes, bool streaming)
 {
     if (bytes < LEAST_BULK) {
-        memcpy(to, from, bytes);
+        if (bytes > 0)
+            memcpy(to, from, bytes);
         return;
     }
     size_t head = to_next_line(to), body = (bytes - head) / CACHE_LINE * CACHE_LINE;
@@ -239,9 +240,9 @@ static struct copy_pair pair_after(struct copy_pair pair, size_t out, size_t in)
 }
 
 /* The copy out stays ahead throughout, as the copy in may overwrite what it reads. */
-void vector_copy_pair(struct copy_pair pair)
+void vector_copy_pair(struct copy_pair pair, bool streaming)
 {
-    if (min_size(pair.out_bytes, pair.in_bytes) >= LEAST_STREAMED) {
+    if (streaming && min_size(pair.out_bytes, pair.in_bytes) >= LEAST_STREAMED) {
         size_t in = to_next_line(pair.in_to), out = in + to_next_line(pair.out_to + in);
         memcpy(pair.out_to, pair.out_from, out);
         memcpy(pair.in_to, pair.in_from, in);
@@ -252,6 +253,6 @@ void vector_copy_pair(struct copy_pair pair)
         fence_streaming_stores();
         pair = pair_after(pair, body, body);
     }
-    vector_copy(pair.out_to, pair.out_from, pair.out_bytes, true);
+    vector_copy(pair.out_to, pair.out_from, pair.out_bytes, streaming);
     vector_copy(pair.in_to, pair.in_from, pair.in_bytes, false);
 }

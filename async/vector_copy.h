@@ -17,15 +17,15 @@ const char *vector_copy_path(void);
  * destination will not be read soon. */
 void vector_copy(char *to, const char *from, size_t bytes, bool streaming);
 
-/* A copy out of the caches, with streaming stores, and a copy into them. */
+/* A copy out of the caches, and a copy into them. One of no bytes needs no addresses. */
 struct copy_pair {
     char *out_to, *in_to; /* `in_to` may be `out_from`; nothing else overlaps */
     const char *out_from, *in_from;
     size_t out_bytes, in_bytes;
 };
 
-/* Does both in one loop. A core waits for memory's reads and for its writes separately, so that
- * takes less time than one after the other. */
-void vector_copy_pair(struct copy_pair pair);
+/* `streaming` is for the copy out. Both are then made in one loop: a core waits for memory's reads
+ * and for its writes separately, so that takes less time than one after the other. */
+void vector_copy_pair(struct copy_pair pair, bool streaming);
 
 #endif

@@ -159,7 +159,8 @@ static ferry_status await_for_pool(ferry_signal signal, double timeout)
     return status;
 }
 
-const struct pool_signals signals_for_pools = {.ended = signal_ended, .await = await_for_pool};
+const struct pool_runtime runtime_for_pools = {
+    .ended = signal_ended, .await = await_for_pool, .split = crew_split};
 
 ferry_status ferry_wait(ferry_signal signal, double timeout)
 {

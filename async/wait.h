@@ -17,6 +17,6 @@ ferry_status queue_check_wait(ferry_queue *queue);
 ferry_status pool_check_wait(ferry_pool *pool);
 
 /* What a pool is handed. */
-extern const struct pool_signals signals_for_pools;
+extern const struct pool_runtime runtime_for_pools;
 
 #endif

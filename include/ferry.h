@@ -841,7 +841,7 @@ typedef struct ferry_pipeline_options {
     /* Enqueues the work for one chunk and returns without waiting for it; any result but FERRY_OK
      * fails the run. Called for one chunk at a time, in order; on each device the work runs in that
      * order too. State that one chunk leaves for the next therefore needs a pipeline of one
-     * device. */
+     * device. A chunk's work must not wait for the stage of a later one. */
     ferry_status (*stage)(ferry_chunk *chunk, void *user);
     void *user;            /* for `stage` and `flush` */
     size_t item_bytes;     /* chunks hold whole items; 0: 1 */
@@ -907,7 +907,8 @@ typedef struct ferry_pipeline_info {
     ferry_part slowest; /* the part with the longest of those times */
 
     /* Where to resume once a run has failed: the items of input in those `chunks`, and the bytes of
-     * their output. What `bytes_out` counts beyond that is from the next chunk or from `flush`. */
+     * their output. What `bytes_out` counts beyond that is from the next chunk or from `flush`.
+     * During a run, all of these may count output that is still being copied into a memory sink. */
     uint64_t items_done, bytes_done;
 } ferry_pipeline_info;
 

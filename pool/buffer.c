@@ -138,7 +138,7 @@ static ferry_signal *use_on(struct buffer *buffer, uint64_t timeline)
 bool buffer_in_use(struct buffer *buffer)
 {
     for (uint32_t i = buffer->use_count; i-- > 0;)
-        if (buffer->pool->signals->ended(buffer->uses[i]))
+        if (buffer->pool->runtime->ended(buffer->uses[i]))
             buffer->uses[i] = buffer->uses[--buffer->use_count];
     return buffer->use_count > 0;
 }

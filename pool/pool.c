@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 ferry_status pool_init(ferry_pool *pool, struct region_source *source,
-                       const struct pool_signals *signals, const ferry_pool_options *options)
+                       const struct pool_runtime *runtime, const ferry_pool_options *options)
 {
     if (options->limit > 0 && options->reserve > options->limit)
         return fail(FERRY_INVALID, "a reserve of %zu bytes is more than the pool's limit of %zu",
@@ -20,7 +20,7 @@ ferry_status pool_init(ferry_pool *pool, struct region_source *source,
                     options->reserve, source->name, source->capacity);
     *pool = (ferry_pool){
         .source = source,
-        .signals = signals,
+        .runtime = runtime,
         .limit = options->limit > 0 ? min_size(options->limit, source->capacity) : source->capacity,
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .changed = PTHREAD_COND_INITIALIZER,

@@ -16,13 +16,19 @@
 /* From this size, a buffer is worth a region of its own. */
 #define LARGE_BUFFER (2 * MIB)
 
-struct pool_signals {
+/* What a pool needs of the layer that has the queues and the threads. */
+struct pool_runtime {
     /* Takes no lock, and may be late to see an end that nobody has awaited. */
     bool (*ended)(ferry_signal signal);
 
     /* FERRY_OK however the work ended, FERRY_PENDING, or FERRY_BUSY with the error set if the
      * work waits for the calling thread. Called with no lock held. */
     ferry_status (*await)(ferry_signal signal, double timeout);
+
+    /* Calls `function` for each slice of `bytes`, on several threads, and returns when all have.
+     * Called with no lock held. */
+    void (*split)(void (*function)(void *user, size_t offset, size_t bytes), void *user,
+                  size_t bytes, size_t slice);
 };
 
 /* See guard.h. With either, no buffer is reused as it stands. */
@@ -37,7 +43,7 @@ enum pool_guard {
 
 struct ferry_pool {
     struct region_source *source;
-    const struct pool_signals *signals;
+    const struct pool_runtime *runtime;
     size_t limit;
 
     /* If set, told of each change of `in_use`, with the lock held. */
@@ -79,7 +85,7 @@ struct ferry_pool {
 
 /* Obtains no memory yet: see pool_warm_step(). */
 ferry_status pool_init(ferry_pool *pool, struct region_source *source,
-                       const struct pool_signals *signals, const ferry_pool_options *options);
+                       const struct pool_runtime *runtime, const ferry_pool_options *options);
 
 /* Frees the buffers that are still held, waits for all work on them, and gives back all. */
 void pool_release(ferry_pool *pool);

@@ -134,7 +134,7 @@ ferry_status pool_await_retiring(ferry_pool *pool, double timeout)
 
         ferry_signal use = buffer->uses[0];
         pthread_mutex_unlock(&pool->lock);
-        status = pool->signals->await(use, timeout);
+        status = pool->runtime->await(use, timeout);
         pthread_mutex_lock(&pool->lock);
         if (status != FERRY_BUSY)
             return FERRY_OK;
@@ -189,7 +189,7 @@ static bool may_shelve(const ferry_pool *pool, const struct buffer *buffer)
         buffer_is_worn_out(buffer))
         return false;
     for (uint32_t i = 0; i < buffer->use_count; i++)
-        if (!pool->signals->ended(buffer->uses[i]))
+        if (!pool->runtime->ended(buffer->uses[i]))
             return false;
     return true;
 }

@@ -3,10 +3,12 @@
 
 #include "pool/error.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Small enough that a pool can be destroyed, or can grow, soon after warming has begun. */
 #define WARM_SLICE (32 * MIB)
+#define GROWTH_SLICE (16 * MIB) /* for one thread, while an allocation waits */
 #define MAX_GROWTH_STEP (64 * MIB)
 #define CANARY_ALLOWANCE (16 * MIB)
 
@@ -35,26 +37,35 @@ static size_t room_to_limit(const ferry_pool *pool)
     return round_up(most, pool->source->page) - pool->reserved;
 }
 
-/* Claims the next cold slice of a region, and returns its offset. */
-static size_t claim_slice(struct region *region, size_t *bytes)
+struct warming {
+    struct region_source *source;
+    struct region *region;
+    _Atomic ferry_status status; /* the first failure, whose thread then writes `error` */
+    char error[KIB];
+};
+
+static void warm_part(void *user, size_t offset, size_t bytes)
 {
-    *bytes = min_size(WARM_SLICE, region->bytes - region->warmed);
-    region->warmed += *bytes;
-    return region->warmed - *bytes;
+    struct warming *warming = user;
+    ferry_status none = FERRY_OK, status = warming->status;
+    if (status == FERRY_OK)
+        status = warming->source->warm(warming->source, warming->region, offset, bytes);
+    if (status != FERRY_OK && atomic_compare_exchange_strong(&warming->status, &none, status))
+        snprintf(warming->error, sizeof warming->error, "%s", ferry_error());
 }
 
-static ferry_status obtain(struct region_source *source, struct region *region, bool warm)
+static ferry_status obtain(const ferry_pool *pool, struct region *region, bool warm)
 {
-    ferry_status status = source->obtain(source, region);
-    if (status != FERRY_OK)
+    struct warming warming = {pool->source, region, .status = FERRY_OK};
+    ferry_status status = pool->source->obtain(pool->source, region);
+    if (status != FERRY_OK || !warm)
         return status;
-    while (warm && status == FERRY_OK && region->warmed < region->bytes) {
-        size_t bytes, offset = claim_slice(region, &bytes);
-        status = source->warm(source, region, offset, bytes);
-    }
-    if (status != FERRY_OK)
-        source->give_back(source, region, 0, region->bytes);
-    return status;
+    pool->runtime->split(warm_part, &warming, region->bytes, GROWTH_SLICE);
+    region->warmed = region->bytes;
+    if (warming.status == FERRY_OK)
+        return FERRY_OK;
+    pool->source->give_back(pool->source, region, 0, region->bytes);
+    return fail(warming.status, "%s", warming.error);
 }
 
 static ferry_status add_region(ferry_pool *pool, size_t bytes, bool warm)
@@ -66,7 +77,7 @@ static ferry_status add_region(ferry_pool *pool, size_t bytes, bool warm)
     pool->device_allocations++;
 
     pthread_mutex_unlock(&pool->lock);
-    ferry_status status = obtain(pool->source, region, warm);
+    ferry_status status = obtain(pool, region, warm);
     pthread_mutex_lock(&pool->lock);
     if (status == FERRY_OK && !extents_add_region(&pool->extents, region)) {
         pool->source->give_back(pool->source, region, 0, bytes);
@@ -102,7 +113,8 @@ static struct region *first_cold(ferry_pool *pool)
 
 static ferry_status warm_a_slice(ferry_pool *pool, struct region *region)
 {
-    size_t bytes, offset = claim_slice(region, &bytes);
+    size_t offset = region->warmed, bytes = min_size(WARM_SLICE, region->bytes - offset);
+    region->warmed += bytes;
     pool->warming++;
     pthread_mutex_unlock(&pool->lock);
     ferry_status status = pool->source->warm(pool->source, region, offset, bytes);

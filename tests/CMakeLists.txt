@@ -32,6 +32,7 @@ add_executable(conformance
   async/application.c
   async/arguments.c
   async/boxes.c
+  async/bulk_moves.c
   async/cache.c
   async/callbacks.c
   async/failures.c
@@ -44,6 +45,7 @@ add_executable(conformance
   async/pipeline_ends.c
   async/pipeline_property.c
   async/pipeline_runs.c
+  async/pipeline_shared.c
   async/pipeline_timing.c
   async/queues.c
   async/ranges.c
@@ -53,6 +55,7 @@ add_executable(conformance
   async/device/cores.c
   async/device/cpu.c
   async/device/devices.c
+  async/device/loops.c
   async/device/loss.c
   async/device/restart.c
   async/device/several.c
@@ -102,7 +105,7 @@ if(FERRY_SANITIZE MATCHES address)
       "@(adopt|buffers|cores|cpu|debug|devices|free|pinned_*|pools|ranges|rows|several|waiting)/*")
 elseif(FERRY_SANITIZE MATCHES thread)
   set(process_filter --filter
-      "@(adopt|application|cpu|devices|kernels|loss|pipeline_runs|pools|restart|several)/*")
+      "@(adopt|application|cpu|devices|kernels|loss|pipeline_@(runs|shared)|pools|restart|several)/*")
 elseif(NOT FERRY_SANITIZE)
   set(host_filter --filter "!(${gibibytes})")
   set(process_filter ${host_filter})

@@ -97,6 +97,11 @@ static void on_pool_change(const ferry_pool *pool, void *watcher)
         trace_pool(observer->trace, observer->number, &gauge->label, pool->in_use, pool->reserved);
 }
 
+bool observer_reports(const struct observer *observer)
+{
+    return observer && observer->level > 0;
+}
+
 ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label)
 {
     struct gauge *gauge = calloc(1, sizeof *gauge);

@@ -16,6 +16,9 @@ struct track;
 ferry_status observer_open(const char *device_name, struct observer **observer);
 ferry_status observer_close(struct observer *observer, const ferry_device *device);
 
+/* Whether FERRY_REPORT asks for output. It takes NULL, and needs no lock. */
+bool observer_reports(const struct observer *observer);
+
 ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label);
 
 /* Both without the lock. The destruction takes NULL. */

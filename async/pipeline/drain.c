@@ -1,4 +1,4 @@
-/* The last part of a chunk's way: from its slot to the sink, on the crew and without the lock. */
+/* The last part of a chunk's way: from its slot to the sink, on the crew. */
 #include "async/piece.h"
 #include "async/pipeline/pipeline.h"
 #include "pool/error.h"
@@ -11,7 +11,7 @@ static ferry_status check_output(const ferry_pipeline *pipeline, const struct sl
                     "a chunk's out_bytes is %zu, but `out` holds %zu; raise out_extra_bytes", bytes,
                     pipeline->out_capacity);
     uint64_t output_end = pipeline->sink.position + (bytes - slot->written);
-    if (pipeline->sink_follows_source && output_end > slot->input_end)
+    if (sink_follows_source(pipeline) && output_end > slot->input_end)
         return fail(FERRY_OUT_OF_RANGE,
                     "%zu bytes of output would pass the %zu of input that they overwrite; give "
                     "the sink memory of its own",
@@ -24,15 +24,14 @@ static ferry_status write_out(ferry_pipeline *pipeline, struct slot *slot)
     ferry_status status = check_output(pipeline, slot);
     if (status == FERRY_OK)
         status = ship_rest(pipeline, slot);
-    if (status == FERRY_OK && exchange_chunks(pipeline, slot))
-        stopwatch_share(&pipeline->writing, &pipeline->reading);
     while (status == FERRY_OK && slot->written < slot->chunk.out_bytes) {
         /* Half a chunk written over its own input could not be resumed. */
-        if (pipeline->sink.queue->failed && !pipeline->sink_follows_source)
+        if (pipeline->sink.queue->failed && !sink_follows_source(pipeline))
             return FERRY_CANCELLED;
         size_t moved;
         status =
-            port_transfer(&pipeline->sink, slot->in_sink ? NULL : slot->host_out + slot->written,
+            port_transfer(&pipeline->sink,
+                          slot->way_out == STRATEGY_STAGED ? slot->host_out + slot->written : NULL,
                           slot->chunk.out_bytes - slot->written, &moved);
         slot->written += moved;
         if (status == FERRY_PENDING)
@@ -41,23 +40,29 @@ static ferry_status write_out(ferry_pipeline *pipeline, struct slot *slot)
     return status;
 }
 
-static ferry_status drain(void *user)
+ferry_status drain_chunk(ferry_pipeline *pipeline, struct slot *slot)
 {
-    struct slot *slot = user;
-    ferry_pipeline *pipeline = slot->pipeline;
-    stopwatch_start(&pipeline->writing);
     ferry_status status = write_out(pipeline, slot);
-    if (status != FERRY_PENDING)
-        stopwatch_stop(&pipeline->writing);
     if (status == FERRY_OK)
         slot->queue->device->bytes_to_host += slot->downloads ? 0 : slot->written;
     if (status == FERRY_OK && !slot->is_flush) {
         pipeline->chunks++;
-        /* Relaxed, as they need only agree once the run's signal has fired. */
+        /* Relaxed: a slot reads them under the lock, and for the user they need agree only once the
+         * run's signal has fired. */
         atomic_store_explicit(&pipeline->items_done, slot->chunk.first + slot->chunk.items,
                               memory_order_relaxed);
         atomic_store_explicit(&pipeline->bytes_done, pipeline->sink.position, memory_order_relaxed);
     }
+    return status;
+}
+
+static ferry_status drain(void *user)
+{
+    struct slot *slot = user;
+    stopwatch_start(&slot->pipeline->writing);
+    ferry_status status = drain_chunk(slot->pipeline, slot);
+    if (status != FERRY_PENDING)
+        stopwatch_stop(&slot->pipeline->writing);
     return status;
 }
 

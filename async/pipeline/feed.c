@@ -2,9 +2,8 @@
  * on the crew's threads, without the lock. */
 #include "async/piece.h"
 #include "async/pipeline/pipeline.h"
+#include "async/vector_copy.h"
 #include "pool/error.h"
-
-#include <string.h>
 
 /* Its kernel may well end sooner than a thread can be woken. */
 #define SMALL_CHUNK (64 * KIB)
@@ -65,7 +64,8 @@ static void see_through(const ferry_pipeline *pipeline, const struct slot *slot,
 
 static void carry_in(const ferry_pipeline *pipeline, struct slot *slot)
 {
-    memcpy(slot->host_in, pipeline->carry, pipeline->history_bytes + pipeline->feed.filled);
+    vector_copy(slot->host_in, pipeline->carry, pipeline->history_bytes + pipeline->feed.filled,
+                false);
 }
 
 static ferry_status feed_chunk(void *user)
@@ -77,12 +77,10 @@ static ferry_status feed_chunk(void *user)
         stopwatch_start(&pipeline->reading);
         carry_in(pipeline, slot);
         feed->deadline = NEVER;
-        feed->filled += slot->refilled;
-        pipeline->source.position += slot->refilled;
-        slot->refilled = 0;
     }
     char *fresh = slot->host_in + pipeline->history_bytes;
-    ferry_status status = read_in(pipeline, slot->reads_source ? NULL : fresh);
+    bool direct = pipeline->source.strategy == STRATEGY_DIRECT;
+    ferry_status status = read_in(pipeline, direct ? NULL : fresh);
     if (status != FERRY_PENDING)
         stopwatch_stop(&pipeline->reading);
     if (status != FERRY_OK)
@@ -90,13 +88,14 @@ static ferry_status feed_chunk(void *user)
 
     size_t items = feed->filled / pipeline->options.item_bytes;
     size_t whole = items * pipeline->options.item_bytes;
-    if (slot->reads_source) { /* only what is carried over is copied */
+    if (direct) { /* only what is carried over is copied */
         size_t kept = min_size(feed->filled, pipeline->history_bytes + feed->filled - whole);
-        memcpy(fresh + feed->filled - kept,
-               pipeline->source.end.memory + pipeline->source.position - kept, kept);
+        vector_copy(fresh + feed->filled - kept,
+                    pipeline->source.end.memory + pipeline->source.position - kept, kept, false);
     }
     feed->filled -= whole;
-    memcpy(pipeline->carry, slot->host_in + whole, pipeline->history_bytes + feed->filled);
+    vector_copy(pipeline->carry, slot->host_in + whole, pipeline->history_bytes + feed->filled,
+                false);
     if (items > 0 && (status = stage_chunk(pipeline, slot, items)) == FERRY_OK)
         see_through(pipeline, slot, whole);
     return status == FERRY_OK ? feed_next(pipeline) : status;

@@ -12,7 +12,8 @@
 #define DEFAULT_CHUNK MIB
 #define SHIPPED_CHUNK (4 * MIB) /* a driver's bookkeeping is more, and a link has no cache */
 #define DEFAULT_DEPTH 4
-#define LANES 2 /* see ship.c */
+#define MOST_COPYING_CORES 8 /* the kernels, which run one at a time, keep up with no more */
+#define LANES 2              /* see ship.c */
 #define MAX_DEPTH 1024
 #define MAX_DEVICES 1024
 
@@ -82,7 +83,9 @@ static void choose_defaults(ferry_pipeline_options *options, ferry_device *const
                             size_t count)
 {
     options->item_bytes = max_size(options->item_bytes, 1);
-    options->depth = options->depth > 0 ? options->depth : DEFAULT_DEPTH;
+    if (options->depth == 0) /* on a CPU, each chunk in flight can keep a core copying */
+        options->depth =
+            max_size(DEFAULT_DEPTH, min_size(devices[0]->cores / count, MOST_COPYING_CORES));
     if (options->chunk_items > 0)
         return;
     /* The history is copied with every chunk, so a chunk should be several times as long. But
@@ -158,7 +161,6 @@ static ferry_status make_queues(ferry_pipeline *pipeline, ferry_device *device, 
         status = add_queue(pipeline, device, SIZE_MAX, "pipeline download", &slot->downloads);
     if (status == FERRY_OK)
         slot->uploads->ships = slot->downloads->ships = true;
-    pipeline->source.in_parallel = pipeline->sink.in_parallel = true;
     return status;
 }
 
@@ -193,12 +195,19 @@ static ferry_status make_slots(ferry_pipeline *pipeline, ferry_device *const *de
         size_t lanes = devices[device]->copies_on_cores ? LANES : 1;
         struct slot *slot = &pipeline->slots[i];
         struct slot *first = &pipeline->slots[i % (lanes * pipeline->device_count)];
-        *slot = (struct slot){pipeline, device, first->queue, .uploads = first->uploads,
-                              .downloads = first->downloads};
+        *slot = (struct slot){pipeline,
+                              device,
+                              first->queue,
+                              .uploads = first->uploads,
+                              .downloads = first->downloads,
+                              .woken = EVENT_INITIALIZER};
         if (slot == first)
             status = make_queues(pipeline, devices[device], slot);
         if (status == FERRY_OK)
             status = make_buffers(pipeline, slot, in_bytes);
+        if (status == FERRY_OK && strategy_may_share(pipeline, devices[device]))
+            status =
+                add_queue(pipeline, devices[device], SIZE_MAX, "pipeline copies", &slot->copies);
     }
     return status;
 }
@@ -217,9 +226,14 @@ static ferry_status make_carry(ferry_pipeline *pipeline)
 
 static ferry_status reserve_threads(const ferry_pipeline *pipeline)
 {
+    size_t threads = THREADS + copy_queues(pipeline);
+    for (size_t i = 0; i < pipeline->device_count; i++) {
+        const struct slot *slot = &pipeline->slots[i];
+        if (slot->uploads != slot->downloads)
+            threads = THREADS + 3 * THREADS_PER_STREAM + 1;
+    }
     engine_lock();
-    int for_streams = pipeline->source.in_parallel ? 3 * THREADS_PER_STREAM + 1 : 0;
-    ferry_status status = crew_reserve(THREADS + for_streams + (int)crew_split_helpers());
+    ferry_status status = crew_reserve((int)(threads + crew_split_helpers()));
     engine_unlock();
     return status;
 }
@@ -232,7 +246,7 @@ static void publish(ferry_pipeline *pipeline)
     pipeline->runs->outlasts = group;
     for (size_t i = 0; i < group->count; i++) {
         group->queues[i]->group = group;
-        group->queues[i]->timed |= i >= DEVICE_QUEUES;
+        group->queues[i]->timed |= i >= DEVICE_QUEUES && i < group->count - copy_queues(pipeline);
     }
     TAILQ_INSERT_TAIL(&pipelines, pipeline, link);
     engine_unlock();

@@ -5,7 +5,8 @@
  *     drain queue      writes slot n to the sink, once that work has ended
  *     runs queue       holds one step for the whole run, whose end is the run's signal
  *
- * Each feed step enqueues the next, to start once that slot has been drained.
+ * Each feed step enqueues the next, to start once that slot has been drained. Under STRATEGY_SHARED
+ * the slots' own steps take the place of the feed and drain steps: see shared.c.
  */
 #ifndef ASYNC_PIPELINE_PIPELINE_H
 #define ASYNC_PIPELINE_PIPELINE_H
@@ -13,6 +14,15 @@
 #include "async/device.h"
 #include "async/pipeline/port.h"
 #include "async/pipeline/stopwatch.h"
+#include "async/pipeline/width.h"
+
+/* Under STRATEGY_SHARED. */
+enum slot_state {
+    SLOT_UNUSED,
+    SLOT_BUSY,
+    SLOT_TO_STAGE, /* it waits for its turn to call the stage */
+    SLOT_TO_PLACE  /* it waits for its turn to claim a place in the sink */
+};
 
 struct slot {
     ferry_pipeline *pipeline;
@@ -25,16 +35,22 @@ struct slot {
     /* NULL where the host can touch the device's memory. See ship.c. */
     ferry_queue *uploads, *downloads;
     struct buffer *twins;
-    bool reads_source; /* its uploads do, in this run */
 
     /* Of the chunk that it holds. */
     ferry_chunk chunk;
     uint64_t input_end; /* in bytes of the stream */
     bool is_flush;
     size_t written;
-    size_t refilled; /* bytes of its next chunk that came in as this one went out */
-    size_t fetched;  /* bytes that its download brings */
-    bool in_sink;    /* and straight there */
+    size_t fetched;        /* bytes that its download brings */
+    enum strategy way_out; /* the sink's when it was staged */
+
+    /* For STRATEGY_SHARED, and under the lock. `copies` is NULL if the pipeline cannot use that. */
+    ferry_queue *copies;
+    enum slot_state state;
+    struct event woken;
+    int core;             /* that its thread was last seen on, or -1 */
+    bool is_filled;       /* with a chunk that is yet to be staged */
+    uint64_t input_start; /* of that chunk */
 };
 
 /* The feed steps' own, as one runs at a time. */
@@ -43,10 +59,17 @@ struct feed {
     uint64_t items;         /* in earlier chunks */
     size_t filled;          /* bytes after the history, in the slot or else in `carry` */
     uint64_t deadline;      /* of the chunk that is filling */
-    bool writes_sink;       /* downloads do, as the size of every chunk's output was known */
-    uint64_t sink_position; /* of the next */
+    uint64_t sink_position; /* of the next download */
     bool source_ended;
     struct cause *source_failure; /* held back until what came before it has been staged */
+};
+
+/* Under the lock. */
+struct shared {
+    uint64_t staged; /* bytes of the stream */
+    struct width width;
+    size_t in_use; /* slots that will take another chunk */
+    size_t steps;  /* that have not ended */
 };
 
 enum { FEED_QUEUE, DRAIN_QUEUE, DEVICE_QUEUES };
@@ -68,7 +91,7 @@ struct ferry_pipeline {
 
     /* Of the current run. */
     struct feed feed;
-    bool sink_follows_source; /* in the same memory */
+    struct shared shared;
     bool begun;
     atomic_bool ending; /* no more chunks will be staged */
     _Atomic uint64_t items_done, bytes_done;
@@ -78,17 +101,40 @@ struct ferry_pipeline {
     TAILQ_ENTRY(ferry_pipeline) link;
 };
 
-/* ---- The way of a chunk, in order. All are called without the lock. ---- */
+/* The slots' own queues, which are the last of the group. */
+static inline size_t copy_queues(const ferry_pipeline *pipeline)
+{
+    return pipeline->slots[0].copies ? pipeline->slot_count : 0;
+}
+
+/* Whether the run's output overwrites its input. */
+static inline bool sink_follows_source(const ferry_pipeline *pipeline)
+{
+    return ends_overlap(&pipeline->source.end, &pipeline->sink.end);
+}
+
+/* As a run begins, without the lock. Sets the strategy of its two ports. */
+void strategy_choose(ferry_pipeline *pipeline);
+
+/* Whether some runs of a pipeline on this device could use STRATEGY_SHARED. */
+bool strategy_may_share(const ferry_pipeline *pipeline, const ferry_device *device);
+
+/* The first starts such a run, without the lock. The second is called with it, when the run fails.
+ */
+ferry_status shared_begin(ferry_pipeline *pipeline);
+void shared_wake_slots(ferry_pipeline *pipeline);
+
+/* ---- The way of a chunk, in order. All but the last are called without the lock. ---- */
 
 /* Enqueues the step that fills the next slot, to start once that has been drained. */
 ferry_status feed_next(ferry_pipeline *pipeline);
 
-/* Enqueues all the rest for a slot that has been filled. No items means the flush. */
+/* For a slot that has been filled: enqueues the stage's work and, unless the strategy is
+ * STRATEGY_SHARED, all the rest. No items means the flush. */
 ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items);
 
-/* Shipping, which moves nothing where the host can touch the device's memory. The first is called
- * as a run begins. The second sends the history and `bytes` more, ahead of the stage's work. */
-void ship_begin(ferry_pipeline *pipeline);
+/* Shipping, which moves nothing where the host can touch the device's memory. This sends the
+ * history and `bytes` more, ahead of the stage's work. */
 ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes);
 
 /* Fetches the output after the stage's work. If that may yet change `out_bytes`, it fetches
@@ -100,9 +146,8 @@ ferry_status ship_rest(ferry_pipeline *pipeline, struct slot *slot);
 /* Enqueues the step that writes the slot to the sink. */
 ferry_status drain_after(ferry_pipeline *pipeline, struct slot *slot, ferry_signal ready);
 
-/* As that step begins. Returns whether it could write some or all of the output while it read as
- * much of the slot's next chunk. */
-bool exchange_chunks(ferry_pipeline *pipeline, struct slot *slot);
+/* What that step does. Under STRATEGY_SHARED it only counts the bytes, and may have the lock. */
+ferry_status drain_chunk(ferry_pipeline *pipeline, struct slot *slot);
 
 /* ---- A run as a whole ---- */
 

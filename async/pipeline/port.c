@@ -20,6 +20,9 @@
  * thread waits this long before it parks. */
 #define LINGER (2 * MILLISECOND)
 
+/* Larger chunks are a GPU's by default, whose link needs the source and the sink copied at once. */
+#define BRIEF_CHUNK (2 * MIB)
+
 /* The most that Linux gives an ordinary user, by default. */
 #define LARGE_PIPE ((int)MIB)
 
@@ -51,17 +54,11 @@ bool port_is_live(const struct port *port)
            (port->end.kind == END_FD && port->end.mode != FD_FILE);
 }
 
-bool port_streams(const struct port *port)
-{
-    return port->end.kind == END_MEMORY && is_beyond_caches(port->end.size);
-}
-
 enum job_kind port_job_kind(const struct port *port, size_t bytes)
 {
     /* Never JOB_BULK, whose few places a stage that blocks would keep. */
-    bool brief = port->end.kind == END_MEMORY
-                     ? job_kind_of_copy(bytes) == JOB_BRIEF && !port->in_parallel
-                     : port->end.kind == END_NOTHING;
+    bool brief =
+        port->end.kind == END_MEMORY ? bytes <= BRIEF_CHUNK : port->end.kind == END_NOTHING;
     return brief ? JOB_BRIEF : JOB_BLOCKING;
 }
 
@@ -172,7 +169,7 @@ static ferry_status transfer_memory(struct port *port, char *data, size_t bytes,
     char *at = end->memory + port->position;
     return copy_bytes((struct place){.at = port->is_sink ? at : data},
                       (struct place){.at = port->is_sink ? data : at}, *moved,
-                      port->is_sink && port_streams(port));
+                      port->is_sink && is_beyond_caches(end->size));
 }
 
 static ferry_status transfer_callback(struct port *port, char *data, size_t bytes, size_t *moved)

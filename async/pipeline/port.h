@@ -35,9 +35,22 @@ struct end {
 ferry_status ends_open(const ferry_source *source, const ferry_sink *sink, size_t item_bytes,
                        struct end *from, struct end *to);
 
+static inline bool ends_overlap(const struct end *a, const struct end *b)
+{
+    return a->kind == END_MEMORY && b->kind == END_MEMORY &&
+           ranges_overlap((uintptr_t)a->memory, a->size, (uintptr_t)b->memory, b->size);
+}
+
+/* Who moves the bytes between an end and the slots. */
+enum strategy {
+    STRATEGY_STAGED, /* the port, to or from a slot or its pinned twin */
+    STRATEGY_DIRECT, /* the device, as the end is pinned memory */
+    STRATEGY_SHARED /* each slot's own thread, for both ends: the device shares the host's memory */
+};
+
 struct port {
     bool is_sink;
-    bool in_parallel;   /* its copies must keep up with a link */
+    enum strategy strategy;
     ferry_queue *queue; /* whose step uses the port */
     struct end end;
     _Atomic uint64_t position; /* bytes moved in this run */
@@ -55,8 +68,6 @@ void port_destroy(struct port *port);
 /* Whether the bytes come or go at a pace of their own. */
 bool port_is_live(const struct port *port);
 
-/* Whether it is memory that is too large for the caches. */
-bool port_streams(const struct port *port);
 enum job_kind port_job_kind(const struct port *port, size_t bytes);
 
 /* As a run begins. Enlarges a pipe that cannot hold a chunk. */
@@ -66,7 +77,7 @@ void port_begin(const struct port *port, size_t chunk_bytes);
 bool port_is_idle(const struct port *port);
 
 /* Moves up to `bytes`, which is not 0. A source that moves none has ended. FERRY_PENDING if a
- * descriptor is not ready. For memory, `data` may be NULL if the device does the copy. */
+ * descriptor is not ready. For memory, `data` may be NULL if another does the copy. */
 ferry_status port_transfer(struct port *port, char *data, size_t bytes, size_t *moved);
 
 /* After FERRY_PENDING: FERRY_OK to try again now, or FERRY_PENDING for the step to return. It is

@@ -15,8 +15,11 @@ void run_end(ferry_pipeline *pipeline)
 /* Any failure stops the feeding. Chunks ahead of it still reach the sink. */
 void run_queue_failed(struct queue_group *group, ferry_queue *queue)
 {
+    ferry_pipeline *pipeline = CONTAINER_OF(group, ferry_pipeline, group);
     queue_fail(group->queues[FEED_QUEUE], queue->failure);
-    run_end(CONTAINER_OF(group, ferry_pipeline, group));
+    if (pipeline->slots[0].copies)
+        shared_wake_slots(pipeline);
+    run_end(pipeline);
 }
 
 void run_cancel(ferry_pipeline *pipeline, const char *message)
@@ -39,15 +42,27 @@ static ferry_status begin(ferry_pipeline *pipeline)
     memcpy(pipeline->carry, pipeline->initial_history, pipeline->history_bytes);
     port_begin(&pipeline->source, pipeline->chunk_bytes);
     port_begin(&pipeline->sink, pipeline->out_capacity);
-    ship_begin(pipeline);
-    return feed_next(pipeline);
+    strategy_choose(pipeline);
+    return pipeline->source.strategy == STRATEGY_SHARED ? shared_begin(pipeline)
+                                                        : feed_next(pipeline);
+}
+
+/* Work on any of the queues may add to another, so all must be idle at once. */
+static void wait_until_idle(const struct queue_group *group)
+{
+    for (bool waited = true; waited;) {
+        waited = false;
+        for (size_t i = 0; i < group->count; i++) {
+            waited |= !queue_is_idle(group->queues[i]);
+            queue_wait_until_idle(group->queues[i]);
+        }
+    }
 }
 
 static ferry_status finish(ferry_pipeline *pipeline)
 {
     engine_lock();
-    for (size_t i = 0; i < pipeline->group.count; i++)
-        queue_wait_until_idle(pipeline->group.queues[i]);
+    wait_until_idle(&pipeline->group);
     cause_drop(pipeline->feed.source_failure);
     struct cause *cause = run_failure(pipeline);
     if (cause)
@@ -73,12 +88,10 @@ static ferry_status supervise(void *user)
 }
 
 static ferry_status check_overlap(const ferry_pipeline *pipeline, const struct end *from,
-                                  const struct end *to, bool *follows)
+                                  const struct end *to)
 {
-    *follows = from->kind == END_MEMORY && to->kind == END_MEMORY &&
-               ranges_overlap((uintptr_t)from->memory, from->size, (uintptr_t)to->memory, to->size);
-    if (*follows && (from->memory != to->memory ||
-                     pipeline->options.out_item_bytes > pipeline->options.item_bytes))
+    if (ends_overlap(from, to) && (from->memory != to->memory ||
+                                   pipeline->options.out_item_bytes > pipeline->options.item_bytes))
         return fail(FERRY_INVALID,
                     "the source (%zu bytes at %p) and the sink (%zu bytes at %p) overlap; they "
                     "may only if they start together and the sink's items are no larger",
@@ -100,7 +113,7 @@ static void reset(ferry_pipeline *pipeline)
     pipeline->reading = pipeline->staging = pipeline->writing = (struct stopwatch){0};
     for (size_t i = 0; i < pipeline->slot_count; i++) {
         pipeline->slots[i].computed = pipeline->slots[i].drained = (ferry_signal){0};
-        pipeline->slots[i].refilled = 0;
+        pipeline->slots[i].state = SLOT_UNUSED;
     }
 
     queue_forget_failure(pipeline->runs);
@@ -117,9 +130,8 @@ static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
                         const ferry_sink *sink, ferry_signal *done)
 {
     struct end from, to;
-    bool follows;
     ferry_status status = ends_open(source, sink, pipeline->options.item_bytes, &from, &to);
-    if (status != FERRY_OK || (status = check_overlap(pipeline, &from, &to, &follows)) != FERRY_OK)
+    if (status != FERRY_OK || (status = check_overlap(pipeline, &from, &to)) != FERRY_OK)
         return status;
 
     struct piece piece;
@@ -133,7 +145,6 @@ static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
         reset(pipeline);
         pipeline->source.end = from;
         pipeline->sink.end = to;
-        pipeline->sink_follows_source = follows;
     }
     return piece_end(&piece, NULL, 0, done);
 }
@@ -179,7 +190,7 @@ ferry_status ferry_pipeline_describe(ferry_pipeline *pipeline, ferry_pipeline_in
     engine_lock();
     /* A stage that does the work itself, or waits for it, is the device's part too. */
     uint64_t busiest = pipeline->staging.total, stopped = pipeline->stopped;
-    for (size_t i = DEVICE_QUEUES; i < pipeline->group.count; i++)
+    for (size_t i = DEVICE_QUEUES; i < pipeline->group.count - copy_queues(pipeline); i++)
         busiest = max_size(busiest, pipeline->group.queues[i]->busy);
     ferry_pipeline_info ours = {
         .chunk_items = pipeline->options.chunk_items,

@@ -10,27 +10,11 @@
 #include "async/piece.h"
 #include "async/pipeline/pipeline.h"
 
-static bool is_direct(const struct slot *slot, const struct end *end)
-{
-    ferry_device *device = slot->queue->device;
-    return slot->uploads && end->kind == END_MEMORY && end->size > 0 &&
-           device->kind->is_direct(device, end->memory, end->size);
-}
-
-void ship_begin(ferry_pipeline *pipeline)
-{
-    for (size_t i = 0; i < pipeline->slot_count; i++)
-        pipeline->slots[i].reads_source = is_direct(&pipeline->slots[i], &pipeline->source.end);
-    /* Such a download may pass what the sink is said to hold, so it must not overwrite input, nor
-     * leave a gap if another device fails. */
-    pipeline->feed.writes_sink = pipeline->device_count == 1 && !pipeline->sink_follows_source &&
-                                 is_direct(&pipeline->slots[0], &pipeline->sink.end);
-}
-
 static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes)
 {
     size_t staged = pipeline->history_bytes + bytes;
-    if (pipeline->source.end.kind == END_NOTHING || (slot->reads_source && !slot->is_flush))
+    bool direct = pipeline->source.strategy == STRATEGY_DIRECT && !slot->is_flush;
+    if (pipeline->source.end.kind == END_NOTHING || direct)
         staged = pipeline->history_bytes;
 
     struct piece piece;
@@ -40,7 +24,7 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     if (work)
         work->move.unheeded = slot->uploads == slot->queue;
     work_add_move(work, slot->in->start, (struct place){.at = slot->host_in}, staged);
-    if (slot->reads_source && !slot->is_flush)
+    if (direct)
         work_add_move(work, place_after(slot->in->start, staged),
                       (struct place){.at = pipeline->source.end.memory + slot->input_end - bytes},
                       bytes);
@@ -94,10 +78,12 @@ ferry_status ship_down(ferry_pipeline *pipeline, struct slot *slot, size_t usual
     bool settled = size_is_settled(slot);
     size_t bytes = settled ? slot->chunk.out_bytes : usual_bytes;
     bool fits = bytes <= pipeline->out_capacity;
-    feed->writes_sink &= settled && fits && range_fits(feed->sink_position, bytes, sink->size);
-    slot->in_sink = feed->writes_sink;
+    /* Once the size of one chunk is unknown, so is the place in the sink of every later one. */
+    if (!settled || !fits || !range_fits(feed->sink_position, bytes, sink->size))
+        slot->way_out = pipeline->sink.strategy = STRATEGY_STAGED;
     slot->fetched = fits && sink->kind != END_NOTHING ? bytes : 0;
-    char *to = slot->in_sink ? sink->memory + feed->sink_position : slot->host_out;
+    char *to =
+        slot->way_out == STRATEGY_DIRECT ? sink->memory + feed->sink_position : slot->host_out;
     feed->sink_position += bytes;
 
     struct piece piece;

@@ -1,5 +1,5 @@
 /* The middle of a chunk's way: to the device, through the user's stage, and back. All of that is
- * only enqueued here, by a feed step and without the lock. */
+ * only enqueued here, by a feed step or a slot's own, and without the lock. */
 #include "async/pipeline/pipeline.h"
 #include "pool/error.h"
 
@@ -23,6 +23,7 @@ static size_t describe_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t
     slot->input_end = feed->items * options->item_bytes + bytes;
     slot->is_flush = items == 0;
     slot->written = 0;
+    slot->way_out = pipeline->sink.strategy;
     feed->items += items;
     feed->slot = (feed->slot + 1) % pipeline->slot_count;
     return bytes;
@@ -49,7 +50,8 @@ ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t ite
         status = call_stage(pipeline, slot);
     if (status == FERRY_OK)
         status = ferry_mark(slot->queue, &slot->computed);
-    if (status == FERRY_OK)
-        status = ship_down(pipeline, slot, usual_bytes, &ready);
+    if (status != FERRY_OK || slot->way_out == STRATEGY_SHARED)
+        return status;
+    status = ship_down(pipeline, slot, usual_bytes, &ready);
     return status == FERRY_OK ? drain_after(pipeline, slot, ready) : status;
 }

@@ -23,12 +23,4 @@ static inline void stopwatch_stop(struct stopwatch *stopwatch)
     stopwatch->since = 0;
 }
 
-/* Gives half of the time since a stopwatch started to another, which may be running too. */
-static inline void stopwatch_share(struct stopwatch *stopwatch, struct stopwatch *other)
-{
-    uint64_t half = (clock_now() - stopwatch->since) / 2;
-    stopwatch->since += half;
-    other->total += half;
-}
-
 #endif

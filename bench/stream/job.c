@@ -103,6 +103,16 @@ static size_t parse_positive(struct argp_state *state, const char *option, const
     return size;
 }
 
+static size_t parse_cores(struct argp_state *state, const char *text)
+{
+    size_t cores = 0;
+    if (strcasecmp(text, "all") == 0)
+        return FERRY_ALL_CORES;
+    if (size_parse(text, &cores) || cores == 0)
+        argp_error(state, "--cores must be 1 or more, or all, and not '%s'", text);
+    return cores;
+}
+
 static double parse_latency(struct argp_state *state, const char *text)
 {
     static const struct {
@@ -257,8 +267,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         job->devices[job->device_count++] = text;
         break;
     case KEY_CORES:
-        job->cores =
-            strcasecmp(text, "all") == 0 ? FERRY_ALL_CORES : parse_positive(state, "--cores", text);
+        job->cores = parse_cores(state, text);
         break;
     case KEY_CHUNK:
         job->chunk = parse_positive(state, "--chunk", text);

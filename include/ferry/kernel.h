@@ -10,7 +10,8 @@
  *  - FERRY_GLOBAL: qualifies what a pointer into a buffer points at.
  *  - FERRY_FOR(i, n): runs the next statement for each `uint64_t i` below `n`, and promises that
  *    the iterations are independent: none reads what another writes, and none leaves by `break`,
- *    `goto` or `return`. It may not stand inside another.
+ *    `goto` or `return`. It may not stand inside another. `host` and `process` vectorise it and
+ *    share it among their cores, unless they find that it breaks the promise.
  */
 #ifndef FERRY_KERNEL_H
 #define FERRY_KERNEL_H

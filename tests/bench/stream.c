@@ -94,17 +94,33 @@ Test(stream, macros_reach_the_compiler)
 
 Test(stream, cores_share_a_kernels_loop)
 {
-    scratch_text("who.c", "#include <ferry/kernel.h>\n"
-                          "int gettid(void);\n"
-                          "FERRY_KERNEL void who(char *in, int *out, uint64_t n, uint64_t first)\n"
-                          "{ FERRY_FOR(i, n) out[i] = gettid(); }\n");
-    scratch_file("in", scratch_zeros(1 << 16), 1 << 16);
-    const char *count_threads = "ferry stream who.c --out-item 4 --chunk 64K -i in %s | "
+    /* Each of three iterations waits for as many to begin as there should be threads. */
+    scratch_text("who.c",
+                 "#include <ferry/kernel.h>\n"
+                 "int gettid(void), usleep(unsigned), begun;\n"
+                 "FERRY_KERNEL void who(char *in, int *out, uint64_t n, uint64_t first)\n"
+                 "{ FERRY_FOR(i, n) {\n"
+                 "    __atomic_fetch_add(&begun, 1, __ATOMIC_SEQ_CST);\n"
+                 "    do usleep(1000); while (__atomic_load_n(&begun, __ATOMIC_SEQ_CST) < N);\n"
+                 "    out[i] = gettid(); } }\n");
+    const char *count_threads = "printf abc | %s ferry stream who.c --out-item 4 %s | "
                                 "od -An -td4 -w4 | grep -v '[*]' | sort -u | wc -l";
-    PRINTS(scratch_format(count_threads, ""), "1\n");
-    PRINTS(scratch_format(count_threads, "--cores 3 --device process"), "3\n");
-    PRINTS(scratch_format(count_threads, "--cores 2 --device host"), "2\n");
+    PRINTS(scratch_format(count_threads, "", "-DN=1 --cores 1"), "1\n");
+    PRINTS(scratch_format(count_threads, "", "-DN=3 --cores 3 --device process"), "3\n");
+    PRINTS(scratch_format(count_threads, "FERRY_CORES=2", "-DN=2 --device host"), "2\n");
+    PRINTS(scratch_format(count_threads, "FERRY_CORES=3 taskset -c 0", "-DN=1 --cores all"), "1\n");
     PRINTS("printf abcdefg | ferry stream k.c:next --cores 3 --chunk 5", "bcdefgh");
+}
+
+Test(stream, the_report_says_why_a_loop_stays_on_one_thread)
+{
+    scratch_text("sum.c", "#include <ferry/kernel.h>\n"
+                          "FERRY_KERNEL void sum(char *in, char *out, uint64_t n, uint64_t first)\n"
+                          "{ char total = '0'; FERRY_FOR(i, n) out[i] = total += in[i] - '0'; }\n");
+    PRINTS("printf 123 | ferry stream sum.c --cores 2", "136");
+    PRINTS("printf 123 | FERRY_REPORT=1 ferry stream sum.c --cores 2 2>&1 | "
+           "grep -c 'FERRY_FOR on line 3, in sum(), runs on one thread.*total'",
+           "1\n");
 }
 
 Test(stream, a_path_may_hold_spaces_and_colons)

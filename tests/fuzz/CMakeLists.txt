@@ -34,7 +34,7 @@ target_link_options(fuzz_arguments PRIVATE
   LINKER:--wrap=argp_parse,--wrap=argp_error,--wrap=warnx,--wrap=access)
 
 add_fuzzer(kernel_files 8000
-  async/signature.c async/device/blob.c async/device/home.c async/device/source.c
+  async/signature.c async/token.c async/device/blob.c async/device/home.c async/device/source.c
   async/device/cuda/cubin.c async/device/cuda/entry.c async/device/cuda/mangled.c
   async/device/cuda/ptx.c async/device/opencl/text.c async/device/gather.c async/system.c pool/error.c)
 target_compile_definitions(fuzz_kernel_files PRIVATE

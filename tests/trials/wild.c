@@ -1,4 +1,5 @@
 /* Kernels that do their worst cost the caller at most a restart. */
+#include "support/stream.h"
 #include "trial.h"
 
 #include <signal.h>
@@ -51,6 +52,27 @@ static void expect_loss(const char *words)
 {
     AWAIT(ferry_finish(queue) == FERRY_DEVICE_LOST);
     ERROR_SAYS(words);
+    check_that_it_works();
+}
+
+static ferry_status stage_scribble(ferry_chunk *chunk, void *scribble)
+{
+    ferry_arg zeros[] = {ferry_u64(0), ferry_u64(0)},
+              word[] = {ferry_at(chunk->in, 0), ferry_u32(1), ferry_u64(1)};
+    return chunk->first == 30 * MIB
+               ? ferry_launch(chunk->queue, scribble, 1, zeros, COUNT(zeros), NULL)
+               : ferry_launch(chunk->queue, add, 1, word, COUNT(word), NULL);
+}
+
+/* By then the worker has a runner for each slot, and all but one of them sleep. */
+Test(wild, a_run_ends_though_a_kernel_clears_what_wakes_the_runners)
+{
+    ferry_pipeline *pipeline =
+        new_pipeline(SIZED(ferry_pipeline_options, .stage = stage_scribble,
+                           .user = wild_kernel("scribble"), .chunk_items = MIB / 4));
+    ferry_status status =
+        run(pipeline, ferry_from_memory(scratch_zeros(32 * MIB), 32 * MIB), ferry_to_nothing());
+    HOLDS(status == FERRY_OK || status == FERRY_DEVICE_LOST);
     check_that_it_works();
 }
 

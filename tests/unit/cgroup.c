@@ -1,4 +1,4 @@
-/* A control group's memory, read from files that each test makes. */
+/* A control group's memory and cores, read from files that each test makes. */
 #include "async/cgroup.h"
 
 #include "../support/check.h"
@@ -76,4 +76,28 @@ Test(cgroup, version_1_is_preferred_and_may_be_mounted_from_a_containers_own_gro
         "cache 1\ninactive_file 1\ntotal_inactive_file 500\ntotal_active_file 7\n");
     EQUAL(limit(), 4000);
     EQUAL(room(2000), 1507);
+}
+
+Test(cgroup, the_least_quota_of_nested_groups_is_rounded_up_to_cores)
+{
+    put("proc/self/cgroup", "0::/jobs/7\n");
+    put(V2 "jobs/7/cpu.max", "max 100000\n");
+    EQUAL(cgroup_cores(scratch_path(".")), SIZE_MAX);
+    put(V2 "jobs/7/cpu.max", "800000 100000\n");
+    EQUAL(cgroup_cores(scratch_path(".")), 8);
+    put(V2 "jobs/cpu.max", "125000 50000\n");
+    EQUAL(cgroup_cores(scratch_path(".")), 3);
+    put(V2 "cpu.max", "1000 100000\n");
+    EQUAL(cgroup_cores(scratch_path(".")), 1);
+}
+
+Test(cgroup, version_1_may_mount_the_cpu_controller_with_others)
+{
+    put("proc/self/cgroup", "6:cpuset:/other\n5:cpuacct,cpu:/docker/abc\n0::/\n");
+    put(V2 "cpu.max", "100000 100000\n");
+    put(V2 "cpu/cpu.cfs_period_us", "100000\n");
+    put(V2 "cpu/cpu.cfs_quota_us", "-1\n");
+    EQUAL(cgroup_cores(scratch_path(".")), SIZE_MAX);
+    put(V2 "cpu/cpu.cfs_quota_us", "400000\n");
+    EQUAL(cgroup_cores(scratch_path(".")), 4);
 }

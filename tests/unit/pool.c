@@ -60,9 +60,16 @@ static ferry_status await(ferry_signal signal, double timeout)
     return ended(signal) ? FERRY_OK : FERRY_PENDING;
 }
 
+static void split_in_turn(void (*function)(void *user, size_t offset, size_t bytes), void *user,
+                          size_t bytes, size_t slice)
+{
+    for (size_t offset = 0; offset < bytes; offset += slice)
+        function(user, offset, min_size(slice, bytes - offset));
+}
+
 static void start(size_t reserve, size_t limit)
 {
-    static const struct pool_signals signals = {ended, await};
+    static const struct pool_runtime runtime = {ended, await, split_in_turn};
     static struct region_source source = {
         .name = "the test's device",
         .capacity = 1024 * MIB,
@@ -74,7 +81,7 @@ static void start(size_t reserve, size_t limit)
         .give_back = give_back,
     };
     ferry_pool_options options = {sizeof options, reserve, .limit = limit};
-    cr_assert_eq(pool_init(&pool, &source, &signals, &options), FERRY_OK);
+    cr_assert_eq(pool_init(&pool, &source, &runtime, &options), FERRY_OK);
     for (bool more = true; more;)
         cr_assert_eq(pool_warm_step(&pool, &more), FERRY_OK);
 }
@@ -168,10 +175,10 @@ Test(bare_pool, a_hopeless_request_does_not_wait_for_what_others_keep_freeing)
     pool_free(first);
     free_in_use(take(64, 0), 1);
 
-    const struct pool_signals *quiet = pool.signals;
-    pool.signals = &(struct pool_signals){ended, await_beside_churn};
+    const struct pool_runtime *quiet = pool.runtime;
+    pool.runtime = &(struct pool_runtime){ended, await_beside_churn, split_in_turn};
     cr_assert_eq(pool_alloc(&pool, 48 * MIB, 0, HELD_BY_CALLER, &refused), FERRY_NO_MEMORY);
-    pool.signals = quiet;
+    pool.runtime = quiet;
 }
 
 static ferry_buffer take_handle(size_t bytes, size_t align)

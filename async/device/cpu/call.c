@@ -13,10 +13,10 @@ static void call_with_ffi(uint64_t entry, uint64_t *values, const uint8_t *types
         [TYPE_F32] = &ffi_type_float,       [TYPE_F64] = &ffi_type_double,
         [TYPE_POINTER] = &ffi_type_pointer,
     };
-    ffi_type *parameters[MAX_PARAMETERS];
-    void *arguments[MAX_PARAMETERS];
+    ffi_type *parameters[count];
+    void *arguments[count];
     for (unsigned i = 0; i < count; i++) {
-        parameters[i] = ffi_types[types[i]];
+        parameters[i] = ffi_types[types ? types[i] : TYPE_POINTER];
         arguments[i] = &values[i];
     }
     ffi_cif cif;
@@ -45,7 +45,7 @@ void call_function(uint64_t entry, uint64_t *values, const uint8_t *types, unsig
     double reals[DIRECT_REALS] = {0};
     unsigned word_count = 0, real_count = 0;
     for (unsigned i = 0; i < count; i++) {
-        bool real = types[i] == TYPE_F32 || types[i] == TYPE_F64;
+        bool real = types && (types[i] == TYPE_F32 || types[i] == TYPE_F64);
         if (word_count == DIRECT_WORDS || (real && real_count == DIRECT_REALS)) {
             call_with_ffi(entry, values, types, count);
             return;

@@ -4,7 +4,7 @@
 
 #include "async/signature.h"
 
-/* Each value's bytes begin its word; `types` are enum type. */
+/* Each value's bytes begin its word; `types` are enum type, or NULL if all are pointers. */
 void call_function(uint64_t entry, uint64_t *values, const uint8_t *types, unsigned count);
 
 #endif

@@ -14,6 +14,21 @@ static struct flight *flight_of(struct channel *channel, uint64_t number)
     return &channel->flights[number % RING_COMMANDS];
 }
 
+/* Those that have launches in flight. */
+static size_t busy_channels;
+
+/* By default, devices that are busy at the same time divide the cores among them. */
+static size_t threads_for(const struct channel *channel, const struct work *work)
+{
+    const ferry_device *device = channel->device;
+    size_t threads = device->cores;
+    if (work->launch.kernel->set_threads == CHECKED_KERNEL)
+        threads = 2; /* it only needs to know whether the launch is serial */
+    else if (busy_channels > 1 && !device->cores_given)
+        threads = max_size(threads / busy_channels, 1);
+    return min_size(threads, work->launch.items);
+}
+
 bool channel_submit(struct channel *channel, struct work *work)
 {
     /* A line stays free, for the look at the next command's number below. */
@@ -22,15 +37,18 @@ bool channel_submit(struct channel *channel, struct work *work)
         channel->bytes_in_flight + bytes + CACHE_LINE > RING_BYTES)
         return false;
 
+    busy_channels += channel->submitted == channel->collected;
     uint64_t number = ++channel->submitted;
     *flight_of(channel, number) = (struct flight){work, (uint32_t)channel->position, false};
     struct command *command = ring_command(channel->ring, channel->position);
     channel->position = ring_next(channel->position, work->count);
     channel->bytes_in_flight += bytes;
-    channel->core = sched_getcpu();
 
+    const struct placement *placement = &work->queue->placement;
+    unsigned runner = work->launch.kernel->runs_anywhere ? placement->place : 0;
+    channel->core = runner > 0 ? placement->core : sched_getcpu();
     unsigned flags = work->queue->timed ? COMMAND_TIMED : 0;
-    if (crew_wants_every_core())
+    if (crew_wants_every_core() || placement->copying + 1 >= (unsigned)crew_cores())
         flags |= COMMAND_CORE_WANTED;
     if (number - channel->collected > BURST_COMMANDS) {
         flags |= COMMAND_IN_BURST;
@@ -44,15 +62,19 @@ bool channel_submit(struct channel *channel, struct work *work)
 
     memcpy(command->values, work->payload, work->count * (sizeof(uint64_t) + 1));
     command->entry = work->launch.kernel->entry;
-    command->count = (uint16_t)work->count;
+    command->count = (uint8_t)work->count;
     command->set_threads = work->launch.kernel->set_threads;
-    /* With one core only a checked kernel looks at this, to learn whether it is serial. */
-    command->threads = (uint16_t)min_size(work->launch.items, max_size(channel->device->cores, 2));
+    command->threads = (uint16_t)threads_for(channel, work);
+    command->copying = (uint8_t)placement->copying;
+    atomic_store_explicit(&command->runner, (uint8_t)runner, memory_order_release);
     command->core = (int16_t)channel->core;
-    atomic_store_explicit(&command->flags, (uint16_t)flags, memory_order_relaxed);
-    /* Publishes the command; pairs with the load in has_come(). It is the runner's from here. */
+    atomic_store_explicit(&command->flags, (uint8_t)flags, memory_order_relaxed);
+    /* Publishes the command; pairs with the load in next_command(). It is the runner's from here.
+     */
     atomic_store(&command->number, number);
-    runner_wake(channel->ring);
+    _Atomic uint32_t *futex = runner_to_wake(channel->ring, runner);
+    if (futex)
+        engine_wake_on_unlock(futex);
     engine_monitor(&channel->monitor);
     return true;
 }
@@ -90,6 +112,7 @@ static void take_times(struct channel *channel, struct work *work, size_t index)
 static void end_oldest(struct channel *channel, struct cause *cause)
 {
     uint64_t number = ++channel->collected;
+    busy_channels -= number == channel->submitted;
     struct flight *flight = flight_of(channel, number);
     ferry_queue *queue = flight->work->queue;
     channel->bytes_in_flight -= COMMAND_BYTES(flight->work->count);
@@ -105,7 +128,8 @@ static bool collect(struct monitor *monitor, uint64_t finished)
         channel->broken(channel, "wrote over the memory that it shares with the library");
         return true;
     }
-    monitor->shares_core = channel->ring->runner.core == channel->core;
+    int core = channel->ring->runner.core;
+    monitor->shares_core = core == channel->core || core == EVERY_CORE;
     while (channel->collected < finished)
         end_oldest(channel, NULL);
     device_has_room(channel->device);
@@ -148,6 +172,7 @@ ferry_status channel_open(struct channel *channel, ferry_device *device, struct 
         return fail(FERRY_IO, "cannot create a socket for the device: %m");
     channel->device = device;
     channel->ring = ring;
+    ring->host.cores = (uint32_t)device->cores;
     channel->monitor = (struct monitor){&ring->runner.finished, .collect = collect, .alert = alert};
     channel->broken = broken;
     channel->timed_until = clock_now();

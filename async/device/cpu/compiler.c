@@ -20,23 +20,18 @@
 
 /* The shell passes the exit code on in a file, as waitpid() cannot give it to a library whose
  * application ignores SIGCHLD or reaps children itself. Arguments reach it as words, never as
- * code; FERRY_CFLAGS alone is split, at blanks. */
+ * code; FERRY_CFLAGS alone is split, at blanks.
+ *
+ * An iteration must give the same bits in a loop's vector body as in its scalar tail, or the output
+ * would depend on where a stream or a loop is cut. So multiplies and adds are not fused. */
 static const char script[] =
-    "set -f; \"${FERRY_CC:-cc}\" -O3 -g -fno-math-errno -fPIC "
+    "set -f; \"${FERRY_CC:-cc}\" -O3 -g -fno-math-errno -ffp-contract=off -fPIC "
     "-fno-semantic-interposition -Werror=implicit-function-declaration \"$@\" $FERRY_CFLAGS; "
     "echo $? >&3";
 
 /* The compiler runs outside Valgrind, and would choose instructions that it cannot emulate. */
 #define SHELL                                                                                      \
     "/bin/sh", "-c", script, "ferry", tools_emulate_cpu() ? "-mtune=native" : "-march=native"
-
-/* Only kernels that share their loops among threads need the OpenMP runtime. */
-static const char *loop_option(enum build build)
-{
-    return build == BUILD_CHECKED   ? "-DFERRY_CHECK_"
-           : build & BUILD_THREADED ? "-fopenmp"
-                                    : "-fopenmp-simd";
-}
 
 /* -Bsymbolic: a kernel's call of its own `step` is not a call of the application's. */
 #define SHARED "-shared", "-Wl,-Bsymbolic,-z,defs"
@@ -135,9 +130,17 @@ static ferry_status preprocess(struct blob named, const char *origin, const char
 {
     /* As "-", the input's #include "x" would look in the working directory first. */
     struct path include = home_file("include");
-    const char *fixed[] = {SHELL,        loop_option(build), "-E",   "-I",
-                           include.text, "-iquote",          folder, "-x",
-                           "c",          "/proc/self/fd/0"};
+    const char *fixed[] = {SHELL,
+                           "-fopenmp-simd",
+                           build == BUILD_CHECKED ? "-DFERRY_CHECK_" : "-DFERRY_FROM_SOURCE_",
+                           "-E",
+                           "-I",
+                           include.text,
+                           "-iquote",
+                           folder,
+                           "-x",
+                           "c",
+                           "/proc/self/fd/0"};
     size_t count = COUNT_OF(fixed);
     const char **argv = calloc(count + 2 * options->define_count + 1, sizeof *argv);
     if (!argv)
@@ -197,48 +200,132 @@ ferry_status compiler_preprocess(const char *text, const char *origin,
         status = identify_hooks(origin, key);
     if (status == FERRY_OK)
         status = preprocess(named, origin, dirname(path.text), options, build, preprocessed);
-    cache_key_add(key, preprocessed->bytes, preprocessed->size);
-    cache_key_add(key, &build, sizeof build);
+    cache_key_add(key, script, sizeof script);
     for (size_t i = 0; i < options->define_count; i++) /* even one that the text ignores */
         cache_key_add(key, options->defines[i], strlen(options->defines[i]));
     free(named.bytes);
     return status;
 }
 
-static ferry_status build_whole(struct blob preprocessed, const char *origin, enum build build,
-                                const char *output)
+/* ---- Building ---- */
+
+struct command_line {
+    const char *words[32]; /* ends with NULL */
+    size_t count;
+};
+
+static void add_words(struct command_line *line, const char *const *words)
 {
-    const char *argv[] = {SHELL,        loop_option(build),
-                          SHARED,       "-x",
-                          "cpp-output", "-",
-                          "-x",         "none",
-                          "-o",         output,
-                          "-lm",        NULL};
-    return run(argv, preprocessed, origin, OUTPUT, NULL);
+    while (*words)
+        line->words[line->count++] = *words++;
+}
+
+#define ADD(line, ...) add_words(line, (const char *[]){__VA_ARGS__, NULL})
+
+struct target {
+    struct blob text;
+    const char *origin, *output;
+    const char *dump, *dump_option; /* the file for has_fused_vectors(), and what asks GCC for it */
+    enum build build;
+    bool is_gcc;     /* or else Clang, or the file does not tell */
+    bool forbid_fma; /* by stronger means than -ffp-contract */
+};
+
+static void add_compiling(struct command_line *line, const struct target *target)
+{
+    if (!(target->build & BUILD_THREADED))
+        ADD(line, "-fopenmp-simd");
+    else if (target->is_gcc)
+        ADD(line, "-fopenmp");
+    else /* Clang's own -fopenmp would link a runtime that may not be installed */
+        ADD(line, "-Xclang", "-fopenmp");
+    if (target->is_gcc)
+        ADD(line, target->dump_option);
+    else /* it warns of the `-x none` below, which is for any files in FERRY_CFLAGS */
+        ADD(line, "-Wno-unused-command-line-argument");
+
+    /* x86 still vectorises without those instructions, unless the file names some itself. */
+    bool may_drop_fma = strstr(target->text.bytes, "__builtin_ia32_") == NULL;
+#ifndef __x86_64__
+    may_drop_fma = false;
+#endif
+    if (target->forbid_fma && may_drop_fma)
+        ADD(line, "-mno-fma", "-mno-fma4", "-mno-avx512f");
+    else if (target->forbid_fma)
+        ADD(line, "-fno-tree-loop-vectorize", "-fno-tree-slp-vectorize");
+    ADD(line, "-x", "cpp-output", "-");
+}
+
+/* <ferry/kernel/cpu/shared.h> has the wrappers. */
+static void add_linking(struct command_line *line, const struct target *target)
+{
+    if (target->build & BUILD_THREADED)
+        ADD(line, target->is_gcc ? "-Wl,--as-needed,--wrap=GOMP_parallel"
+                                 : "-Wl,--wrap=__kmpc_fork_call");
+    ADD(line, "-o", target->output, "-lm");
+}
+
+static ferry_status build_whole(const struct target *target)
+{
+    struct command_line line = {0};
+    ADD(&line, SHELL, SHARED);
+    add_compiling(&line, target);
+    ADD(&line, "-x", "none");
+    add_linking(&line, target);
+    return run(line.words, target->text, target->origin, OUTPUT, NULL);
 }
 
 /* In two steps, as the option would also link the sanitizer's library, and instrument the hooks.
  * Those stand in for ThreadSanitizer. The program's own AddressSanitizer is found by the loader, so
  * it may be another compiler's. */
-static ferry_status build_instrumented(struct blob preprocessed, const char *origin,
-                                       enum build build, const char *output)
+static ferry_status build_instrumented(const struct target *target)
 {
-    bool checked = build == BUILD_CHECKED;
+    bool checked = target->build == BUILD_CHECKED;
     struct path hooks = home_file(HOOKS), part;
-    snprintf(part.text, sizeof part.text, "%.*s.o", PATH_MAX, output);
-    const char *sanitizer = checked ? "-fsanitize=thread" : "-fsanitize=address";
-    const char *compile[] = {SHELL, loop_option(build), sanitizer, "-c", "-x", "cpp-output", "-",
-                             "-o",  part.text,          NULL};
-    const char *link_checked[] = {SHELL,  SHARED,    "-x", "c",    hooks.text, "-x",
-                                  "none", part.text, "-o", output, "-lm",      NULL};
-    const char *link_sanitized[] = {
-        SHELL, loop_option(build), SHARED, "-Wl,-z,undefs", part.text, "-o", output, "-lm", NULL};
-    ferry_status status = run(compile, preprocessed, origin, OUTPUT, NULL);
+    snprintf(part.text, sizeof part.text, "%.*s.o", PATH_MAX, target->output);
+    struct command_line compile = {0}, link = {0};
+    ADD(&compile, SHELL, checked ? "-fsanitize=thread" : "-fsanitize=address", "-c", "-o",
+        part.text);
+    add_compiling(&compile, target);
+    if (checked)
+        ADD(&link, SHELL, SHARED, "-x", "c", hooks.text, "-x", "none", part.text);
+    else
+        ADD(&link, SHELL, SHARED, "-Wl,-z,undefs", part.text);
+    add_linking(&link, target);
+
+    ferry_status status = run(compile.words, target->text, target->origin, OUTPUT, NULL);
     if (status == FERRY_OK)
-        status =
-            run(checked ? link_checked : link_sanitized, (struct blob){0}, origin, OUTPUT, NULL);
+        status = run(link.words, (struct blob){0}, target->origin, OUTPUT, NULL);
     unlink(part.text);
     return status;
+}
+
+/* GCC 12 fuses in spite of -ffp-contract=off where it vectorises a complex multiplication or its
+ * like, and no option turns off just that. Its dump of the optimised code tells whether it has. */
+static bool has_fused_vectors(const char *path)
+{
+    static const char *const fused[] = {".VEC_FMADDSUB ", ".VEC_FMSUBADD ", ".COMPLEX_MUL",
+                                        ".COMPLEX_FM"};
+    const char *flags = getenv("FERRY_CFLAGS");
+    struct blob dump = {0};
+    bool found = false;
+    if (!(flags && strstr(flags, "-ffp-contract=fast")) &&
+        blob_read_file(AT_FDCWD, path, MAX_OUTPUT, &dump))
+        for (size_t i = 0; i < COUNT_OF(fused); i++)
+            found |= strstr(dump.bytes, fused[i]) != NULL;
+    free(dump.bytes);
+    return found;
+}
+
+static ferry_status build_target(struct target target)
+{
+    ferry_status status = target.build == BUILD_CHECKED || target.build & BUILD_SANITIZED
+                              ? build_instrumented(&target)
+                              : build_whole(&target);
+    bool again = status == FERRY_OK && !target.forbid_fma && has_fused_vectors(target.dump);
+    unlink(target.dump);
+    target.forbid_fma = true;
+    return again ? build_target(target) : status;
 }
 
 ferry_status compiler_build(struct blob preprocessed, const char *origin, enum build build,
@@ -252,9 +339,13 @@ ferry_status compiler_build(struct blob preprocessed, const char *origin, enum b
         return fail(FERRY_IO, "cannot build %s: cannot create %s: %m", origin, folder.text);
     snprintf(file.text, sizeof file.text, "%.*s/kernel.so", PATH_MAX, folder.text);
 
-    ferry_status status = build == BUILD_CHECKED || build & BUILD_SANITIZED
-                              ? build_instrumented(preprocessed, origin, build, file.text)
-                              : build_whole(preprocessed, origin, build, file.text);
+    char dump_option[PATH_MAX + 64];
+    snprintf(dump_option, sizeof dump_option, "-fdump-tree-optimized=%.*s/dump", PATH_MAX,
+             folder.text);
+    bool is_gcc = strstr(preprocessed.bytes, "__wrap_GOMP_parallel");
+    ferry_status status =
+        build_target((struct target){preprocessed, origin, file.text, strchr(dump_option, '=') + 1,
+                                     dump_option, build, .is_gcc = is_gcc});
     if (status == FERRY_OK && !blob_read_file(AT_FDCWD, file.text, MAX_OUTPUT, object))
         status = fail(FERRY_IO, "cannot read what the compiler made of %s: %m", origin);
     unlink(file.text);

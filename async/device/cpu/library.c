@@ -2,12 +2,13 @@
  * share its statics. */
 #include "async/device/cpu/library.h"
 
-#include "async/cores.h"
 #include "async/device.h"
 #include "async/device/cpu/compiler.h"
+#include "async/device/cpu/loops/prepare.h"
 #include "async/device/cpu/ring.h"
 #include "async/device/home.h"
 #include "async/device/source.h"
+#include "async/observe/observer.h"
 #include "async/system.h"
 #include "pool/error.h"
 #include "pool/tools.h"
@@ -89,9 +90,10 @@ static ferry_status find_entry(struct library *library, const struct loaded *loa
     ferry_status status = library->find(library, loaded->module, kernel->name, &kernel->entry);
     if (status != FERRY_OK)
         return fail(status, "cannot load %s: %s", origin, ferry_error());
-    if (kernel->device->cores == 1)
+    /* The loops of a shared object cannot be checked, so they are shared only on request. One that
+     * was built without OpenMP lacks this function. */
+    if (!loaded->path || !kernel->device->cores_given || kernel->device->cores == 1)
         return FERRY_OK;
-    /* A shared object that was built without OpenMP has none, and runs on one thread. */
     status = library->find(library, loaded->module, "ferry_set_threads_", &kernel->set_threads);
     return status == FERRY_UNAVAILABLE ? FERRY_OK : status;
 }
@@ -141,13 +143,20 @@ static ferry_status load_text(struct library *library, const char *text, const c
     struct blob preprocessed;
     struct cache_key key;
     struct loaded *loaded;
-    enum build how = library->checked            ? BUILD_CHECKED
-                     : kernel->device->cores > 1 ? BUILD_THREADED
-                                                 : BUILD_PLAIN;
-    if (how != BUILD_CHECKED && kernel->device->pool->guard == GUARD_HEAP &&
-        tools_take_sanitized_code())
+    ferry_device *device = kernel->device;
+    enum build how = library->checked ? BUILD_CHECKED : BUILD_PLAIN;
+    if (how != BUILD_CHECKED && device->pool->guard == GUARD_HEAP && tools_take_sanitized_code())
         how |= BUILD_SANITIZED;
+    struct loop_options loops = {.may_share = device->cores > 1,
+                                 .explain = observer_reports(device->observer)};
+    struct loop_findings found = {0};
     ferry_status status = compiler_preprocess(text, origin, options, how, &preprocessed, &key);
+    if (status == FERRY_OK)
+        status = loops_prepare(preprocessed.bytes, loops, &found);
+    kernel->runs_anywhere = found.runs_anywhere && !library->checked;
+    how |= found.any_shared ? BUILD_THREADED : 0;
+    cache_key_add(&key, preprocessed.bytes, preprocessed.size);
+    cache_key_add(&key, &how, sizeof how);
     if (status == FERRY_OK && !(loaded = find_loaded(library, key)))
         status = build(library, preprocessed, key, origin, how, &loaded);
     if (status == FERRY_OK)
@@ -159,12 +168,6 @@ static ferry_status load_text(struct library *library, const char *text, const c
     if (how == BUILD_CHECKED)
         kernel->set_threads = CHECKED_KERNEL;
     return status;
-}
-
-void library_use_cores(struct library *library, ferry_device *device, size_t cores)
-{
-    library->cores_given = cores != 0;
-    device->cores = cores == FERRY_ALL_CORES ? cores_usable() : max_size(cores, 1);
 }
 
 ferry_status library_load(struct library *library, const ferry_kernel_options *options,

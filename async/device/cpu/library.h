@@ -20,13 +20,9 @@ struct library {
     ferry_status (*open)(struct library *library, struct loaded *loaded);
     ferry_status (*find)(struct library *library, uint64_t module, const char *name,
                          uint64_t *entry);
-    bool checked;     /* its .c files are built with BUILD_CHECKED */
-    bool cores_given; /* by the user, and not by default */
+    bool checked; /* its .c files are built with BUILD_CHECKED */
     SLIST_HEAD(, loaded) modules;
 };
-
-/* As the device opens, once `open` and `find` are set. `cores` is the option. */
-void library_use_cores(struct library *library, ferry_device *device, size_t cores);
 
 /* As in struct device_kind. */
 ferry_status library_load(struct library *library, const ferry_kernel_options *options,

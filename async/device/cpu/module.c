@@ -1,6 +1,7 @@
 /* Loading shared objects and finding their functions. */
 #include "async/device/cpu/module.h"
 
+#include "async/device/cpu/team.h"
 #include "async/system.h"
 #include "pool/error.h"
 
@@ -55,6 +56,9 @@ ferry_status module_open(const char *path, int *fd, uint64_t *module)
     if (!handle)
         return fail(FERRY_UNAVAILABLE, "%s", dlerror());
     keep_openmp_loaded(handle);
+    struct ferry_team_ *team = path ? NULL : dlsym(handle, "ferry_team_");
+    if (team)
+        *team = team_calls;
     *module = (uintptr_t)handle;
     return FERRY_OK;
 }

@@ -57,10 +57,15 @@ static void ignore_break(struct channel *channel, const char *reason)
     (void)channel, (void)reason;
 }
 
+/* The process's signals are the application's, so its threads need nothing. */
+static void enter(void)
+{
+}
+
 static void *run_kernels(void *argument)
 {
     struct host *host = argument;
-    runner_main(host->ring, host->bell, check_call);
+    runner_main(host->ring, host->bell, &(struct runner_hooks){enter, check_call});
     return NULL;
 }
 
@@ -88,7 +93,7 @@ static ferry_status host_open(ferry_device *device, const char *variant,
     host->bell = -1;
     host->library =
         (struct library){.open = open_module, .find = find_function, .checked = *variant};
-    library_use_cores(&host->library, device, options->cores);
+    device_use_cores(device, options->cores);
     if (host->library.checked)
         device->memory.name = "host:" CHECK;
     device->pid = getpid();
@@ -106,7 +111,7 @@ static ferry_status host_open(ferry_device *device, const char *variant,
         status = channel_open(&host->channel, device, host->ring, ignore_break, &host->bell);
     if (status != FERRY_OK)
         return status;
-    errno = thread_start(&host->runner, "ferry-kernels", run_kernels, host);
+    errno = thread_start_with_main_stack(&host->runner, "ferry-kernels", run_kernels, host);
     host->running = errno == 0;
     return host->running ? FERRY_OK : fail(FERRY_NO_MEMORY, "cannot start a thread: %m");
 }
@@ -116,7 +121,7 @@ static void host_close(ferry_device *device)
     struct host *host = host_of(device);
     if (host->running) {
         host->ring->host.stop = true;
-        runner_wake(host->ring);
+        runner_wake(host->ring, 0);
         pthread_join(host->runner, NULL);
     }
     channel_close(&host->channel);

@@ -1,5 +1,5 @@
-/* The worker program. Its main thread runs kernels; a second serves the control socket, so that
- * memory can be added and kernels loaded while one runs. */
+/* The worker program. Its main thread is the first runner of kernels. A second thread serves the
+ * control socket, so that memory can be added and kernels loaded while one runs. */
 #include "async/device/cpu/module.h"
 #include "async/device/cpu/ring.h"
 #include "async/device/pages.h"
@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 static struct ring *ring;
+static pthread_key_t alive; /* set on each thread that runs kernels */
 
 static void on_fault(int number, siginfo_t *info, void *context)
 {
@@ -28,8 +29,6 @@ static void on_fault(int number, siginfo_t *info, void *context)
 
 static void set_up_signals(void)
 {
-    static char stack[256 * KIB]; /* a kernel may have overflowed its own */
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     struct sigaction record = {.sa_sigaction = on_fault,
                                .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND)};
@@ -131,6 +130,15 @@ __attribute__((no_sanitize_address)) static void on_thread_exit(void *unused)
     exit(EXIT_FAILURE);
 }
 
+static void enter_thread(void)
+{
+    static _Thread_local char
+        stack[64 * KIB]; /* for on_fault(), as a kernel may overflow its own */
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    if (pthread_setspecific(alive, ring) != 0)
+        exit(EXIT_FAILURE);
+}
+
 int main(void)
 {
     struct request hello;
@@ -149,9 +157,8 @@ int main(void)
         set_up_signals();
     if (!answer(status, 0) || status != FERRY_OK)
         return EXIT_FAILURE;
-    pthread_key_t alive;
-    if (pthread_key_create(&alive, on_thread_exit) != 0 || pthread_setspecific(alive, ring) != 0)
+    if (pthread_key_create(&alive, on_thread_exit) != 0)
         return EXIT_FAILURE;
-    runner_main(ring, BELL_FD, NULL);
+    runner_main(ring, BELL_FD, &(struct runner_hooks){.enter = enter_thread});
     return EXIT_SUCCESS;
 }

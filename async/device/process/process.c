@@ -111,7 +111,7 @@ static ferry_status process_open(ferry_device *device, const char *variant,
     (void)variant;
     struct process *process = process_of(device);
     process->library = (struct library){.open = open_module, .find = find_function};
-    library_use_cores(&process->library, device, options->cores);
+    device_use_cores(device, options->cores);
     device->memory.features = FERRY_HOST_VISIBLE | FERRY_POINTERS | FERRY_STATICS | FERRY_ISOLATED;
     device->memory.obtain = obtain;
     device->memory.warm = warm;

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 /* Raise it with any change to this file or to the ring. */
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 
 /* The worker's descriptors, after its standard three. */
 enum { CONTROL_FD = 3, BELL_FD, RING_FD, WORKER_FDS };

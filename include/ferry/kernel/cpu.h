@@ -18,9 +18,12 @@ uint64_t ferry_next_(uint64_t *loop);
 #define FERRY_FOR(i, n)                                                                            \
     for (uint64_t ferry_loop_[4] = {(uint64_t)(n)}, i;                                             \
          (i = ferry_next_(ferry_loop_)) != UINT64_MAX;)
+#elif defined(FERRY_FROM_SOURCE_)
+#include <ferry/kernel/cpu/shared.h>
 #elif !defined(_OPENMP)
 #define FERRY_FOR(i, n) _Pragma("omp simd") for (uint64_t i = 0; i < (uint64_t)(n); i++)
 #else
+/* In a shared object that the user builds with OpenMP. */
 #define FERRY_FOR(i, n)                                                                            \
     _Pragma(                                                                                       \
         "omp parallel for simd schedule(static) num_threads(ferry_threads_)") for (uint64_t i = 0; \

@@ -1,0 +1,293 @@
+/* STRATEGY_SHARED: one core copies a chunk in, computes it and copies it out, so that the chunk
+ * stays in that core's cache.
+ *
+ * Each slot that is in use has a step on a queue of its own, which takes one chunk after another
+ * all the way. Its thread makes the copies, as a worker cannot reach the caller's memory, and lends
+ * its core to the device for the kernel. Slots copy at the same time. They take turns, in the
+ * stream's order, to call the stage and to claim their place in the sink.
+ *
+ * width.c says how many slots are in use. When no whole chunk is left, the feed steps take over.
+ */
+#include "async/copy.h"
+#include "async/observe/observer.h"
+#include "async/piece.h"
+#include "async/pipeline/pipeline.h"
+#include "async/system.h"
+#include "async/vector_copy.h"
+#include "pool/error.h"
+
+/* A chunk's work that takes this long is slow, before width.c can learn so from its end. */
+#define OVERDUE (20 * MILLISECOND)
+
+static ferry_status take_chunks(void *user);
+
+/* ---- Waiting. All of this is called with the lock. ---- */
+
+/* Chunks that have been staged still go to the sink after a failure, unless it is the sink's. */
+static bool may_go_on(const struct slot *slot)
+{
+    const ferry_pipeline *pipeline = slot->pipeline;
+    if (slot->state == SLOT_TO_STAGE)
+        return pipeline->source.queue->failed || pipeline->shared.staged == slot->input_start;
+    return slot->state == SLOT_TO_PLACE &&
+           (pipeline->sink.queue->failed || pipeline->items_done == slot->chunk.first);
+}
+
+void shared_wake_slots(ferry_pipeline *pipeline)
+{
+    for (size_t i = 0; i < pipeline->slot_count; i++)
+        if (may_go_on(&pipeline->slots[i]))
+            event_set(&pipeline->slots[i].woken);
+}
+
+/* It yields at every turn, as the device may be about to run on this core. False if it is time to
+ * sleep. */
+static bool spin_until_woken(struct slot *slot, struct spin *spin)
+{
+    spin->shares_core = true;
+    while (!slot->woken.happened && engine_spin(spin, &slot->woken.happened))
+        engine_catch_up();
+    engine_catch_up();
+    return slot->woken.happened;
+}
+
+static void await_turn(struct slot *slot, enum slot_state state)
+{
+    struct spin spin = {0};
+    slot->state = state;
+    slot->woken.happened = may_go_on(slot);
+    if (!slot->woken.happened && !spin_until_woken(slot, &spin))
+        event_wait(&slot->woken, NEVER);
+    spin_end(&spin);
+    slot->state = SLOT_BUSY;
+}
+
+static bool has_whole_chunk(const ferry_pipeline *pipeline)
+{
+    const struct port *source = &pipeline->source;
+    return !source->queue->failed && source->end.size - source->position >= pipeline->chunk_bytes;
+}
+
+/* Starts slots until enough are in use. Drops the lock. */
+static ferry_status start_slots(ferry_pipeline *pipeline)
+{
+    struct shared *shared = &pipeline->shared;
+    ferry_status status = FERRY_OK;
+    for (size_t i = 0; status == FERRY_OK && i < pipeline->slot_count; i++) {
+        struct slot *slot = &pipeline->slots[i];
+        if (slot->state != SLOT_UNUSED || shared->in_use >= shared->width.slots ||
+            !has_whole_chunk(pipeline))
+            continue;
+        slot->state = SLOT_BUSY;
+        slot->core = -1;
+        slot->is_filled = false;
+        shared->in_use++;
+        shared->steps++;
+        engine_unlock();
+        status = queue_step(slot->copies, (ferry_signal){0}, take_chunks, slot, JOB_BLOCKING, NULL);
+        engine_lock();
+    }
+    return status;
+}
+
+struct completion {
+    struct waiter waiter;
+    struct slot *slot;
+};
+
+static void on_computed(struct waiter *waiter)
+{
+    event_set(&CONTAINER_OF(waiter, struct completion, waiter)->slot->woken);
+}
+
+/* A failure of the chunk's work lies at the sink's place in the stream, so it becomes the sink's.
+ */
+static ferry_status await_kernel(ferry_pipeline *pipeline, struct slot *slot)
+{
+    struct completion computed = {{.fire = on_computed}, slot};
+    struct spin spin = {0};
+    ferry_status status = FERRY_OK;
+    slot->woken.happened = false;
+    signal_notify(slot->computed, &computed.waiter);
+    if (!slot->woken.happened && !spin_until_woken(slot, &spin))
+        for (uint64_t patience = OVERDUE; !event_wait(&slot->woken, clock_now() + patience);
+             patience *= 2) {
+            pipeline->shared.width.slots = pipeline->slot_count;
+            if (status == FERRY_OK)
+                status = start_slots(pipeline);
+        }
+    spin_end(&spin);
+    await_turn(slot, SLOT_TO_PLACE);
+    if (computed.waiter.cause)
+        queue_fail(pipeline->sink.queue, computed.waiter.cause);
+    cause_drop(computed.waiter.cause);
+    return status;
+}
+
+/* ---- The way of a chunk. All of this is called with the lock, which it drops. ---- */
+
+/* Sets the copy in of the slot's next chunk, unless there is none or too many slots are in use. */
+static void claim_input(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair *pair)
+{
+    struct port *source = &pipeline->source;
+    struct shared *shared = &pipeline->shared;
+    slot->is_filled = has_whole_chunk(pipeline) && shared->in_use <= shared->width.slots;
+    if (!slot->is_filled) {
+        shared->in_use--;
+        return;
+    }
+    slot->input_start = source->position;
+    pair->in_to = slot->host_in + pipeline->history_bytes;
+    pair->in_from = source->end.memory + source->position;
+    pair->in_bytes = pipeline->chunk_bytes;
+    source->position += pipeline->chunk_bytes;
+}
+
+static ferry_status stage(ferry_pipeline *pipeline, struct slot *slot)
+{
+    await_turn(slot, SLOT_TO_STAGE);
+    if (pipeline->source.queue->failed)
+        return FERRY_CANCELLED;
+    slot->core = sched_getcpu();
+    /* A slow kernel gains nothing from the slot's core. The first is not bound to it either, as a
+     * library that it calls may start threads then, which would inherit that. */
+    bool anywhere =
+        width_has_slow_kernel(&pipeline->shared.width) || slot->input_start == 0 || slot->core < 0;
+    unsigned place = anywhere ? 0 : (unsigned)(slot - pipeline->slots) + 1;
+    slot->queue->placement =
+        (struct placement){place, slot->core, (unsigned)width_copiers(&pipeline->shared.width) - 1};
+    engine_unlock();
+    vector_copy(slot->host_in, pipeline->carry, pipeline->history_bytes, false);
+    vector_copy(pipeline->carry, slot->host_in + pipeline->chunk_bytes, pipeline->history_bytes,
+                false);
+    ferry_status status = stage_chunk(pipeline, slot, pipeline->options.chunk_items);
+    engine_lock();
+    slot->queue->placement = (struct placement){0};
+    if (status == FERRY_OK) {
+        pipeline->shared.staged += pipeline->chunk_bytes;
+        shared_wake_slots(pipeline);
+    }
+    return status;
+}
+
+/* Sets the copy out. From here on the output counts as written, so the copy is made whatever
+ * happens to the run. */
+static void claim_output(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair *pair)
+{
+    struct port *sink = &pipeline->sink;
+    if (sink->queue->failed)
+        return;
+    uint64_t start = sink->position;
+    ferry_status status = drain_chunk(pipeline, slot);
+    if (sink->end.kind == END_MEMORY && sink->position > start) {
+        pair->out_to = sink->end.memory + start;
+        pair->out_from = slot->host_out;
+        pair->out_bytes = sink->position - start;
+    }
+    if (status != FERRY_OK) {
+        struct cause *cause = cause_new(status, ferry_error());
+        queue_fail(sink->queue, cause);
+        cause_drop(cause);
+    }
+    shared_wake_slots(pipeline);
+}
+
+/* Linux can leave two slots' threads on one core for many chunks, with another core idle. */
+static bool shares_core(const ferry_pipeline *pipeline, const struct slot *slot)
+{
+    for (const struct slot *other = pipeline->slots; other < pipeline->slots + pipeline->slot_count;
+         other++)
+        if (other != slot && other->core == slot->core && other->state != SLOT_UNUSED)
+            return true;
+    return false;
+}
+
+static void copy(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair pair)
+{
+    size_t bytes = pair.in_bytes + pair.out_bytes, threads = width_copiers(&pipeline->shared.width);
+    if (bytes == 0)
+        return;
+    int core = slot->core = sched_getcpu();
+    bool must_move = pipeline->shared.in_use <= threads && shares_core(pipeline, slot);
+    if (must_move)
+        slot->core = -1;
+    engine_unlock();
+    if (must_move)
+        thread_leave_core(core);
+
+    struct work *step = work_current();
+    step->begun_at = clock_now();
+    vector_copy_pair(pair, is_beyond_caches(pipeline->sink.end.size));
+    step->ended_at = clock_now();
+
+    /* The source and the sink share this time by their bytes. It is divided by the threads, as they
+     * copy at the same time. */
+    double per_byte = (double)(step->ended_at - step->begun_at) / (double)(bytes * threads);
+    pipeline->reading.total += (uint64_t)(per_byte * (double)pair.in_bytes);
+    pipeline->writing.total += (uint64_t)(per_byte * (double)pair.out_bytes);
+    engine_lock();
+    if (slot->copies->track && slot->is_filled) /* the step's end traces the last copy */
+        track_pause(slot->copies->track, step);
+}
+
+/* Ends a step, and drops the lock for good. The last one hands the rest of the run on. One that has
+ * failed stays counted, so that none is the last. */
+static ferry_status leave(ferry_pipeline *pipeline, ferry_status status)
+{
+    bool is_last = status == FERRY_OK && --pipeline->shared.steps == 0;
+    engine_unlock();
+    if (!is_last)
+        return status;
+    pipeline->source.strategy = pipeline->sink.strategy = STRATEGY_STAGED;
+    return feed_next(pipeline);
+}
+
+/* Computes the slot's chunk, if it has one, and then copies that out and the next one in. */
+static ferry_status take_chunk(ferry_pipeline *pipeline, struct slot *slot)
+{
+    struct copy_pair pair = {0};
+    ferry_status status = slot->is_filled ? stage(pipeline, slot) : FERRY_OK;
+    if (status == FERRY_OK && slot->is_filled) {
+        status = await_kernel(pipeline, slot);
+        claim_output(pipeline, slot, &pair);
+        width_adapt(&pipeline->shared.width, slot->queue->busy + pipeline->staging.total,
+                    clock_now());
+    }
+    if (status == FERRY_OK)
+        claim_input(pipeline, slot, &pair);
+    if (status == FERRY_OK && slot->is_filled)
+        status = start_slots(pipeline);
+    copy(pipeline, slot, pair);
+    return status;
+}
+
+/* ---- The steps, which are called without the lock ---- */
+
+/* It keeps its thread while it holds a chunk, since all later chunks wait for that one. */
+static ferry_status take_chunks(void *user)
+{
+    struct slot *slot = user;
+    ferry_pipeline *pipeline = slot->pipeline;
+    ferry_status status;
+    engine_lock();
+    do
+        status = take_chunk(pipeline, slot);
+    while (status == FERRY_OK && slot->is_filled);
+    slot->state = SLOT_UNUSED;
+    return leave(pipeline, status);
+}
+
+static ferry_status begin(void *user)
+{
+    ferry_pipeline *pipeline = user;
+    engine_lock();
+    pipeline->shared = (struct shared){.width = pipeline->shared.width, .steps = 1};
+    width_begin(&pipeline->shared.width, pipeline->slot_count, (size_t)crew_cores(),
+                pipeline->chunk_bytes, clock_now());
+    return leave(pipeline, start_slots(pipeline));
+}
+
+ferry_status shared_begin(ferry_pipeline *pipeline)
+{
+    return queue_step(pipeline->source.queue, (ferry_signal){0}, begin, pipeline, JOB_BRIEF, NULL);
+}

@@ -1,0 +1,63 @@
+/* One slot for each core is best while the copies set the pace. A slow kernel gets all slots, so
+ * that the device never waits for one to wake. And where other programs take the cores there are
+ * fewer: chunks keep their order, so a slot that loses its core holds up all the others. */
+#include "async/pipeline/width.h"
+
+/* A slot sleeps while it waits for a kernel that takes this long. */
+#define SLOW_KERNEL (300 * MICROSECOND)
+#define ENOUGH_SLOW 2
+
+/* A pause this long, beyond what the device and the copies took, was another program's turn. */
+#define STALL MILLISECOND
+#define COPY_NANOSECONDS_PER_BYTE 1 /* even into pages that are touched for the first time */
+
+/* After a time with no stall, one more core is tried. Each try that fails costs a stall, so the
+ * time grows with those. */
+#define LEAST_CALM (2 * MILLISECOND)
+#define MOST_CALM (128 * MILLISECOND)
+#define PROVEN (10 * MILLISECOND) /* a try that lasts this long has succeeded */
+
+void width_begin(struct width *width, size_t depth, size_t cores, size_t chunk_bytes, uint64_t now)
+{
+    cores = min_size(cores, depth);
+    if (width->cores != cores || now - width->last_change > MOST_CALM)
+        *width = (struct width){.cores = cores, .free_cores = cores, .last_change = now};
+    width->slots = width->free_cores;
+    width->depth = depth;
+    width->copy_allowance = chunk_bytes * COPY_NANOSECONDS_PER_BYTE;
+    width->last_chunk = now;
+    width->device_time = 0;
+    width->slow_kernels = 0;
+}
+
+bool width_has_slow_kernel(const struct width *width)
+{
+    return width->slow_kernels >= ENOUGH_SLOW;
+}
+
+void width_adapt(struct width *width, uint64_t device_time, uint64_t now)
+{
+    uint64_t kernel = device_time - width->device_time;
+    if (now - width->last_chunk > kernel + width->copy_allowance + STALL) {
+        if (width->free_cores > 1) {
+            width->free_cores--;
+            width->calm = min_size(max_size(4 * width->calm, LEAST_CALM), MOST_CALM);
+        }
+        width->last_change = now;
+    } else if (width->free_cores < width->cores && now - width->last_change > width->calm) {
+        width->free_cores++;
+        width->last_change = now;
+    } else if (width->free_cores == width->cores && now - width->last_change > PROVEN) {
+        width->calm = 0;
+    }
+    width->last_chunk = now;
+    width->device_time = device_time;
+
+    /* One kernel can seem slow because it lost its core, or fast because its time was counted with
+     * that of the one before. */
+    if (kernel >= SLOW_KERNEL)
+        width->slow_kernels = (unsigned)min_size(width->slow_kernels + 1, 2 * ENOUGH_SLOW);
+    else if (kernel > 0)
+        width->slow_kernels -= width->slow_kernels > 0;
+    width->slots = width_has_slow_kernel(width) ? width->depth : width->free_cores;
+}

@@ -1,0 +1,71 @@
+/* FERRY_FOR in a file that the library builds for `host` or `process`. The library edits each loop
+ * before it is compiled, and knows it by this spelling.
+ *
+ * `omp parallel` only has the compiler move the loop into a function of its own. The call that
+ * would hand that function to OpenMP's runtime is linked to the wrapper below instead. That runtime
+ * spins between loops, waits for threads that have no core, and may not be installed.
+ */
+#ifndef FERRY_KERNEL_CPU_SHARED_H
+#define FERRY_KERNEL_CPU_SHARED_H
+
+#include <ferry/kernel/cpu/team.h>
+
+/* Set by the device when it loads the file. */
+extern __attribute__((__visibility__("default"))) struct ferry_team_ ferry_team_;
+struct ferry_team_ ferry_team_;
+
+/* Both store the next part over the last, and tell whether there is one. */
+static inline int ferry_claim_(uint64_t ferry_count_, struct ferry_part_ *ferry_next_)
+{
+    *ferry_next_ = ferry_team_.ferry_next_part_(ferry_count_, ferry_next_->ferry_to_);
+    return ferry_next_->ferry_from_ < ferry_next_->ferry_to_;
+}
+
+static inline int ferry_whole_(uint64_t ferry_count_, struct ferry_part_ *ferry_next_)
+{
+    int ferry_first_ = ferry_next_->ferry_to_ < ferry_count_;
+    ferry_next_->ferry_to_ = ferry_count_;
+    return ferry_first_;
+}
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is a declarator. */
+#define FERRY_FOR(i, n)                                                                            \
+    for (uint64_t ferry_n_##i = (uint64_t)(n), ferry_once_##i = 1; ferry_once_##i--;)              \
+        _Pragma("omp parallel")                                                                    \
+        for (struct ferry_part_ ferry_p_##i = {0, 0}; ferry_claim_(ferry_n_##i, &ferry_p_##i);)    \
+            _Pragma("omp simd")                                                                    \
+            for (uint64_t i = ferry_p_##i.ferry_from_; i < ferry_p_##i.ferry_to_; i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
+
+#pragma GCC visibility push(hidden)
+#ifdef __clang__
+__attribute__((__used__)) void __wrap___kmpc_fork_call(void *, int, void *, ...);
+void __wrap___kmpc_fork_call(void *ferry_place_, int ferry_count_, void *ferry_body_, ...)
+{
+    /* The function takes two thread numbers, which it does not need, and then each variable. */
+    int ferry_number_ = 0;
+    uint64_t ferry_values_[ferry_count_ + 2];
+    ferry_values_[0] = ferry_values_[1] = (uintptr_t)&ferry_number_;
+    __builtin_va_list ferry_list_;
+    __builtin_va_start(ferry_list_, ferry_body_);
+    for (int ferry_at_ = 0; ferry_at_ < ferry_count_; ferry_at_++)
+        ferry_values_[ferry_at_ + 2] = (uintptr_t) __builtin_va_arg(ferry_list_, void *);
+    __builtin_va_end(ferry_list_);
+    (void)ferry_place_;
+    ferry_team_.ferry_run_((uintptr_t)ferry_body_, ferry_values_, (unsigned)ferry_count_ + 2);
+}
+#else
+__attribute__((__used__)) void __wrap_GOMP_parallel(void *, void *, unsigned, unsigned);
+void __wrap_GOMP_parallel(void *ferry_body_, void *ferry_data_, unsigned ferry_threads_,
+                          unsigned ferry_flags_)
+{
+    uint64_t ferry_value_ = (uintptr_t)ferry_data_;
+    (void)ferry_threads_, (void)ferry_flags_;
+    ferry_team_.ferry_run_((uintptr_t)ferry_body_, &ferry_value_, 1);
+}
+#endif
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,190 @@
+/* Which loops are found fit to run on several threads. */
+#include "async/device/cpu/loops/dependence.h"
+
+#include "../support/check.h"
+#include "../support/scratch.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(dependence, .fini = scratch_release, .timeout = 60);
+
+static const char helpers[] =
+    "extern void *memcpy(void *restrict to, const void *restrict from, size_t n);"
+    "extern float frexpf(float x, int *e); extern int rand(void);"
+    "extern int nanosleep(const struct timespec *t, struct timespec *left);"
+    "static inline float square(float v) { v *= v; return v; }"
+    "static inline void add(float *to, float v) { *to += v; }"
+    "static inline void put(float *array, uint64_t at, float v) { array[at] = v; }"
+    "static inline void put_swapped(float *array, uint64_t i, uint64_t j) { array[j] = i; }"
+    "static inline uint32_t next(void) { static uint32_t seed; return seed += 7; }"
+    "static inline void note(float v) { last = v; }"
+    "static inline int gcd(int a, int b) { return b ? gcd(b, a % b) : a; }"
+    "static inline int at(int x, int y, int w) { return y * w + x; }"
+    "static inline float *row(image *m, uint64_t y) { return m->pixels + y * m->width; }"
+    "static inline int luma(const uint8_t *p, uint64_t k) { return p[k]; }"
+    "static inline void clear(matrix m) { m[0][0] = 0; }";
+
+/* The name that keeps a loop over `i` with this body on one thread, or "". */
+static const char *culprit(const char *body)
+{
+    struct outline outline;
+    OK(outline_read(scratch_format("%s void k(void) { for (LOOP) %s after = 1; }", helpers, body),
+                    &outline));
+    size_t start = 2;
+    while (!outline_has(&outline, start - 2, "LOOP "))
+        start++;
+    struct dependence found = dependence_find(&outline, (struct token){"i", 1}, start);
+    outline_release(&outline);
+    return found.reason ? scratch_format("%.*s.", (int)found.name.length, found.name.start) : "";
+}
+
+Test(dependence, the_usual_independent_loops_are_fit)
+{
+    static const char *const bodies[] = {
+        "x[i] *= by;",
+        "s[i] -= s[i] >= 'a' && s[i] <= '=' ? 32 : 0;",
+        "out[i] = in[i + 1] - in[i];",
+        "if (x[i] < 0) x[i] = 0; else if (x[i] > 1) x[i] = 1; else x[i]++;",
+        "{ float a = x[2 * i], b = x[2 * i + 1]; x[2 * i] = b; x[2 * i + 1] = a; }",
+        "{ float sum = 0; for (int k = 0; k < 9; ++k) sum += t[k] * in[i + k]; out[i] = sum; }",
+        "for (uint64_t k = 0; k < w; k++) out[i * w + k] = 0;",
+        "{ uint64_t y = i / w, c = i % w; out[c * h + y] += in[i]; }",
+        "{ uint64_t y = i >> 8, c = i & 255; grid[y][c] = 0; }",
+        "{ uint64_t y = i / w; out[y * pitch + (i - y * w)] = 0; }",
+        "out[i * (w / 2) + 1] = 0;",
+        "{ float *row = out + i * w; for (int k = 0; k < w; k++) *row++ = 0; }",
+        "{ float *row = rows[i]; int k; for (k = 0; k < w; k++) row[k] += 1; }",
+        "{ float (*pair)[2] = &pairs[i]; (*pair)[1] = 0; }",
+        "{ struct body *b = &bodies[i]; b->x += b->v; bodies[i].v = 0; }",
+        "{ struct point p = {.x = 1, .y = a * b}; p.x += 1; int t[2] = {[1] = 3}; t[0]++; }",
+        "{ vector v; v[0] = 1; out[i] = v[0]; }",
+        "((uint32_t *)out)[i] = 0;",
+        "*(float *)(bytes + 4 * i) = 0;",
+        "{ out[i] = 0; out[i + n] = 1; }",
+        "{ uint64_t j; j = n - 1 - i; out[j] = in[i]; }",
+        "{ float sum = 0; add(&sum, square(x[i])); add(&out[i], sum); add(out + i, 1); }",
+        "put(out, i, 1);",
+        "{ int e; out[i] = frexpf(x[i], &e); memcpy(bytes + 4 * i, &constant, 4); }",
+        "nanosleep(&pause, ((void *)0));",
+        "__atomic_fetch_add(&counts[x[i]], 1, 0);",
+        "out[i] = gcd(x[i], 12);",
+        "out[at(i % w, i / w, w)] = 0;",
+        "{ matrix m; clear(m); out[i] = m[0][0]; }",
+        "{ uint64_t t = i / w, z = t / h; out[(z * h + t % h) * w + i % w] = 0; }",
+        "for (int k = 0; k < n; k++) c[i * n + k] += a[k];",
+        "{ uint64_t p = 4 * i; for (int k = 0; k < 3; k++) x[p + k] *= x[p + 3]; }",
+        "for (int k = 0; k < w; k++) out[i * pitch + k] = in[k];",
+        "for (int k = 0; k < n; k++) bodies[i].v += bodies[k].x - bodies[i].x;",
+        "for (int k = 1; k < w; k++) grid[i][k] += grid[i][k - 1];",
+        "if (*flag) (out)[i] = ((float (*)[2])in)[i][0];",
+        "{ float *r = row(&picture, i); r[0] = 1; }",
+        "{ const float *near[2]; near[0] = near[1] = in; out[i] = near[1][0]; }",
+        "{ struct sums s = {0}; s.of[1] += x[i]; }",
+        "out[i % w + i / w % h * a + i / w / h % d * b + i / w / h / d * c] += 1;",
+        "do out[i]++; while (out[i] < 3);",
+        "{ char *text = \"sum += 1; }\"; switch (x[i]) { case 1: out[i] = *text; break; } }",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++)
+        cr_expect_str_eq(culprit(bodies[i]), "", "%s: %s", bodies[i], culprit(bodies[i]));
+}
+
+Test(dependence, a_store_that_iterations_share_is_named)
+{
+    static const struct {
+        const char *body, *name;
+    } loops[] = {
+        {"sum += x[i];", "sum."},
+        {"sum = sum + x[i];", "sum."},
+        {"if (x[i] > most) most = x[i];", "most."},
+        {"if (x[i]) out[i] = 1; else ++zeros;", "zeros."},
+        {"if (x[i]) (zeros)--;", "zeros."},
+        {"{ t = x[i]; out[i] = t * t; }", "t."},
+        {"for (k = 0; k < w; k++) out[i * w + k] = 0;", "k."},
+        {"if (x[i]) out[count++] = x[i];", "count."},
+        {"*out++ = x[i];", "out."},
+        {"{ { float sum = 0; out[i] = sum; } sum += 1; }", "sum."},
+        {"{ for (int sum = 0; sum < 2; sum++) out[i] = 0; sum += 1; }", "sum."},
+        {"{ float v = (sum += x[i]); }", "sum."},
+        {"out[i] = ({ sum += x[i]; });", "sum."},
+        {"{ static int calls; calls++; }", "calls."},
+        {"*total += x[i];", "total."},
+        {"++*total;", "total."},
+        {"(*total)++;", "total."},
+        {"out[0] += x[i];", "out."},
+        {"state.sum += x[i];", "state."},
+        {"state->sum += x[i];", "state."},
+        {"{ float *p = &sum; *p += x[i]; }", "p."},
+        {"{ struct state copy = *state; copy.bins[0]++; }", "copy."},
+        {"for (int k = 0; k < 4; k++) scratch[k] = x[i];", "scratch."},
+        {"bins[x[i]]++;", "bins."},
+        {"{ int bin = x[i] >> 4; bins[bin] = bins[bin] + 1; }", "bins."},
+        {"{ const uint8_t *p = x + i; bins[(int)*p]++; }", "bins."},
+        {"{ uint32_t *bin = bins + x[i]; *bin += 1; }", "bin."},
+        {"sums[i % 16] += x[i];", "sums."},
+        {"bits[(first + i) >> 3] |= 1;", "bits."},
+        {"halves[i < n / 2 ? 0 : 1]++;", "halves."},
+        {"{ uint64_t j = i; j /= 4; sums[j]++; }", "sums."},
+        {"x[i] += x[i - 1];", "x."},
+        {"x[i + 1] = x[i] * a;", "x."},
+        {"for (int k = 0; k < 9; k++) out[i + k] += x[i];", "out."},
+        {"add(&sum, x[i]);", "to."},
+        {"put(out, 0, x[i]);", "array."},
+        {"put_swapped(out, i, 0);", "array."},
+        {"out[i] = next();", "seed."},
+        {"note(x[i]);", "last."},
+        {"out[i] = frexpf(x[i], &exponent);", "exponent."},
+        {"memcpy(scratch, x + i, 4);", "scratch."},
+        {"out[i] = rand();", "rand."},
+        {"{ struct view v = {bins, 256}; v.data[x[i]]++; }", "v."},
+        {"{ float *both[2] = {a, b}; both[0][0] += x[i]; }", "both."},
+        {"out[i] = generate();", "generate."},
+        {"out[i] = filter.tick(x[i]);", "tick."},
+        {"out[i] = table[0](x[i]);", "table."},
+        {"out[i] = (*generate)();", "(."},
+        {"bins[luma(x, i)]++;", "bins."},
+        {"{ int v = *(x + i); bins[v]++; }", "bins."},
+        {"bins[(int)(i * scale)]++;", "bins."},
+        {"{ int bin = i * 0.001f; bins[bin]++; }", "bins."},
+        {"{ float t = i; bins[(int)t]++; }", "bins."},
+        {"{ uint64_t y = i / w; sums[i - y * w] += x[i]; }", "sums."},
+        {"{ uint64_t y = i / w, c = i % w; tiles[y / 8 * 4 + c / 8] += x[i]; }", "tiles."},
+        {"x[2 * i] += x[2 * i - 2];", "x."},
+        {"x[2 * i] += x[2 * i + 2];", "x."},
+        {"x[2 * i + c] += x[2 * (i - 99) + c];", "x."},
+        {"x[i] = x[i + d];", "x."},
+        {"for (int k = 0; k < w; k++) grid[i][k] += grid[i - 1][k];", "grid."},
+        {"for (int k = 0; k < 1024; k++) out[i * 256 + k] += x[k];", "out."},
+        {"for (int k = 0; k < size; k++) out[i * hop + k] += x[k];", "out."},
+        {"for (uint64_t k = i + 1; k < n; k++) { f[i] += 1; f[k] -= 1; }", "f."},
+    };
+    for (size_t i = 0; i < COUNT_OF(loops); i++)
+        cr_expect_str_eq(culprit(loops[i].body), loops[i].name, "%s: %s", loops[i].body,
+                         culprit(loops[i].body));
+}
+
+/* The compiler refuses such text afterwards. */
+Test(dependence, text_that_is_not_c_is_read_to_an_end)
+{
+    static const char *const words[] = {
+        "(", ")", "[", "]",  "{",   "}", "*", "&",  "=",   "++",   ";",   ",",   "?", ":",     "->",
+        ".", "i", "x", "if", "for", "+", "0", "do", "int", "else", "add", "put", "'", "struct"};
+    uint64_t seed = 1;
+    for (int turn = 0; turn < 3000; turn++) {
+        const char *body = "";
+        for (uint64_t length = random_next(&seed) % 24; length > 0; length--)
+            body = scratch_format("%s %s", body, words[random_next(&seed) % COUNT_OF(words)]);
+        culprit(body);
+        HOLDS(*culprit(scratch_format("{ sum++; %s\n}", body)) != '\0');
+        scratch_release();
+    }
+}
+
+Test(dependence, a_loop_that_nests_too_deeply_is_not_followed)
+{
+    const char *body = "out[i] = 0;";
+    for (int depth = 1; depth <= 2 * OUTLINE_DEPTH; depth++) {
+        body = scratch_format("{%s}", body);
+        if (depth % 100 == 0)
+            EQUAL(*culprit(body) != '\0', depth > OUTLINE_DEPTH);
+    }
+}
