@@ -6,6 +6,13 @@
 
 enum { HISTORY = 128, MIDDLE = HISTORY / 2 };
 
+/* The outputs of one iteration. A GPU has many threads, with little memory each. */
+#if defined(__CUDACC__) || defined(__OPENCL_VERSION__)
+enum { BLOCK = 64 };
+#else
+enum { BLOCK = 1024 };
+#endif
+
 /* Rounds and clips, in a form that vectorises: lrintf() would be a call for each sample. */
 FERRY_FUNCTION int16_t to_sample(float value)
 {
@@ -35,15 +42,30 @@ FERRY_KERNEL void fir(FERRY_GLOBAL const int16_t *in, FERRY_GLOBAL int16_t *out,
     };
     (void)first;
 
-    FERRY_FOR(i, items) {
-        FERRY_GLOBAL const int16_t *window = in + i;
-        float sum = taps[MIDDLE] * (float)window[MIDDLE];
+    /* Each sample is used 129 times, so a block of them is turned into floats once. */
+    FERRY_FOR(block, (items + BLOCK - 1) / BLOCK) {
+        uint64_t start = block * BLOCK;
+        int count = items - start < BLOCK ? (int)(items - start) : BLOCK;
+        float window[HISTORY + BLOCK], sums[BLOCK];
+        for (int i = 0; i < HISTORY + count; i++)
+            window[i] = in[start + (uint64_t)i];
+        for (int i = 0; i < count; i++)
+            sums[i] = taps[MIDDLE] * window[i + MIDDLE];
 
-        /* Compilers vectorise the innermost loop. With this one unrolled that is FERRY_FOR, and
-         * each lane sums for its own output: over ten times faster than lanes that share a sum. */
-#pragma GCC unroll 64
-        for (int k = 0; k < MIDDLE; k++)
-            sum += taps[k] * (float)(window[k] + window[HISTORY - k]);
-        out[i] = to_sample(sum);
+        /* A pass adds four pairs of taps to every sum. The loop over `i` is the one that is
+         * vectorised, so each lane sums for its own output. The four lie 8 apart, which is a whole
+         * vector: most of the samples that one needs are then in a register already. */
+        for (int group = 0; group < MIDDLE; group += 32)
+            for (int k = group; k < group + 8; k++)
+                for (int i = 0; i < count; i++) {
+                    float sum = sums[i];
+#pragma GCC unroll 4
+                    for (int step = 0; step < 32; step += 8)
+                        sum += taps[k + step] *
+                               (window[i + k + step] + window[i + HISTORY - k - step]);
+                    sums[i] = sum;
+                }
+        for (int i = 0; i < count; i++)
+            out[start + (uint64_t)i] = to_sample(sums[i]);
     }
 }
