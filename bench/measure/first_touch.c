@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -213,6 +214,19 @@ static void open_and_warm(void *data)
     rig_close(rig);
 }
 
+/* A virtual machine may give large free blocks back to its host, and then takes ten times as long
+ * to touch them. Huge pages come from just those blocks, and small ones mostly do not. Memory that
+ * has just been released is there for both. */
+static void use_pages_once(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return;
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    madvise(memory, bytes, MADV_POPULATE_WRITE);
+    munmap(memory, bytes);
+}
+
 /* Takes a sample, unless the figure has been given up. */
 static void time_fresh(const struct rig *rig, void (*job)(void *data), struct figure *figure,
                        int round)
@@ -220,6 +234,7 @@ static void time_fresh(const struct rig *rig, void (*job)(void *data), struct fi
     if (figure->why_not[0] != '\0')
         return;
     struct fresh_sample sample = {.rig = {.wanted = rig->wanted, .bytes = rig->bytes}};
+    use_pages_once(rig->bytes * STREAMS_PER_POOL);
     fresh_run(job, &sample, sizeof sample);
     if (sample.why_not[0] != '\0')
         figure_give_up(figure, sample.why_not);

@@ -101,6 +101,21 @@ static void name_output(void)
     folder = path;
 }
 
+/* A virtual machine may have given its free pages back to its host, and then takes ten times as
+ * long to fill them. Which contender gets such pages depends on the size of its writes and on who
+ * ran last. A file that has just been removed leaves pages that are there. */
+static void use_pages_once(size_t bytes)
+{
+    static char block[1 << 20];
+    int fd = open(output, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        exit(command_fail(COMMAND_IO, "cannot create %s: %m", output));
+    for (size_t done = 0; done < bytes; done += sizeof block)
+        write_all(fd, block, sizeof block);
+    close(fd);
+    unlink(output);
+}
+
 double fir_time(const struct order *order, double (*filter)(const char *in, const char *out),
                 size_t may_drop)
 {
@@ -116,6 +131,7 @@ double fir_time(const struct order *order, double (*filter)(const char *in, cons
     char in[32];
     snprintf(in, sizeof in, "/proc/self/fd/%d", input);
     name_output();
+    use_pages_once(order->bytes);
     double seconds = filter(in, output);
 
     int fd = open(output, O_RDONLY | O_CLOEXEC);
