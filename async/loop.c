@@ -2,14 +2,9 @@
  * write down what they want of a watch, and the loop makes it so. */
 #include "async/loop.h"
 
+#include "async/loop_init.h"
 #include "async/system.h"
 #include "pool/error.h"
-
-#include <fcntl.h>
-#include <unistd.h>
-
-/* The most that uv_loop_init() has opened when it has made its first pipe. */
-#define LOOP_FDS 5
 
 static struct {
     uv_loop_t uv;
@@ -165,38 +160,12 @@ static void *loop_main(void *unused)
     return unused;
 }
 
-static int init_loop(void)
-{
-    int error = uv_loop_init(&loop.uv);
-    if (error != 0 && uv_backend_fd(&loop.uv) > STDERR_FILENO)
-        close(uv_backend_fd(&loop.uv)); /* libuv 1.44 leaves it open */
-    if (error == 0 && (error = uv_async_init(&loop.uv, &loop.wake, on_wake)) != 0)
-        uv_loop_close(&loop.uv);
-    return error;
-}
-
-/* libuv aborts when it closes a descriptor below 3, and when it finds none for the pipe that it
- * shares among loops. So this plugs the low numbers, and proves that enough others are free. */
-static int init_with_room(void)
-{
-    int fds[STDERR_FILENO + 1 + LOOP_FDS], error = 0;
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        if ((fds[i] = open("/", O_PATH | O_CLOEXEC)) < 0)
-            error = -errno;
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        if (fds[i] > STDERR_FILENO)
-            fd_close(&fds[i]);
-    if (error == 0)
-        error = init_loop();
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        fd_close(&fds[i]);
-    return error;
-}
-
 ferry_status loop_start(void)
 {
     loop.stopping = false;
-    int error = init_with_room();
+    int error = loop_init(&loop.uv);
+    if (error == 0 && (error = uv_async_init(&loop.uv, &loop.wake, on_wake)) != 0)
+        uv_loop_close(&loop.uv);
     if (error != 0)
         return fail(error == UV_ENOMEM ? FERRY_NO_MEMORY : FERRY_IO,
                     "cannot create the event loop: %s", uv_strerror(error));
