@@ -18,7 +18,7 @@ add_library(ferry_async OBJECT
   observe/label.c observe/observer.c observe/report.c observe/trace.c observe/track.c
   pipeline/drain.c pipeline/end.c pipeline/feed.c pipeline/pipeline.c
   pipeline/port.c pipeline/run.c pipeline/shared.c pipeline/ship.c pipeline/stage.c
-  pipeline/strategy.c pipeline/width.c
+  pipeline/strategy.c pipeline/throttle.c pipeline/width.c
   device/accelerator/accelerator.c device/accelerator/issue.c device/accelerator/move.c
   device/accelerator/staging.c device/accelerator/stream.c
   device/gather.c device/guard.c device/source.c device/table.c

@@ -763,7 +763,9 @@ FERRY_MUST_CHECK ferry_status ferry_copy_boxes(ferry_queue *queue, const ferry_b
  *
  * A descriptor is a file, pipe or stream socket, blocking or not, used from its current position
  * and left open with its flags as they were. A pipe that cannot hold a chunk is enlarged to 1 MiB
- * for good, if the system allows it.
+ * for good, if the system allows it; under `max_latency`, only if the sink is fast. One file may be
+ * both ends if it is opened twice, the sink does not append and starts no later than the source,
+ * and its items are no larger. Any other use of one file or pipe at both ends is FERRY_INVALID.
  *
  * A callback is called in stream order on a thread of the library's, and may block. Any result but
  * FERRY_OK fails the run. */
@@ -859,7 +861,8 @@ typedef struct ferry_pipeline_options {
 
     /* For live sources: a chunk that is not full goes on with the whole items it has, once the
      * first has waited this long. A callback cannot be interrupted, so with any bound what it
-     * returns goes on at once. 0: only the stream's last chunk may be short. */
+     * returns goes on at once. Chunks from a pipe or socket are also cut short, so that a slow sink
+     * has about this much time queued. 0: only the stream's last chunk may be short. */
     double max_latency;
 } ferry_pipeline_options;
 

@@ -14,7 +14,8 @@ bool blob_read(int fd, size_t most, struct blob *blob)
 {
     *blob = (struct blob){0};
     for (size_t capacity = 0; blob->size <= most;) {
-        if (blob->size == capacity) {
+        /* A pipe in packet mode drops the part of a packet that does not fit: up to a page. */
+        if (capacity - blob->size < (size_t)getpagesize()) {
             capacity = max_size(2 * capacity, 64 * KIB);
             char *larger = realloc(blob->bytes, capacity + 1);
             if (!larger)

@@ -3,6 +3,18 @@
 #include "async/pipeline/pipeline.h"
 #include "pool/error.h"
 
+/* A sink that takes chunks of this length in time soon empties a large pipe too. */
+#define FAST_CHUNK (256 * KIB)
+
+/* How many bytes the sink may hold before it would overwrite input that is still needed. */
+static uint64_t room_in_place(const ferry_pipeline *pipeline, const struct slot *slot)
+{
+    const struct end *from = &pipeline->source.end, *to = &pipeline->sink.end;
+    if (!to->is_in_place)
+        return slot->input_end;
+    return slot->is_flush ? UINT64_MAX : slot->input_end + (from->offset - to->offset);
+}
+
 static ferry_status check_output(const ferry_pipeline *pipeline, const struct slot *slot)
 {
     size_t bytes = slot->chunk.out_bytes;
@@ -11,10 +23,10 @@ static ferry_status check_output(const ferry_pipeline *pipeline, const struct sl
                     "a chunk's out_bytes is %zu, but `out` holds %zu; raise out_extra_bytes", bytes,
                     pipeline->out_capacity);
     uint64_t output_end = pipeline->sink.position + (bytes - slot->written);
-    if (sink_follows_source(pipeline) && output_end > slot->input_end)
+    if (sink_follows_source(pipeline) && output_end > room_in_place(pipeline, slot))
         return fail(FERRY_OUT_OF_RANGE,
                     "%zu bytes of output would pass the %zu of input that they overwrite; give "
-                    "the sink memory of its own",
+                    "the sink memory or a file of its own",
                     (size_t)output_end, (size_t)slot->input_end);
     return FERRY_OK;
 }
@@ -56,13 +68,47 @@ ferry_status drain_chunk(ferry_pipeline *pipeline, struct slot *slot)
     return status;
 }
 
+static size_t larger_item(const ferry_pipeline *pipeline)
+{
+    return max_size(pipeline->options.item_bytes, pipeline->options.out_item_bytes);
+}
+
+/* What waits in the pipes adds to the delay, so they keep their size while the sink is slow. */
+static void enlarge_pipes_if_fast(ferry_pipeline *pipeline)
+{
+    if (throttle_limit(&pipeline->sink.throttle, SIZE_MAX) < FAST_CHUNK / larger_item(pipeline))
+        return;
+    port_enlarge(&pipeline->source, pipeline->chunk_bytes);
+    port_enlarge(&pipeline->sink, pipeline->out_capacity);
+}
+
+void drain_begin(ferry_pipeline *pipeline)
+{
+    /* A callback chooses for itself how much it gives, and may need room for a whole message. */
+    double latency = pipeline->options.max_latency;
+    pipeline->sink.throttle.items = 0;
+    if (latency > 0 && port_is_byte_stream(&pipeline->source) && port_is_live(&pipeline->sink))
+        throttle_start(&pipeline->sink.throttle, latency, larger_item(pipeline),
+                       pipeline->slot_count);
+    enlarge_pipes_if_fast(pipeline);
+}
+
 static ferry_status drain(void *user)
 {
     struct slot *slot = user;
-    stopwatch_start(&slot->pipeline->writing);
-    ferry_status status = drain_chunk(slot->pipeline, slot);
-    if (status != FERRY_PENDING)
-        stopwatch_stop(&slot->pipeline->writing);
+    ferry_pipeline *pipeline = slot->pipeline;
+    stopwatch_start(&pipeline->writing);
+    ferry_status status = drain_chunk(pipeline, slot);
+    if (status == FERRY_PENDING)
+        return status;
+
+    uint64_t before = pipeline->writing.total;
+    stopwatch_stop(&pipeline->writing);
+    if (status == FERRY_OK && slot->written > 0) {
+        throttle_update(&pipeline->sink.throttle, slot->chunk.items,
+                        (double)(pipeline->writing.total - before) / SECOND);
+        enlarge_pipes_if_fast(pipeline);
+    }
     return status;
 }
 

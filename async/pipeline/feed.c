@@ -25,12 +25,14 @@ static bool is_due(ferry_pipeline *pipeline)
 static ferry_status read_in(ferry_pipeline *pipeline, char *items)
 {
     struct feed *feed = &pipeline->feed;
-    while (feed->filled < pipeline->chunk_bytes && !feed->source_ended && !is_due(pipeline)) {
+    size_t full = throttle_limit(&pipeline->sink.throttle, pipeline->options.chunk_items) *
+                  pipeline->options.item_bytes;
+    while (feed->filled < full && !feed->source_ended && !is_due(pipeline)) {
         if (pipeline->source.queue->failed)
             return FERRY_CANCELLED;
         size_t moved;
         ferry_status status = port_transfer(&pipeline->source, items ? items + feed->filled : NULL,
-                                            pipeline->chunk_bytes - feed->filled, &moved);
+                                            full - feed->filled, &moved);
         feed->filled += moved;
         if (status == FERRY_PENDING) {
             if ((status = port_wait(&pipeline->source, feed->deadline)) == FERRY_PENDING)

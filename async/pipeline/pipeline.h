@@ -116,6 +116,9 @@ static inline bool sink_follows_source(const ferry_pipeline *pipeline)
 /* As a run begins, without the lock. Sets the strategy of its two ports. */
 void strategy_choose(ferry_pipeline *pipeline);
 
+/* As a run begins, without the lock. Sets how much may wait for the sink, in slots and in pipes. */
+void drain_begin(ferry_pipeline *pipeline);
+
 /* Whether some runs of a pipeline on this device could use STRATEGY_SHARED. */
 bool strategy_may_share(const ferry_pipeline *pipeline, const ferry_device *device);
 

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -31,27 +32,45 @@ static void resume(struct watch *watch)
     queue_resume(CONTAINER_OF(watch, struct port, watch)->queue);
 }
 
+static bool open_relay(int relay[2])
+{
+    if (pipe2(relay, O_CLOEXEC | O_NONBLOCK) != 0)
+        return false;
+    relay[0] = fd_lift(relay[0]);
+    relay[1] = fd_lift(relay[1]);
+    return relay[0] >= 0 && relay[1] >= 0;
+}
+
 ferry_status port_create(struct port *port, bool is_sink, ferry_queue *queue)
 {
     port->is_sink = is_sink;
-    port->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC));
-    if (port->epoll < 0)
-        return fail(FERRY_IO, "cannot create a descriptor for the pipeline: %m");
     port->queue = queue;
+    port->relay[0] = port->relay[1] = -1;
+    port->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC));
+    if (port->epoll < 0 || (!is_sink && !open_relay(port->relay)))
+        return fail(FERRY_IO, "cannot create a descriptor for the pipeline: %m");
     return watch_open(&port->watch, port->epoll, resume);
 }
 
 void port_destroy(struct port *port)
 {
     watch_close(&port->watch);
-    if (port->queue)
-        fd_close(&port->epoll);
+    if (!port->queue)
+        return;
+    fd_close(&port->epoll);
+    fd_close(&port->relay[0]);
+    fd_close(&port->relay[1]);
 }
 
 bool port_is_live(const struct port *port)
 {
     return port->end.kind == END_CALLBACK ||
            (port->end.kind == END_FD && port->end.mode != FD_FILE);
+}
+
+bool port_is_byte_stream(const struct port *port)
+{
+    return port->end.kind == END_FD && (port->end.mode == FD_SPLICE || port->end.mode == FD_SOCKET);
 }
 
 enum job_kind port_job_kind(const struct port *port, size_t bytes)
@@ -77,8 +96,11 @@ bool port_is_idle(const struct port *port)
 
 /* A chunk passes a smaller pipe in pieces, and the programs at its two ends sleep for each. If the
  * system refuses, the stream is only slower. */
-void port_begin(const struct port *port, size_t chunk_bytes)
+void port_enlarge(struct port *port, size_t chunk_bytes)
 {
+    if (port->is_enlarged)
+        return;
+    port->is_enlarged = true;
     int size = port->end.kind == END_FD ? fcntl(port->end.fd, F_GETPIPE_SZ) : -1;
     if (size > 0 && size < LARGE_PIPE && (size_t)size < chunk_bytes)
         fcntl(port->end.fd, F_SETPIPE_SZ, LARGE_PIPE);
@@ -92,9 +114,50 @@ static size_t sure_room(int fd)
     return size > 0 && ioctl(fd, FIONREAD, &queued) == 0 && queued == 0 ? (size_t)size : PIPE_BUF;
 }
 
+/* A writer may put its pipe in packet mode, and the reader cannot tell. A read() that ends inside a
+ * packet then discards the rest of it. splice() leaves the rest in the pipe, so this moves just the
+ * wanted bytes to a pipe of the port's own, and reads all of that. */
+static ssize_t read_pipe(const struct port *port, char *data, size_t bytes)
+{
+    ssize_t moved = splice(port->end.fd, NULL, port->relay[1], NULL, bytes, SPLICE_F_NONBLOCK);
+    for (ssize_t done = 0, count; done < moved; done += count)
+        if ((count = read(port->relay[0], data + done, (size_t)(moved - done))) < 0)
+            return -1;
+    return moved;
+}
+
+/* A terminal stops a background job with a signal, but the library's threads block it, and so would
+ * get an error. This lets the signal through for a transfer of no bytes, which returns once the job
+ * is in the foreground. A handler of the application's must not run on this thread. */
+static void wait_for_foreground(const struct port *port)
+{
+    int number = port->is_sink ? SIGTTOU : SIGTTIN;
+    pid_t foreground = tcgetpgrp(port->end.fd);
+    struct sigaction action;
+    if (foreground <= 0 || foreground == getpgrp() || sigaction(number, NULL, &action) != 0 ||
+        action.sa_handler != SIG_DFL)
+        return;
+    sigset_t one, before;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    pthread_sigmask(SIG_UNBLOCK, &one, &before);
+    char none = 0;
+    ssize_t result = port->is_sink ? write(port->end.fd, &none, 0) : read(port->end.fd, &none, 0);
+    (void)result; /* the real transfer meets the same error */
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static ssize_t try_fd(struct port *port, char *data, size_t bytes)
 {
     int fd = port->end.fd;
+    if (port->end.may_stop)
+        wait_for_foreground(port);
+    if (port->end.mode == FD_SPLICE) {
+        ssize_t moved = read_pipe(port, data, bytes);
+        if (moved >= 0 || (errno != ENOSYS && errno != EPERM && errno != EINVAL))
+            return moved;
+        port->end.mode = FD_NOWAIT;
+    }
     if (port->end.mode == FD_SOCKET)
         return port->is_sink ? send(fd, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL)
                              : recv(fd, data, bytes, MSG_DONTWAIT);
@@ -151,7 +214,7 @@ void port_finish(struct port *port)
 {
     if (port->parked_before)
         epoll_ctl(port->epoll, EPOLL_CTL_DEL, port->end.fd, NULL);
-    port->parked_before = false;
+    port->parked_before = port->is_enlarged = false;
 }
 
 /* ---- The other ends ---- */

@@ -4,6 +4,7 @@
 #define ASYNC_PIPELINE_PORT_H
 
 #include "async/loop.h"
+#include "async/pipeline/throttle.h"
 #include "async/queue.h"
 
 /* Far from zero, so that an end that was never made is noticed. */
@@ -13,6 +14,7 @@ enum end_kind { END_MEMORY = 0x46455300, END_FD, END_CALLBACK, END_NOTHING };
 enum fd_mode {
     FD_FILE,   /* it is always ready */
     FD_SOCKET, /* MSG_DONTWAIT */
+    FD_SPLICE, /* a pipe as the source: through `relay`, unless the system refuses splice() */
     FD_NOWAIT, /* RWF_NOWAIT, until the descriptor turns out not to take it */
     FD_POLLED  /* only after poll(), and no more than that promises */
 };
@@ -22,8 +24,11 @@ struct end {
     enum end_kind kind;
     int fd;
     enum fd_mode mode;
-    uint64_t size; /* of memory in bytes, or of nothing in items and then in bytes */
+    bool is_in_place; /* it is a file that both ends use */
+    bool may_stop;    /* it is a terminal, which stops a background job that uses it */
+    uint64_t size;    /* of memory in bytes, or of nothing in items and then in bytes */
     union {
+        uint64_t offset; /* in a file that both ends use, at the run's start */
         char *memory;
         ferry_status (*read)(void *to, size_t capacity, size_t *bytes, void *user);
         ferry_status (*write)(const void *from, size_t bytes, void *user);
@@ -31,14 +36,15 @@ struct end {
     void *user;
 };
 
-/* Opens and checks the caller's two ends. */
-ferry_status ends_open(const ferry_source *source, const ferry_sink *sink, size_t item_bytes,
-                       struct end *from, struct end *to);
+/* Opens and checks the caller's two ends, each alone and as a pair. */
+ferry_status ends_open(const ferry_source *source, const ferry_sink *sink,
+                       const ferry_pipeline_options *options, struct end *from, struct end *to);
 
 static inline bool ends_overlap(const struct end *a, const struct end *b)
 {
-    return a->kind == END_MEMORY && b->kind == END_MEMORY &&
-           ranges_overlap((uintptr_t)a->memory, a->size, (uintptr_t)b->memory, b->size);
+    return a->is_in_place ||
+           (a->kind == END_MEMORY && b->kind == END_MEMORY &&
+            ranges_overlap((uintptr_t)a->memory, a->size, (uintptr_t)b->memory, b->size));
 }
 
 /* Who moves the bytes between an end and the slots. */
@@ -60,6 +66,10 @@ struct port {
     int epoll;
     struct watch watch;
     bool parked_before;
+
+    int relay[2];             /* the source's own pipe, which is empty between transfers */
+    struct throttle throttle; /* the sink's pace */
+    bool is_enlarged;         /* port_enlarge() has been called in this run */
 };
 
 ferry_status port_create(struct port *port, bool is_sink, ferry_queue *queue);
@@ -70,8 +80,11 @@ bool port_is_live(const struct port *port);
 
 enum job_kind port_job_kind(const struct port *port, size_t bytes);
 
-/* As a run begins. Enlarges a pipe that cannot hold a chunk. */
-void port_begin(const struct port *port, size_t chunk_bytes);
+/* Whether it is a source that can be read in pieces of any length, at a pace of its own. */
+bool port_is_byte_stream(const struct port *port);
+
+/* Enlarges a pipe that cannot hold a chunk, once in a run. */
+void port_enlarge(struct port *port, size_t chunk_bytes);
 
 /* Whether it is a descriptor that would have to be waited for. */
 bool port_is_idle(const struct port *port);

@@ -40,8 +40,7 @@ static ferry_status begin(ferry_pipeline *pipeline)
     pipeline->begun = true;
     pipeline->stopped = 0;
     memcpy(pipeline->carry, pipeline->initial_history, pipeline->history_bytes);
-    port_begin(&pipeline->source, pipeline->chunk_bytes);
-    port_begin(&pipeline->sink, pipeline->out_capacity);
+    drain_begin(pipeline);
     strategy_choose(pipeline);
     return pipeline->source.strategy == STRATEGY_SHARED ? shared_begin(pipeline)
                                                         : feed_next(pipeline);
@@ -87,18 +86,6 @@ static ferry_status supervise(void *user)
     return pipeline->ending ? finish(pipeline) : FERRY_PENDING;
 }
 
-static ferry_status check_overlap(const ferry_pipeline *pipeline, const struct end *from,
-                                  const struct end *to)
-{
-    if (ends_overlap(from, to) && (from->memory != to->memory ||
-                                   pipeline->options.out_item_bytes > pipeline->options.item_bytes))
-        return fail(FERRY_INVALID,
-                    "the source (%zu bytes at %p) and the sink (%zu bytes at %p) overlap; they "
-                    "may only if they start together and the sink's items are no larger",
-                    (size_t)from->size, (void *)from->memory, (size_t)to->size, (void *)to->memory);
-    return FERRY_OK;
-}
-
 static void reset(ferry_pipeline *pipeline)
 {
     pipeline->feed = (struct feed){0};
@@ -130,8 +117,8 @@ static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
                         const ferry_sink *sink, ferry_signal *done)
 {
     struct end from, to;
-    ferry_status status = ends_open(source, sink, pipeline->options.item_bytes, &from, &to);
-    if (status != FERRY_OK || (status = check_overlap(pipeline, &from, &to)) != FERRY_OK)
+    ferry_status status = ends_open(source, sink, &pipeline->options, &from, &to);
+    if (status != FERRY_OK)
         return status;
 
     struct piece piece;

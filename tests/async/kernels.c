@@ -1,6 +1,8 @@
 /* Loading kernels from source as people write it, and what is said when that fails. */
 #include "support/fixture.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,6 +37,22 @@ Test(kernels, the_only_one_needs_no_name_and_may_use_helpers_and_maths)
                     NULL));
     OK(ferry_finish(queue));
     SAME_BYTES(x, ((float[]){2, 7, 12}), sizeof x);
+}
+
+Test(kernels, a_long_source_arrives_whole_through_a_pipe_in_packet_mode)
+{
+    enum { PACKETS = 24, PACKET = 3000 };
+    int ends[2];
+    EQUAL(pipe2(ends, O_DIRECT), 0);
+    if (fcntl(ends[1], F_SETPIPE_SZ, 2 * PACKETS * getpagesize()) < 0)
+        cr_skip_test("this user's pipes are small");
+    dprintf(ends[1], HEADER "FERRY_KERNEL void count(FERRY_GLOBAL uint32_t *out) { *out = 0");
+    for (int i = 0; i < PACKETS; i++)
+        EQUAL(write(ends[1], scratch_format("%*s", PACKET, "+ 1\n"), PACKET), PACKET);
+    dprintf(ends[1], "; }\n");
+    close(ends[1]);
+    EQUAL(result_of(queue, loaded(scratch_format("/dev/fd/%d", ends[0]))), PACKETS);
+    close(ends[0]);
 }
 
 Test(kernels, one_of_several_is_chosen_by_name)

@@ -230,6 +230,80 @@ Test(pipeline_ends, output_that_would_pass_its_input_in_memory_fails)
     SAME_BYTES(in + 10, (uint32_t *)scratch_noise(4000, 1) + 10, 3960);
 }
 
+static int open_at(const char *path, int flags, off_t offset)
+{
+    int fd = open(path, flags);
+    EQUAL(lseek(fd, offset, SEEK_SET), offset);
+    return fd;
+}
+
+static void check_file(const char *path, const void *contents, size_t length)
+{
+    size_t bytes;
+    const char *found = scratch_read(path, &bytes);
+    EQUAL(bytes, length);
+    SAME_BYTES(found, contents, length);
+}
+
+Test(pipeline_ends, a_file_that_is_open_twice_may_be_overwritten_from_the_source_or_before)
+{
+    require_speed();
+    const char *path = scratch_file("both", in, BYTES);
+    run_between(open(path, O_RDWR), open(path, O_RDWR));
+    check_file(path, expected, BYTES);
+
+    path = scratch_file("with header", in, BYTES);
+    run_between(open_at(path, O_RDONLY, 44), open(path, O_WRONLY));
+    SAME_BYTES(scratch_read(path, NULL), expected + 11, BYTES - 44);
+}
+
+Test(pipeline_ends, any_other_use_of_one_file_or_pipe_at_both_ends_is_refused)
+{
+    const char *path = scratch_file("both", in, 400);
+    int both = open(path, O_RDWR), ends[2];
+    EQUAL(pipe(ends), 0);
+    const int sinks[] = {both, dup(both), open(path, O_WRONLY | O_APPEND),
+                         open_at(path, O_WRONLY, 4), open_at(path, O_WRONLY, 400)};
+    for (size_t i = 0; i < COUNT(sinks); i++) {
+        GIVES(FERRY_INVALID,
+              ferry_pipeline_run(pipeline, ferry_from_fd(both), ferry_to_fd(sinks[i]), NULL));
+        ERROR_SAYS("the same file");
+    }
+    EQUAL(fcntl(both, F_GETFL) & O_NONBLOCK, 0);
+    ferry_pipeline *growing = triple_pipeline(SIZED(ferry_pipeline_options, .out_item_bytes = 8));
+    GIVES(FERRY_INVALID, ferry_pipeline_run(growing, ferry_from_fd(both),
+                                            ferry_to_fd(open(path, O_WRONLY)), NULL));
+    GIVES(FERRY_INVALID,
+          ferry_pipeline_run(pipeline, ferry_from_fd(ends[0]), ferry_to_fd(ends[1]), NULL));
+    check_file(path, in, 400);
+}
+
+Test(pipeline_ends, output_that_would_pass_its_input_in_a_file_fails)
+{
+    pipeline =
+        triple_pipeline(SIZED(ferry_pipeline_options, .stage = give_too_much, .out_item_bytes = 4,
+                              .out_extra_bytes = 400, .chunk_items = 10, .depth = 2));
+    const char *path = scratch_file("both", in, 4000);
+    GIVES(FERRY_OUT_OF_RANGE,
+          run(pipeline, ferry_from_fd(open(path, O_RDONLY)), ferry_to_fd(open(path, O_WRONLY))));
+    check_file(path, in, 4000);
+}
+
+Test(pipeline_ends, a_pipe_loses_nothing_where_a_chunk_ends_inside_a_packet)
+{
+    pipeline = triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = 301));
+    int ends[2];
+    EQUAL(pipe(ends), 0);
+    for (size_t i = 0; i < 6; i++) { /* a writer may change the mode at any time */
+        EQUAL(fcntl(ends[1], F_SETFL, i % 3 ? O_DIRECT : 0), 0);
+        EQUAL(write(ends[1], in + 1000 * i, 4000), 4000);
+    }
+    close(ends[1]);
+    OK(run(pipeline, ferry_from_fd(ends[0]), ferry_to_memory(out, BYTES)));
+    EQUAL(pipeline_info(pipeline).bytes_out, 24000);
+    SAME_BYTES(out, expected, 24000);
+}
+
 Test(pipeline_ends, a_callback_source_may_stop_inside_an_item)
 {
     require_speed();

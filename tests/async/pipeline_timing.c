@@ -2,6 +2,7 @@
 #include "support/fixture.h"
 #include "support/stream.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 SUITE(pipeline_timing);
@@ -82,6 +83,31 @@ Test(pipeline_timing, with_any_bound_what_a_callback_returns_goes_on_at_once)
     gate_open(in.gate);
     OK(ferry_wait(done, FERRY_FOREVER));
     SAME_BYTES(out.bytes, tripled(words, 10), 40);
+}
+
+Test(pipeline_timing, with_a_bound_little_is_queued_for_a_sink_that_does_not_keep_up)
+{
+    enum { DEPTH = 4, PAGE = 4096, BYTES = 15 * PAGE };
+    ferry_pipeline *pipeline = new_pipeline(
+        SIZED(ferry_pipeline_options, .stage = stage_nothing, .depth = DEPTH, .max_latency = 0.02));
+    const uint8_t *in = scratch_noise(BYTES, 1);
+    struct tape out = {.bytes = scratch_zeros(BYTES), .size = BYTES, .gate = gate_new()};
+    int ends[2];
+    EQUAL(pipe(ends), 0);
+    int size = fcntl(ends[0], F_GETPIPE_SZ);
+    if (size < BYTES)
+        cr_skip_test("this user's pipes are small");
+    EQUAL(write(ends[1], in, BYTES), BYTES);
+    close(ends[1]);
+
+    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_tape(&out));
+    gate_await(out.gate);
+    AWAIT(pipeline_info(pipeline).bytes_in >= DEPTH * PAGE);
+    EQUAL(pipeline_info(pipeline).bytes_in, DEPTH * PAGE);
+    gate_open(out.gate);
+    OK(ferry_wait(done, FERRY_FOREVER));
+    SAME_BYTES(out.bytes, in, BYTES);
+    EQUAL(fcntl(ends[0], F_GETPIPE_SZ), size);
 }
 
 Test(pipeline_timing, figures_are_of_the_last_run_and_stand_still_after_it)

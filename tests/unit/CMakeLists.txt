@@ -5,6 +5,7 @@ add_executable(unit cgroup.c pool.c scheduling.c signature.c
 target_sources(unit PRIVATE timeline.c ../../async/cause.c ../../async/timeline.c)
 target_sources(unit PRIVATE vector_copy.c ../../async/vector_copy.c width.c ../../async/pipeline/width.c
   dependence.c)
+target_sources(unit PRIVATE throttle.c ../../async/pipeline/throttle.c)
 foreach(part dependence index_bits outline reader subscripts)
   target_sources(unit PRIVATE ../../async/device/cpu/loops/${part}.c)
 endforeach()
