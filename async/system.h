@@ -73,8 +73,9 @@ ferry_status check_path(const char *path);
 #define SPAWN_MAX_FDS 8
 
 /* Runs argv[0] with `fds` as its descriptors 0 and up, no others, and default signals. One that
- * is -1 or closed becomes /dev/null, and so does a standard stream that is close-on-exec. Returns 0
- * or an errno value. */
+ * is -1 or closed becomes /dev/null, and so does a standard stream that is close-on-exec. The child
+ * starts in a process group of its own, so that it survives a signal to the application's group,
+ * which the application may handle. Returns 0 or an errno value. */
 int process_spawn(pid_t *pid, const char *const *argv, const int *fds, int count);
 
 /* Waits for a child's end. False if the application took its status first. */

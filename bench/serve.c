@@ -4,6 +4,16 @@
 #include "command.h"
 
 #include <argp.h>
+#include <signal.h>
+
+/* A launcher sends these to every rank, and a client that handles one needs its devices to save its
+ * results. If a client dies of the signal instead, the launcher kills the servers. */
+static void leave_signals_to_clients(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        signal(numbers[i], SIG_IGN);
+}
 
 int serve_main(int argc, char **argv)
 {
@@ -15,5 +25,6 @@ int serve_main(int argc, char **argv)
                "      --device mpi:1 --device mpi:2/cuda:0 : -np 2 ferry serve"};
     if (argp_parse(&parser, argc, argv, 0, NULL, NULL) != 0)
         return COMMAND_USAGE;
+    leave_signals_to_clients();
     return command_report(ferry_serve());
 }

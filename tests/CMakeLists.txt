@@ -84,7 +84,7 @@ add_dependencies(conformance_in_turn conformance)
 set(fresh "application/*|devices/*|steady_state/*|pools/*page_faults")
 
 # For the tests that need a process with a main() of its own.
-foreach(program fork_first fork_later leave_early)
+foreach(program background daemon fork_first fork_later handle_signals leave_early)
   add_executable(${program} async/programs/${program}.c)
   target_link_libraries(${program} PRIVATE ferry)
   add_dependencies(conformance ${program})

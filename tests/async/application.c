@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
@@ -172,6 +173,37 @@ Test(application, a_forked_child_finds_everything_stale_and_harms_nothing)
 Test(application, a_child_forked_before_any_open_has_devices_of_its_own)
 {
     CONTAINS(output_of_forking(scratch_built(TEST_PROGRAM_DIR "/fork_first")), "11\n22\n");
+}
+
+Test(application, a_daemon_keeps_the_files_that_it_opens_after_closing_all_others)
+{
+    CONTAINS(output_of_forking(scratch_built(TEST_PROGRAM_DIR "/daemon")), "64 of 64 lines\n");
+}
+
+Test(application, it_can_save_its_results_after_any_signal_to_its_group)
+{
+    CONTAINS(output_of(scratch_built(TEST_PROGRAM_DIR "/handle_signals")), "saved\n");
+}
+
+Test(application, a_build_survives_a_signal_to_its_group)
+{
+    device = open_device(NULL);
+    require_libc_kernels();
+    require_this_rank("its server has its own environment");
+    const char *compiler = getenv("FERRY_CC");
+    const char *wrapper =
+        scratch_text("signalling-cc",
+                     scratch_format("#!/bin/sh\nkill -TERM -${TEST_GROUP:?} && exec %s \"$@\"\n",
+                                    compiler ? compiler : "cc"));
+    EQUAL(chmod(wrapper, 0700), 0);
+    setenv("FERRY_CC", wrapper, 1);
+    setenv("FERRY_CACHE", scratch_path("cache"), 1);
+    CONTAINS(output_of(scratch_built(TEST_PROGRAM_DIR "/handle_signals")), "saved\n");
+}
+
+Test(application, a_background_job_that_reads_its_terminal_stops_and_later_goes_on)
+{
+    CONTAINS(output_of_forking(scratch_built(TEST_PROGRAM_DIR "/background")), "typed\n");
 }
 
 /* rapidsai/rmm#2366 */

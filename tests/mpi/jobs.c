@@ -89,6 +89,11 @@ Test(job, an_exit_during_an_endless_kernel_ends_it_with_success)
     EQUAL(end_by("exit"), 0);
 }
 
+Test(job, a_server_works_on_after_the_signals_that_a_launcher_passes_on)
+{
+    EQUAL(end_by("signals"), 0);
+}
+
 Test(job, work_that_mpi_finalize_cuts_short_is_reported_by_the_close)
 {
     EQUAL(end_by("finalize"), 0);

@@ -19,26 +19,66 @@
 static struct ring *ring;
 static pthread_key_t alive; /* set on each thread that runs kernels */
 
-static void on_fault(int number, siginfo_t *info, void *context)
+static bool is_fault(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL;
+}
+
+/* A supervisor signals all of a job's processes, and the application decides what comes of that.
+ * Only a signal that a kernel has caused ends the worker. Unlike SIG_IGN, a handler is not passed
+ * on to the programs that a kernel starts. */
+static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    ring->runner.fault_signal = number;
-    ring->runner.fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
+    bool was_sent = info->si_code == SI_USER || info->si_code == SI_QUEUE;
+    if (was_sent && info->si_pid != getpid())
+        return;
+    if (is_fault(number)) {
+        ring->runner.fault_signal = number;
+        ring->runner.fault_address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
+    }
+    signal(number, SIG_DFL);
     raise(number); /* fatal now, and delivered on return */
+}
+
+/* A preloaded profiler, say, keeps its signal. */
+static bool has_handler(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
 }
 
 static void set_up_signals(void)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    struct sigaction record = {.sa_sigaction = on_fault,
-                               .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND)};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigaction(faults[i], &record, NULL);
+    struct sigaction handler = {.sa_sigaction = on_signal,
+                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        switch (number) {
+        case SIGKILL: /* these cannot be caught */
+        case SIGSTOP:
+        case SIGCHLD: /* these do no harm */
+        case SIGCONT:
+        case SIGURG:
+        case SIGWINCH:
+            break;
+        case SIGINT: /* a terminal sends these to the whole group, and names no sender */
+        case SIGIO:
+        case SIGQUIT:
+        case SIGHUP:
+        case SIGTSTP:
+        case SIGTTIN:
+        case SIGTTOU:
+        case SIGPIPE: /* a kernel's printf() may have lost its reader */
+            signal(number, SIG_IGN);
+            break;
+        default:
+            if (is_fault(number) || !has_handler(number))
+                sigaction(number, &handler, NULL);
+        }
+    }
 
-    /* A terminal signals the whole group. What comes of that is for the application to say. */
-    static const int not_ours[] = {SIGINT, SIGQUIT, SIGHUP, SIGPIPE};
-    for (size_t i = 0; i < COUNT_OF(not_ours); i++)
-        signal(not_ours[i], SIG_IGN);
+    /* It is safe now to join the application's group, whose SIGSTOP and SIGKILL should reach it. */
+    setpgid(0, getpgid(getppid()));
 }
 
 /* A child that kept these open would hide from the library that the worker has lost them. */
@@ -132,8 +172,8 @@ __attribute__((no_sanitize_address)) static void on_thread_exit(void *unused)
 
 static void enter_thread(void)
 {
-    static _Thread_local char
-        stack[64 * KIB]; /* for on_fault(), as a kernel may overflow its own */
+    /* For on_signal(), as a kernel may overflow its own. */
+    static _Thread_local char stack[64 * KIB];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     if (pthread_setspecific(alive, ring) != 0)
         exit(EXIT_FAILURE);

@@ -124,11 +124,15 @@ static bool runner_start(CUcontext context)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, theirs, RUNNER_SOCKET);
     posix_spawn_file_actions_adddup2(&actions, arena_file, RUNNER_ARENA);
-    if (posix_spawn(&context->runner, STAND_IN_RUNNER, &actions, NULL,
+    posix_spawnattr_t attributes; /* a signal to the caller's group does not reach a GPU */
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    if (posix_spawn(&context->runner, STAND_IN_RUNNER, &actions, &attributes,
                     (char *[]){STAND_IN_RUNNER, base, NULL}, (char *[]){NULL}) != 0) {
         context->runner = 0;
         close(context->runner_socket);
     }
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(theirs);
     return context->runner != 0;

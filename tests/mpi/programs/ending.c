@@ -1,4 +1,4 @@
-/* ending exit|finalize|kill-client|kill-server
+/* ending exit|signals|finalize|kill-client|kill-server
  * Ends in that way while rank 1 runs an endless kernel for it. Before that, it writes the pids of
  * itself, the server and the server's worker to the file "pids". */
 #include "work.h"
@@ -24,6 +24,15 @@ int main(int argc, char **argv)
 
     if (strcmp(argv[1], "exit") == 0)
         return EXIT_SUCCESS;
+    if (strcmp(argv[1], "signals") == 0) { /* as a launcher sends them to the server's group */
+        static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+        for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+            INSIST(kill(server, numbers[i]) == 0 &&
+                   kill((pid_t)describe(device).pid, numbers[i]) == 0);
+        check_adds(idle, 1);
+        INSIST(ferry_wait(done, 0) == FERRY_PENDING);
+        return EXIT_SUCCESS;
+    }
     if (strcmp(argv[1], "finalize") == 0) {
         int (*finalize)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPI_Finalize");
         INSIST(finalize && finalize() == 0);
