@@ -43,11 +43,23 @@ static int open_device(struct chain *chain, size_t device)
     return code;
 }
 
-/* Makes a buffer that holds `contents`, or zeros if that is NULL, until the device closes. */
+/* The buffer lasts until chain_close(). */
+static ferry_status allocate(struct chain *chain, size_t device, size_t bytes, ferry_buffer *buffer)
+{
+    ferry_status status = ferry_alloc(ferry_device_pool(chain->devices[device]), bytes, 0, buffer);
+    if (status == FERRY_OK) {
+        chain->buffers =
+            command_need(reallocarray(chain->buffers, chain->buffer_count + 1, sizeof *buffer));
+        chain->buffers[chain->buffer_count++] = *buffer;
+    }
+    return status;
+}
+
+/* Makes a buffer that holds `contents`, or zeros if that is NULL. */
 static int upload(struct chain *chain, size_t device, const void *contents, size_t bytes,
                   ferry_buffer *buffer)
 {
-    ferry_status status = ferry_alloc(ferry_device_pool(chain->devices[device]), bytes, 0, buffer);
+    ferry_status status = allocate(chain, device, bytes, buffer);
     if (status != FERRY_OK || bytes == 0)
         return command_report(status);
 
@@ -91,7 +103,7 @@ static int append_argument(struct chain *chain, const struct job_argument *argum
 static int check_arguments(struct chain *chain, size_t device)
 {
     ferry_buffer any;
-    ferry_status status = ferry_alloc(ferry_device_pool(chain->devices[device]), 1, 0, &any);
+    ferry_status status = allocate(chain, device, 1, &any);
     if (status != FERRY_OK)
         return command_report(status);
 
@@ -109,7 +121,7 @@ static int check_arguments(struct chain *chain, size_t device)
         if (status != FERRY_OK)
             return command_report(status);
     }
-    return command_report(ferry_free(any));
+    return COMMAND_OK;
 }
 
 int chain_open(struct chain *chain, const struct job *job)
@@ -141,8 +153,7 @@ static int connect_link(struct chain *chain, size_t device, struct link *link, s
         return command_fail(COMMAND_USAGE, "a chunk for %s is more than any memory holds",
                             step->label);
 
-    ferry_pool *pool = ferry_device_pool(chain->devices[device]);
-    int code = command_report(ferry_alloc(pool, bytes, 0, &link->in));
+    int code = command_report(allocate(chain, device, bytes, &link->in));
     if (code == COMMAND_OK && history_bytes > 0)
         code = upload(chain, device, NULL, history_bytes, &link->carry);
     return code;
@@ -161,6 +172,12 @@ int chain_close(struct chain *chain)
 {
     const struct job *job = chain->job;
     int code = COMMAND_OK;
+    for (size_t i = 0; i < chain->buffer_count; i++) {
+        ferry_status status = ferry_free(chain->buffers[i]);
+        if (code == COMMAND_OK)
+            code = command_report(status);
+    }
+    free(chain->buffers);
     for (size_t device = 0; device < job->device_count && chain->devices[device]; device++) {
         ferry_status status = ferry_close(chain->devices[device]);
         if (code == COMMAND_OK)

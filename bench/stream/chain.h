@@ -31,6 +31,8 @@ struct chain {
     ferry_device **devices;
     ferry_queue **queues; /* one on each device, for setting up */
     struct link *links;   /* the steps on the first device, then those on the second... */
+    ferry_buffer *buffers;
+    size_t buffer_count;
 };
 
 /* Opens the devices, builds the kernels, and checks their arguments. Follow it with chain_close()

@@ -163,3 +163,11 @@ Test(stream, stats_count_what_was_done)
     CONTAINS(log, "chunks      3 of up to 2 items, depth 3");
     PRINTS("grep -cE '^bottleneck +(source|device|sink) ' log", "1\n");
 }
+
+Test(stream, debugging_finds_no_leak_in_the_command)
+{
+    scratch_text("table", "abcd");
+    PRINTS("printf 1 | FERRY_DEBUG=1 ferry stream k.c:next k.c:look_up --arg file:table "
+           "k.c:sum --history 1 --arg u64:1 --arg u64:1",
+           "c");
+}
