@@ -95,6 +95,21 @@ static const char *also_read_as(const struct ends *ends, const struct job *job,
     return NULL;
 }
 
+/* A read() that ends inside a packet of a pipe discards the rest of it, and splice() does not. */
+static ssize_t discard(int fd, size_t bytes)
+{
+    int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    ssize_t got = splice(fd, NULL, null, NULL, bytes, 0);
+    int error = errno;
+    if (null >= 0)
+        close(null);
+    errno = error;
+    if (got >= 0 || error == EAGAIN)
+        return got;
+    char unwanted[64 * 1024];
+    return read(fd, unwanted, MIN(bytes, sizeof unwanted));
+}
+
 /* Seeks where the file is known to be long enough. Reading finds the end of anything else. */
 static int skip_input(struct ends *ends, size_t bytes)
 {
@@ -103,9 +118,8 @@ static int skip_input(struct ends *ends, size_t bytes)
         return COMMAND_OK;
     }
 
-    char unwanted[64 * 1024];
     for (size_t skipped = 0; skipped < bytes;) {
-        ssize_t got = read(ends->in, unwanted, MIN(bytes - skipped, sizeof unwanted));
+        ssize_t got = discard(ends->in, bytes - skipped);
         if (got > 0)
             skipped += (size_t)got;
         else if (got == 0)
@@ -135,10 +149,47 @@ int ends_start(struct ends *ends, const struct job *job)
                             "another file, and rename that afterwards",
                             ends->out_name, twin);
 
-    int code = job->skip > 0 ? skip_input(ends, job->skip) : COMMAND_OK;
-    if (code != COMMAND_OK)
-        return code;
-    if (by_name && S_ISREG(out.st_mode) && ftruncate(ends->out, 0) != 0)
+    ends->replaces = by_name && S_ISREG(out.st_mode) && out.st_size > 0;
+    return job->skip > 0 ? skip_input(ends, job->skip) : COMMAND_OK;
+}
+
+static bool empty_once(struct ends *ends)
+{
+    if (!ends->emptied)
+        ends->emptied = ftruncate(ends->out, 0) == 0;
+    return ends->emptied;
+}
+
+static ferry_status write_replacing(const void *from, size_t bytes, void *user)
+{
+    struct ends *ends = user;
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count =
+            empty_once(ends) ? write(ends->out, (const char *)from + done, bytes - done) : -1;
+        if (count <= 0) {
+            ends->write_error = count < 0 ? errno : ENOSPC;
+            return FERRY_IO;
+        }
+        done += (size_t)count;
+    }
+    return FERRY_OK;
+}
+
+ferry_sink ends_sink(struct ends *ends)
+{
+    return ends->replaces ? ferry_to_callback(write_replacing, ends) : ferry_to_fd(ends->out);
+}
+
+int ends_report(const struct ends *ends)
+{
+    errno = ends->write_error;
+    return errno == 0 ? COMMAND_OK
+                      : command_fail(COMMAND_IO, "cannot write %s: %m", ends->out_name);
+}
+
+int ends_succeed(struct ends *ends)
+{
+    if (ends->replaces && !empty_once(ends))
         return command_fail(COMMAND_IO, "cannot empty %s: %m", ends->out_name);
     return COMMAND_OK;
 }

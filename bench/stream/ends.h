@@ -10,6 +10,10 @@ struct ends {
     const char *in_name, *out_name; /* for messages */
     bool live;                      /* the input is no file, so it may pause */
     uint64_t expected;              /* bytes of input to come; 0: not known */
+
+    bool replaces;   /* the output is a named file that had contents */
+    bool emptied;    /* and has lost them */
+    int write_error; /* an errno value, if replacing them has failed */
 };
 
 /* Moves the standard streams that the job uses to private descriptors, and points descriptor 1 at
@@ -20,9 +24,17 @@ int ends_claim(struct ends *ends, const struct job *job);
 /* Reads nothing yet. */
 int ends_open_input(struct ends *ends, const struct job *job);
 
-/* Opens the output, refuses one that the job also reads, and skips the start of the input. Only
- * when all of that has worked does an existing output lose its contents. */
+/* Opens the output, refuses one that the job also reads, and skips the start of the input. */
 int ends_start(struct ends *ends, const struct job *job);
+
+/* An existing output keeps its contents until this sink is given its first byte. */
+ferry_sink ends_sink(struct ends *ends);
+
+/* After the run: a failure of that sink, whose cause the library does not know. */
+int ends_report(const struct ends *ends);
+
+/* After a run that has succeeded. If it had no output, the file is emptied now. */
+int ends_succeed(struct ends *ends);
 
 /* Whether the output is a pipe or socket that nobody reads any more. */
 bool ends_reader_left(const struct ends *ends);

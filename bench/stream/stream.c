@@ -19,14 +19,18 @@ static _Noreturn void die_by(int number)
     _Exit(128 + number); /* it is blocked */
 }
 
-static int run(const struct job *job, const struct stage *stage, const struct ends *ends)
+static int run(const struct job *job, const struct stage *stage, struct ends *ends)
 {
     int stopped_by;
     ferry_status status = watch_run(stage->pipeline, ends, &stopped_by);
     if (!stopped_by && status == FERRY_IO && ends_reader_left(ends))
         stopped_by = SIGPIPE;
 
-    int code = stopped_by ? COMMAND_FAILED : stage_report(stage, status);
+    int code = stopped_by ? COMMAND_FAILED : ends_report(ends);
+    if (code == COMMAND_OK)
+        code = stage_report(stage, status);
+    if (code == COMMAND_OK)
+        code = ends_succeed(ends);
     if (job->stats)
         figures_print_stats(stage->pipeline);
     if (stopped_by)

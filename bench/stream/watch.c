@@ -54,14 +54,14 @@ static ferry_status wait_until_stopped(ferry_pipeline *pipeline, ferry_signal do
     return status;
 }
 
-ferry_status watch_run(ferry_pipeline *pipeline, const struct ends *ends, int *stopped_by)
+ferry_status watch_run(ferry_pipeline *pipeline, struct ends *ends, int *stopped_by)
 {
     struct sigaction old[STOP_SIGNALS];
     catch_stop_signals(old);
 
     ferry_signal done;
     ferry_status status =
-        ferry_pipeline_run(pipeline, ferry_from_fd(ends->in), ferry_to_fd(ends->out), &done);
+        ferry_pipeline_run(pipeline, ferry_from_fd(ends->in), ends_sink(ends), &done);
     if (status == FERRY_OK)
         status = wait_until_stopped(pipeline, done, ends);
     if (status == FERRY_PENDING && ferry_pipeline_cancel(pipeline) == FERRY_OK)

@@ -38,6 +38,31 @@ Test(ends, a_refused_job_leaves_the_output_alone)
     PRINTS("test ! -e new && cat out", "precious");
 }
 
+Test(ends, an_output_keeps_its_contents_until_the_first_new_byte_or_a_success)
+{
+    scratch_text("out", "precious");
+    EXITS("printf '!' | ferry stream k.c:fragile -o out", 5, "lost");
+    EXITS("printf ab | ferry stream k.c:mirror --in-item 3 -o out", 4, "inside an item");
+    PRINTS("cat out", "precious");
+    EXITS("printf 'a!' | ferry stream k.c:fragile --chunk 1 -o out", 5, "lost");
+    PRINTS("cat out", "a");
+    PRINTS("ferry stream k.c:next -o out && cat out", "");
+}
+
+Test(ends, a_failure_to_replace_an_output_gives_its_cause)
+{
+    scratch_text("out", "old");
+    EXITS("ulimit -f 2048; ferry stream k.c:next -d host -i /dev/zero -o out", 4,
+          "cannot write out: File too large");
+}
+
+Test(ends, skip_may_end_inside_a_packet_of_a_pipe)
+{
+    PRINTS("printf ..abcd | dd bs=6 iflag=fullblock oflag=direct status=none |"
+           "ferry stream k.c:next --skip 2 --chunk 3",
+           "bcde");
+}
+
 Test(ends, a_refused_job_consumes_no_input)
 {
     PRINTS("printf abc | { ferry stream k.c:next -D STEP=oops --skip 1 2> log; cat; }", "abc");
