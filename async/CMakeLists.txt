@@ -23,7 +23,8 @@ add_library(ferry_async OBJECT
   device/accelerator/staging.c device/accelerator/stream.c
   device/gather.c device/guard.c device/source.c device/table.c
   device/blob.c device/cache.c device/cpu/channel.c device/cpu/compiler.c
-  device/home.c device/cpu/library.c
+  device/home.c device/cpu/discover.c device/cpu/inputs.c device/cpu/library.c
+  device/cpu/object.c device/cpu/product.c
   device/cpu/loops/dependence.c device/cpu/loops/index_bits.c device/cpu/loops/outline.c
   device/cpu/loops/prepare.c device/cpu/loops/reader.c device/cpu/loops/subscripts.c
   device/process/memory.c device/process/process.c device/process/worker.c)

@@ -35,9 +35,14 @@ struct device_kind {
     /* No work is left, and all memory has been given back. */
     void (*close)(ferry_device *device);
 
-    /* Fills in the kernel's name, entry and signature. One call is made at a time. */
+    /* Fills in the kernel's name, entry, signature and `has_statics`. One call of this or of
+     * unload() is made at a time. */
     ferry_status (*load)(ferry_device *device, const ferry_kernel_options *options,
                          ferry_kernel *kernel);
+
+    /* Undoes one load(), even if it fails. A file goes with the last load of its kernels, and no
+     * work names one of them then. The close undoes those that are left. */
+    ferry_status (*unload)(ferry_device *device, const ferry_kernel *kernel);
 
     /* Brings a lost device back, up to device_regain(), while nothing loads. Called only if it is
      * FERRY_ISOLATED. */

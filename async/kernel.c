@@ -1,8 +1,10 @@
-/* Loading kernels: what is the same for every device. */
+/* Loading and unloading kernels: what is the same for every device. */
 #include "async/kernel.h"
 
+#include "async/debug/debug.h"
 #include "async/device.h"
 #include "async/system.h"
+#include "async/wait.h"
 #include "pool/error.h"
 #include "pool/sized.h"
 
@@ -24,15 +26,25 @@ void kernels_release(ferry_device *device)
     }
 }
 
+static bool are_same(const ferry_kernel *a, const ferry_kernel *b)
+{
+    return a->entry == b->entry && a->module == b->module && strcmp(a->name, b->name) == 0 &&
+           a->signature.count == b->signature.count &&
+           memcmp(a->signature.types, b->signature.types, a->signature.count) == 0;
+}
+
 /* Returns the device's one record of this kernel, so that loading it again takes no memory. */
 static ferry_kernel *keep(ferry_device *device, ferry_kernel *loaded)
 {
     ferry_kernel *kernel;
     SLIST_FOREACH(kernel, &device->kernels, link)
-        if (kernel->entry == loaded->entry && strcmp(kernel->name, loaded->name) == 0) {
+        if (are_same(kernel, loaded)) {
+            device->kind->unload(device, loaded);
             kernel_free(loaded);
+            kernel->loads++;
             return kernel;
         }
+    loaded->loads = 1;
     SLIST_INSERT_HEAD(&device->kernels, loaded, link);
     return loaded;
 }
@@ -92,4 +104,72 @@ ferry_status ferry_kernel_build(ferry_device *device, const char *source, const 
 {
     ferry_kernel_options options = {.struct_size = sizeof options, .source = source, .name = name};
     return ferry_kernel_create(device, &options, kernel);
+}
+
+ferry_status ferry_kernel_describe(ferry_kernel *kernel, ferry_kernel_info *info)
+{
+    ferry_status status = check_given(kernel, "the kernel");
+    if (status != FERRY_OK)
+        return status;
+    ferry_kernel_info ours = {.name = kernel->name, .has_statics = kernel->has_statics};
+    return sized_write(info, &ours, sizeof ours);
+}
+
+/* ---- Unloading ---- */
+
+/* Under FERRY_DEBUG a step after each launch uses the kernel's name too. */
+static bool uses(const struct work *work, const ferry_kernel *kernel)
+{
+    if (work->kind == WORK_STEP)
+        return debug_inspects(work, kernel);
+    return work->kind == WORK_LAUNCH && work->launch.kernel == kernel;
+}
+
+/* With the engine's lock. The last such work on one of the queues, or else zero. */
+static ferry_signal find_use(const ferry_kernel *kernel)
+{
+    ferry_queue *queue;
+    struct work *work;
+    TAILQ_FOREACH(queue, &kernel->device->queues, link)
+        TAILQ_FOREACH_REVERSE(work, &queue->works, work_list, link)
+            if (uses(work, kernel))
+                return (ferry_signal){queue->timeline->id, work->tick};
+    return (ferry_signal){0};
+}
+
+/* With `loading`, which it drops while it waits, as a callback on that queue may load a kernel. */
+static ferry_status wait_for_last_use(ferry_kernel *kernel)
+{
+    ferry_status status = FERRY_OK;
+    while (status == FERRY_OK && kernel->loads == 1) {
+        engine_lock();
+        ferry_signal use = find_use(kernel);
+        if (use.timeline == 0) {
+            engine_unlock();
+            break;
+        }
+        pthread_mutex_unlock(&kernel->device->loading);
+        if ((status = signal_check_wait(use)) == FERRY_OK)
+            signal_await(use, NEVER, NULL);
+        engine_unlock();
+        pthread_mutex_lock(&kernel->device->loading);
+    }
+    return status;
+}
+
+ferry_status ferry_kernel_unload(ferry_kernel *kernel)
+{
+    ferry_status status = check_given(kernel, "the kernel");
+    if (status != FERRY_OK)
+        return status;
+    ferry_device *device = kernel->device;
+    pthread_mutex_lock(&device->loading);
+    status = wait_for_last_use(kernel);
+    if (status == FERRY_OK && --kernel->loads == 0) {
+        SLIST_REMOVE(&device->kernels, kernel, ferry_kernel, link);
+        status = device->kind->unload(device, kernel);
+        kernel_free(kernel);
+    }
+    pthread_mutex_unlock(&device->loading);
+    return status;
 }

@@ -36,7 +36,8 @@ module ferry
     public :: ferry_scalar, ferry_unsigned, ferry_value, ferry_at, ferry_address, ferry_uses, &
               ferry_in, ferry_out, ferry_inout, ferry_nocopy, ferry_present, ferry_aligned, &
               ferry_section, ferry_once, ferry_unique
-    public :: ferry_kernel_load, ferry_kernel_build, ferry_launch, ferry_launch_grid
+    public :: ferry_kernel_load, ferry_kernel_build, ferry_kernel_describe, ferry_kernel_unload, &
+              ferry_launch, ferry_launch_grid
     public :: ferry_map, ferry_update, ferry_unmap, ferry_lookup, ferry_is_present
     public :: ferry_row, ferry_row_of, ferry_rows, ferry_layout_add, ferry_deep
     public :: ferry_on_host, ferry_on_device, ferry_in_buffer, ferry_copy_boxes
@@ -93,6 +94,11 @@ module ferry
         integer(int64) :: bytes_to_device = 0, bytes_to_host = 0, launches = 0
         integer :: cores = 0
         character(:), allocatable :: copy_path
+    end type
+
+    type, public :: ferry_kernel_info
+        character(:), allocatable :: name
+        logical :: has_statics = .false.
     end type
 
     type, bind(c), public :: ferry_arg

@@ -111,7 +111,7 @@ typedef struct ferry_pool ferry_pool;
 /* Work for one device, in order. From ferry_queue_create() until ferry_queue_destroy(). */
 typedef struct ferry_queue ferry_queue;
 
-/* A function that one device can launch. From ferry_kernel_load() until the device closes. */
+/* A function that one device can launch. From ferry_kernel_load() until ferry_kernel_unload(). */
 typedef struct ferry_kernel ferry_kernel;
 
 /* The buffers and queues that carry a stream through devices. From ferry_pipeline_create() until
@@ -544,7 +544,10 @@ template <size_t N> char (&ferry_count_(const ferry_arg (&)[N]))[N];
  *
  * Loading a kernel blocks while its file is built. FERRY_BUILD_FAILED comes with the compiler's
  * log, and FERRY_UNAVAILABLE names the compiler, file or function that is missing. Kernels live
- * until the device closes. */
+ * until they are unloaded or the device closes.
+ *
+ * A load gives the code that its file has now. Kernels that were loaded before the file, its
+ * headers or its static libraries changed keep their own code and statics. */
 
 /* Loads a kernel from a file. `path`, on the caller's machine, is a .c file written against
  * <ferry/kernel.h>, which builds for every device, or the device's native form: a .so on `host` and
@@ -565,12 +568,30 @@ typedef struct ferry_kernel_options {
     const char *name;           /* NULL: the only kernel of a source file */
     const char *const *defines; /* `NAME` or `NAME=VALUE`, as for the compiler's `-D` */
     size_t define_count;        /* the length of `defines` */
+    uint64_t instance;          /* each number is a copy of the file with its own statics */
 } ferry_kernel_options;
 
 /* Loads a kernel, with macros defined. It is the general form of ferry_kernel_load() and
  * ferry_kernel_build(). The same file with other defines is another file, with its own statics. */
 ferry_status ferry_kernel_create(ferry_device *device, const ferry_kernel_options *options,
                                  ferry_kernel **kernel);
+
+/* What ferry_kernel_describe() tells. */
+typedef struct ferry_kernel_info {
+    size_t struct_size;
+    const char *name;     /* valid as long as the kernel is */
+    uint64_t has_statics; /* 1 if its file has, or may have, static variables that can change */
+} ferry_kernel_info;
+
+/* Tells a kernel's name, and whether it may keep state between launches. It waits for no work. */
+ferry_status ferry_kernel_describe(ferry_kernel *kernel, ferry_kernel_info *info);
+
+/* Undoes one load of a kernel. Two loads of the same kernel may return the same handle, and each
+ * needs its own unload. The last waits for the kernel's queued launches. A file's code and statics
+ * are released with its last kernel, so a later load starts them again.
+ *
+ * The load is undone whatever the result, unless that is FERRY_BUSY. */
+ferry_status ferry_kernel_unload(ferry_kernel *kernel);
 
 /* ---- Launches ---- */
 

@@ -68,7 +68,7 @@ add_executable(conformance
   async/observe/report.c
   async/observe/trace.c)
 target_link_libraries(conformance PRIVATE
-  ferry test_support PkgConfig::TEST_UV PkgConfig::JANSSON ${CMAKE_DL_LIBS})
+  ferry test_support PkgConfig::TEST_UV PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 target_compile_definitions(conformance PRIVATE
   TEST_LIBRARY="$<TARGET_FILE:ferry>"
   TEST_PLAIN_OBJECT="$<TARGET_FILE:test_plain>"

@@ -14,4 +14,7 @@ void debug_list_unfreed(ferry_pool *pool);
  * after. */
 void debug_add_inspection(struct piece *piece, const struct launch *launch, bool has_run);
 
+/* With the lock. Whether a WORK_STEP is such an inspection, for a launch of that kernel. */
+bool debug_inspects(const struct work *step, const ferry_kernel *kernel);
+
 #endif

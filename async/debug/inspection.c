@@ -98,3 +98,9 @@ void debug_add_inspection(struct piece *piece, const struct launch *launch, bool
             add_suspect(inspection, launch, launch->loan, borrower->offset, borrower->arg.bytes);
     }
 }
+
+bool debug_inspects(const struct work *step, const ferry_kernel *kernel)
+{
+    return step->call.function == inspect &&
+           ((const struct inspection *)step->payload)->kernel == kernel->name;
+}

@@ -1,4 +1,4 @@
-/* An entry is a shared object followed by a hash of its key and its bytes. It is renamed into
+/* An entry on disk is followed by a hash of its key and its bytes. It is renamed into
  * place when whole, and checked when read, since loading one that was cut short is a SIGBUS. */
 #include "async/device/cache.h"
 
@@ -69,44 +69,44 @@ struct name {
 static struct name entry_name(struct cache_key key)
 {
     struct name name;
-    snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64 ".so", key.high, key.low);
+    snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64 ".kernel", key.high, key.low);
     return name;
 }
 
-bool cache_load(struct cache_key key, struct blob *object)
+bool cache_load(struct cache_key key, struct blob *entry)
 {
-    *object = (struct blob){0};
+    *entry = (struct blob){0};
     int folder = open_folder();
-    bool found = folder >= 0 && blob_read_file(folder, entry_name(key).text, MAX_ENTRY, object) &&
-                 object->size > sizeof key;
+    bool found = folder >= 0 && blob_read_file(folder, entry_name(key).text, MAX_ENTRY, entry) &&
+                 entry->size > sizeof key;
     fd_close(&folder);
     if (found) {
-        object->size -= sizeof key;
-        cache_key_add(&key, object->bytes, object->size);
-        if (memcmp(&key, object->bytes + object->size, sizeof key) == 0)
+        entry->size -= sizeof key;
+        cache_key_add(&key, entry->bytes, entry->size);
+        if (memcmp(&key, entry->bytes + entry->size, sizeof key) == 0)
             return true;
     }
-    free(object->bytes);
-    *object = (struct blob){0};
+    free(entry->bytes);
+    *entry = (struct blob){0};
     return false;
 }
 
-void cache_store(struct cache_key key, struct blob object)
+void cache_store(struct cache_key key, struct blob entry)
 {
     int folder = open_folder();
     if (folder < 0)
         return;
-    struct name entry = entry_name(key), partial;
+    struct name name = entry_name(key), partial;
     /* A thread's number is not enough, as containers that share the folder repeat them. */
-    snprintf(partial.text, sizeof partial.text, "%.35s.%d.%" PRIx64 ".partial", entry.text,
-             gettid(), clock_now());
-    cache_key_add(&key, object.bytes, object.size);
+    snprintf(partial.text, sizeof partial.text, "%.32s.%d.%" PRIx64 ".partial", name.text, gettid(),
+             clock_now());
+    cache_key_add(&key, entry.bytes, entry.size);
 
     int fd = fd_lift(
         openat(folder, partial.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    if (fd < 0 || !blob_write(fd, object) ||
+    if (fd < 0 || !blob_write(fd, entry) ||
         !blob_write(fd, (struct blob){(char *)&key, sizeof key}) ||
-        renameat(folder, partial.text, folder, entry.text) != 0)
+        renameat(folder, partial.text, folder, name.text) != 0)
         unlinkat(folder, partial.text, 0);
     fd_close(&fd);
     fd_close(&folder);

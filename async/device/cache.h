@@ -11,7 +11,14 @@ struct cache_key {
 /* Folds more bytes into a key, which starts as zeros. */
 void cache_key_add(struct cache_key *key, const void *bytes, size_t size);
 
-bool cache_load(struct cache_key key, struct blob *object);
-void cache_store(struct cache_key key, struct blob object);
+static inline bool cache_keys_equal(struct cache_key a, struct cache_key b)
+{
+    return a.high == b.high && a.low == b.low;
+}
+
+bool cache_load(struct cache_key key, struct blob *entry);
+
+/* Replaces any entry with that key. */
+void cache_store(struct cache_key key, struct blob entry);
 
 #endif

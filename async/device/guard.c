@@ -19,6 +19,7 @@ void guard_begin(struct guard *guard)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &guard->mask);
     sigaltstack(NULL, &guard->stack);
+    fegetenv(&guard->arithmetic);
 
     pthread_mutex_lock(&lock);
     if (guards++ == 0)
@@ -38,6 +39,7 @@ void guard_end(const struct guard *guard)
     guards--;
     pthread_mutex_unlock(&lock);
 
+    fesetenv(&guard->arithmetic);
     sigaltstack(&guard->stack, NULL);
     pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
 }

@@ -254,3 +254,99 @@ Test(kernels, other_defines_have_other_statics_even_if_nothing_uses_them)
     EQUAL(result_of(queue, counter(device, "next", "UNUSED=2")), 1);
     EQUAL(result_of(queue, counter(device, "next", "UNUSED=1")), 2);
 }
+
+Test(kernels, statics_do_not_depend_on_the_present_folder_or_the_spelling_of_the_path)
+{
+    const char *text = HEADER "static uint32_t count;\n" STORING("next", "++count");
+    EQUAL(result_of(queue, counter(device, "next", NULL)), 1);
+    EQUAL(result_of(queue, built(text, NULL)), 1);
+    EQUAL(chdir(scratch_path(".")), 0);
+    EQUAL(symlink("count.c", "link.c"), 0);
+    ferry_kernel *next;
+    OK(ferry_kernel_load(device, "./link.c", "next", &next));
+    EQUAL(result_of(queue, next), 2);
+    EQUAL(result_of(queue, built(text, NULL)), 2);
+}
+
+Test(kernels, another_file_with_the_same_text_or_another_instance_has_other_statics)
+{
+    EQUAL(result_of(queue, counter(device, "next", NULL)), 1);
+    const char *copy = scratch_text("copy.c", scratch_read(scratch_path("count.c"), NULL));
+    for (uint64_t i = 0; i < 4; i++) {
+        ferry_kernel *next;
+        OK(ferry_kernel_create(
+            device, SIZED(ferry_kernel_options, .path = copy, .name = "next", .instance = i % 2),
+            &next));
+        EQUAL(result_of(queue, next), 1 + i / 2);
+    }
+}
+
+Test(kernels, a_description_has_the_name_and_tells_of_statics)
+{
+    ferry_kernel_info info = {.struct_size = sizeof info};
+    OK(ferry_kernel_describe(built(HEADER "FERRY_KERNEL void k(FERRY_GLOBAL float *x, uint64_t n)\n"
+                                          "{ FERRY_FOR(i, n) x[i] = sinf(x[i]); }\n",
+                                   NULL),
+                             &info));
+    cr_assert_str_eq(info.name, "k");
+    EQUAL(info.has_statics, 0);
+    GIVES(FERRY_INVALID, ferry_kernel_describe(NULL, &info));
+    OK(ferry_kernel_describe(counter(device, "next", NULL), &info));
+    EQUAL(info.has_statics, 1);
+}
+
+Test(kernels, each_load_has_its_unload_and_an_unloaded_one_can_be_loaded_again)
+{
+    const char *source = HEADER STORING("one", "1") STORING("two", "2");
+    ferry_kernel *one = built(source, "one"), *again = built(source, "one");
+    ferry_kernel *two = built(source, "two");
+    OK(ferry_kernel_unload(one));
+    EQUAL(result_of(queue, again), 1);
+    OK(ferry_kernel_unload(again));
+    EQUAL(result_of(queue, two), 2);
+    OK(ferry_kernel_unload(two));
+    EQUAL(result_of(queue, built(source, "one")), 1);
+    GIVES(FERRY_INVALID, ferry_kernel_unload(NULL));
+}
+
+Test(kernels, statics_go_with_the_last_kernel_of_their_file)
+{
+    ferry_kernel *next = counter(device, "next", NULL), *peek = counter(device, "peek", NULL);
+    EQUAL(result_of(queue, next), 1);
+    OK(ferry_kernel_unload(next));
+    EQUAL(result_of(queue, peek), 1);
+    OK(ferry_kernel_unload(counter(device, "peek", NULL)));
+    OK(ferry_kernel_unload(peek));
+    EQUAL(result_of(queue, counter(device, "peek", NULL)), 0);
+}
+
+Test(kernels, an_unload_waits_for_queued_launches_of_that_kernel_alone)
+{
+    ferry_kernel *kernel = built(HEADER STORING("k", "7"), NULL);
+    ferry_kernel *idle = built(HEADER STORING("k", "8"), NULL);
+    ferry_buffer word = new_words(device, 1, 0);
+    struct gate *gate = hold_queue(queue);
+    OK(ferry_launch(queue, kernel, 1, FERRY_ARGS(ferry_at(word, 0)), NULL));
+    OK(ferry_kernel_unload(idle));
+    gate_open_when_blocked(gate);
+    OK(ferry_kernel_unload(kernel));
+    HOLDS(gate_is_open(gate));
+    EQUAL(word_at(word, 0), 7);
+}
+
+static ferry_status unload_too_early(void *kernel)
+{
+    return ferry_kernel_unload(kernel) == FERRY_BUSY ? FERRY_OK : FERRY_IO;
+}
+
+Test(kernels, a_callback_cannot_unload_one_whose_launch_waits_for_it)
+{
+    ferry_kernel *kernel = built(HEADER STORING("k", "7"), NULL);
+    ferry_buffer word = new_words(device, 1, 0);
+    struct gate *gate = hold_queue(queue);
+    OK(ferry_call(queue, unload_too_early, kernel, NULL));
+    OK(ferry_launch(queue, kernel, 1, FERRY_ARGS(ferry_at(word, 0)), NULL));
+    gate_open(gate);
+    EQUAL(word_at(word, 0), 7);
+    OK(ferry_kernel_unload(kernel));
+}

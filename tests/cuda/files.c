@@ -167,6 +167,38 @@ Test(files, an_edit_of_the_last_of_many_headers_is_a_new_kernel)
     EQUAL(result_of(queue, cuda_kernel("k.cu", source, NULL)), 2);
 }
 
+static void check_edit_of_value_h(const char *source)
+{
+    scratch_text("value.h", "#define N 1\n");
+    ferry_kernel *first = cuda_kernel("k.cu", source, NULL);
+    HOLDS(cuda_kernel("k.cu", source, NULL) == first);
+    scratch_text("value.h", "#define N 2\n");
+    EQUAL(result_of(queue, cuda_kernel("k.cu", source, NULL)), 2);
+    EQUAL(result_of(queue, first), 1);
+}
+
+Test(files, an_edit_of_a_header_that_a_macro_or_an_option_leads_to_is_a_new_kernel)
+{
+    const char *kernel = "__global__ void k(unsigned *out) { *out = N; }\n";
+    check_edit_of_value_h(
+        scratch_format("#define NAME \"%s\"\n#include NAME\n%s", scratch_path("value.h"), kernel));
+    EQUAL(setenv("FERRY_NVRTC_FLAGS", scratch_format("-I%s", scratch_path(".")), 1), 0);
+    check_edit_of_value_h(scratch_format("#include <value.h>\n%s", kernel));
+}
+
+Test(files, each_form_tells_whether_it_has_statics)
+{
+    ferry_kernel_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        OK(ferry_kernel_describe(from_library(i, "next"), &info));
+        EQUAL(info.has_statics, 1);
+        OK(ferry_kernel_describe(
+            cuda_kernel(names[i], "__global__ void k(unsigned *out) { *out = 1; }\n", NULL),
+            &info));
+        EQUAL(info.has_statics, 0);
+    }
+}
+
 Test(files, more_options_come_from_the_environment)
 {
     const char *source = "__global__ void k(unsigned *out) { *out = ONES + TENS; }\n";

@@ -159,16 +159,22 @@ contains
             "FERRY_KERNEL void k(FERRY_GLOBAL int *x, uint32_t m, uint64_t n)"// &
             "{ FERRY_FOR(i, n) x[i] = x[i] * TIMES + PLUS + m; }"
         type(ferry_kernel) :: built
+        type(ferry_kernel_info) :: info
         integer, asynchronous :: a(3)
 
         a = iota(3)
-        call ferry_kernel_build(device, source, built, defines=["TIMES=10", "PLUS=5  "])
+        call ferry_kernel_build(device, source, built, defines=["TIMES=10", "PLUS=5  "], instance=1)
         call ferry_launch(queue, built, size(a), [ferry_inout(a), ferry_unsigned(100), &
                                                   ferry_unsigned(size(a, kind=int64))])
         call ferry_finish(queue)
         call check(all(a == [115, 125, 135]), "the elements")
         call ferry_launch(queue, built, 3, [ferry_inout(a)], stat=stat, errmsg=errmsg)
         call check_failed(FERRY_INVALID, "3")
+        call ferry_kernel_describe(built, info)
+        call check(len(info%name) > 0 .and. .not. info%has_statics, "its description")
+        call ferry_kernel_unload(built)
+        call ferry_kernel_unload(built, stat=stat)
+        call check(stat == FERRY_INVALID, "an unloaded handle is null")
         call ferry_kernel_build(device, source, built, stat=stat)
         call check(stat == FERRY_BUILD_FAILED, "without its definitions")
     end subroutine

@@ -1,6 +1,7 @@
 /* The compiler's command lines, and what its output and exit code mean. */
 #include "async/device/cpu/compiler.h"
 
+#include "async/device/cpu/discover.h"
 #include "async/device/home.h"
 #include "async/system.h"
 #include "pool/error.h"
@@ -12,8 +13,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #define MAX_OUTPUT (1024 * MIB)
 #define MAX_LOG (64 * KIB)
@@ -24,14 +30,27 @@
  *
  * An iteration must give the same bits in a loop's vector body as in its scalar tail, or the output
  * would depend on where a stream or a loop is cut. So multiplies and adds are not fused. */
-static const char script[] =
-    "set -f; \"${FERRY_CC:-cc}\" -O3 -g -fno-math-errno -ffp-contract=off -fPIC "
-    "-fno-semantic-interposition -Werror=implicit-function-declaration \"$@\" $FERRY_CFLAGS; "
-    "echo $? >&3";
+#define SCRIPT                                                                                     \
+    "set -f; \"${FERRY_CC:-cc}\" -O3 -g -fno-math-errno -ffp-contract=off -fPIC "                  \
+    "-fno-semantic-interposition -Werror=implicit-function-declaration \"$@\" $FERRY_CFLAGS; "     \
+    "echo $? >&3"
+
+static const char script[] = SCRIPT, untranslated_script[] = "export LC_ALL=C; " SCRIPT;
+
+/* For -c, which takes one source. Those in FERRY_CFLAGS are left for the link. */
+static const char one_source_script[] =
+    "set -f; kept=; for word in $FERRY_CFLAGS; do case \"${kept##* } $word\" in "
+    "'-include '* | *' -'*) ;; *.c | *.cc | *.cpp | *.cxx | *.[sS]) continue; esac; "
+    "kept=\"$kept $word\"; done; FERRY_CFLAGS=$kept; " SCRIPT;
 
 /* The compiler runs outside Valgrind, and would choose instructions that it cannot emulate. */
-#define SHELL                                                                                      \
-    "/bin/sh", "-c", script, "ferry", tools_emulate_cpu() ? "-mtune=native" : "-march=native"
+#define CPU_OPTION (tools_emulate_cpu() ? "-mtune=native" : "-march=native")
+
+#define SHELL_WITH(script) "/bin/sh", "-c", script, "ferry", CPU_OPTION
+#define SHELL SHELL_WITH(script)
+
+/* Follows the kernel's text. The preprocessor goes on with any sources in FERRY_CFLAGS. */
+#define END_MARK "\n#pragma ferry_end_\n"
 
 /* -Bsymbolic: a kernel's call of its own `step` is not a call of the application's. */
 #define SHARED "-shared", "-Wl,-Bsymbolic,-z,defs"
@@ -61,9 +80,14 @@ static void describe_limits(char *text, size_t size)
                  "\nnote: the limit on a file's size is %zu bytes", (size_t)file.rlim_cur);
 }
 
+static const char *compiler_name(void)
+{
+    const char *name = getenv("FERRY_CC");
+    return name && *name ? name : "cc";
+}
+
 static ferry_status judge(const char *code, const char *log, const char *origin)
 {
-    const char *compiler = getenv("FERRY_CC");
     if (strcmp(code, "0\n") == 0)
         return FERRY_OK;
     char limits[160];
@@ -72,15 +96,15 @@ static ferry_status judge(const char *code, const char *log, const char *origin)
         return fail(FERRY_UNAVAILABLE,
                     "cannot build %s: the C compiler \"%s\" was not found or cannot run; install "
                     "one, or name it in FERRY_CC%s",
-                    origin, compiler && *compiler ? compiler : "cc", limits);
+                    origin, compiler_name(), limits);
     size_t length = min_size(strlen(log), MAX_LOG);
     while (length > 0 && log[length - 1] == '\n')
         length--;
     return fail(FERRY_BUILD_FAILED, "cannot build %s:\n%.*s%s", origin, (int)length, log, limits);
 }
 
-/* Runs the compiler on `input`, and keeps the OUTPUT or the LOG. */
-static ferry_status run(const char *const *argv, struct blob input, const char *origin, int keep,
+/* Runs the compiler on `input`. With `kept`, all FILES are the caller's to free. */
+static ferry_status run(const char *const *argv, struct blob input, const char *origin,
                         struct blob *kept)
 {
     int fds[FILES];
@@ -102,47 +126,124 @@ static ferry_status run(const char *const *argv, struct blob input, const char *
                               : fail(FERRY_IO, "cannot run the compiler for %s: %m", origin);
     for (int i = 0; i < FILES; i++) {
         fd_close(&fds[i]);
-        if (kept && i == keep)
-            *kept = files[i];
+        if (kept)
+            kept[i] = files[i];
         else
             free(files[i].bytes);
     }
     return status;
 }
 
+/* ---- The key ---- */
+
+static void add_string(struct cache_key *key, const char *string)
+{
+    cache_key_add(key, string, string ? strlen(string) : 0);
+}
+
+/* What -march=native depends on, since machines may share a cache. */
+static void add_cpu(struct cache_key *key)
+{
+#ifdef __x86_64__
+    static const unsigned leaves[][2] = {{0, 0},    {1, 0},          {7, 0},         {7, 1},
+                                         {0xd, 0},  {0xd, 1},        {0x14, 0},      {0x19, 0},
+                                         {0x24, 0}, {0x80000001, 0}, {0x80000008, 0}};
+    unsigned most[] = {__get_cpuid_max(0, NULL), __get_cpuid_max(0x80000000, NULL)};
+    for (size_t i = 0; i < COUNT_OF(leaves); i++) {
+        unsigned leaf = leaves[i][0], words[4] = {0};
+        if (leaf <= most[leaf >> 31])
+            __cpuid_count(leaf, leaves[i][1], words[0], words[1], words[2], words[3]);
+        if (leaf == 1)
+            words[1] = 0; /* it has the number of this core */
+        cache_key_add(key, words, sizeof words);
+    }
+#else
+    char model[64];
+    unsigned long features[] = {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+    file_read_start("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", model,
+                    sizeof model);
+    cache_key_add(key, features, sizeof features);
+    add_string(key, model);
+#endif
+    add_string(key, (const char *)getauxval(AT_PLATFORM));
+    add_string(key, CPU_OPTION);
+}
+
+void recipe_add_source(const struct recipe *recipe, struct cache_key *key)
+{
+    add_string(key, recipe->file);
+    add_string(key, recipe->text);
+    for (size_t i = 0; i < recipe->options->define_count; i++) /* even one that the text ignores */
+        add_string(key, recipe->options->defines[i]);
+}
+
+struct cache_key compiler_key(const struct recipe *recipe)
+{
+    /* Those that GCC, Clang, their linkers and Nix's wrappers of them read. */
+    static const char *const variables[] = {"FERRY_CC",
+                                            "FERRY_CFLAGS",
+                                            "PATH",
+                                            "CPATH",
+                                            "C_INCLUDE_PATH",
+                                            "LIBRARY_PATH",
+                                            "COMPILER_PATH",
+                                            "GCC_EXEC_PREFIX",
+                                            "LD_RUN_PATH",
+                                            "SOURCE_DATE_EPOCH",
+                                            "CCC_OVERRIDE_OPTIONS",
+                                            "NIX_CFLAGS_COMPILE",
+                                            "NIX_LDFLAGS"};
+    struct cache_key key = {0};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        add_string(&key, getenv(variables[i]));
+    add_string(&key, script);
+    add_string(&key, home_file("include").text);
+    add_cpu(&key);
+    cache_key_add(&key, &recipe->build, sizeof recipe->build);
+    recipe_add_source(recipe, &key);
+    return key;
+}
+
+/* ---- Preprocessing ---- */
+
 /* The text under its own name, so that the compiler's messages point at the user's file. */
-static bool name_text(const char *text, const char *origin, struct blob *named)
+static bool name_text(const struct recipe *recipe, struct blob *named)
 {
     FILE *stream = open_memstream(&named->bytes, &named->size);
     if (!stream)
         return false;
     fputs("#line 1 \"", stream);
-    for (const char *byte = origin; *byte; byte++)
+    for (const char *byte = recipe->file ? recipe->file : recipe->origin; *byte; byte++)
         fprintf(stream, "\\%03o", (unsigned char)*byte);
-    fprintf(stream, "\"\n%s\n", text);
+    fprintf(stream, "\"\n%s\n" END_MARK, recipe->text);
     bool written = !ferror(stream);
     return fclose(stream) == 0 && written;
 }
 
-static ferry_status preprocess(struct blob named, const char *origin, const char *folder,
-                               const ferry_kernel_options *options, enum build build,
-                               struct blob *preprocessed)
+/* With `kept`, as for run(), the log is the verbose one that discover_preprocessed() reads. */
+static ferry_status preprocess(const struct recipe *recipe, struct blob named, struct blob *kept)
 {
     /* As "-", the input's #include "x" would look in the working directory first. */
-    struct path include = home_file("include");
-    const char *fixed[] = {SHELL,
+    struct path include = home_file("include"), file;
+    snprintf(file.text, sizeof file.text, "%s", recipe->file ? recipe->file : ".");
+    const char *fixed[] = {SHELL_WITH(kept ? untranslated_script : script),
                            "-fopenmp-simd",
-                           build == BUILD_CHECKED ? "-DFERRY_CHECK_" : "-DFERRY_FROM_SOURCE_",
+                           recipe->build == BUILD_CHECKED ? "-DFERRY_CHECK_"
+                                                          : "-DFERRY_FROM_SOURCE_",
                            "-E",
                            "-I",
                            include.text,
                            "-iquote",
-                           folder,
+                           dirname(file.text),
                            "-x",
                            "c",
-                           "/proc/self/fd/0"};
+                           "/proc/self/fd/0",
+                           "-x",
+                           "none",
+                           "-Wno-unused-command-line-argument"};
+    const ferry_kernel_options *options = recipe->options;
     size_t count = COUNT_OF(fixed);
-    const char **argv = calloc(count + 2 * options->define_count + 1, sizeof *argv);
+    const char **argv = calloc(count + 2 * options->define_count + 2, sizeof *argv);
     if (!argv)
         return fail_heap();
     memcpy(argv, fixed, sizeof fixed);
@@ -150,59 +251,45 @@ static ferry_status preprocess(struct blob named, const char *origin, const char
         argv[count++] = "-D";
         argv[count++] = options->defines[i];
     }
-    ferry_status status = run(argv, named, origin, OUTPUT, preprocessed);
+    argv[count] = kept ? "-v" : NULL;
+    ferry_status status = run(argv, named, recipe->origin, kept);
     free(argv);
     return status;
 }
 
-/* With -### a compiler tells its version, and what -march=native stands for. */
-static ferry_status identify(const char *origin, struct cache_key *key)
+static ferry_status add_hooks(const char *origin, struct inputs *inputs)
 {
-    const char *argv[] = {SHELL, "-###", "-E", "-x", "c", "/dev/null", NULL};
-    struct blob identity;
-    ferry_status status = run(argv, (struct blob){0}, origin, LOG, &identity);
-    cache_key_add(key, identity.bytes, identity.size);
-    const char *settings[] = {getenv("FERRY_CC"), getenv("FERRY_CFLAGS")};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        cache_key_add(key, settings[i], settings[i] ? strlen(settings[i]) : 0);
-    free(identity.bytes);
-    return status;
-}
-
-static ferry_status identify_hooks(const char *origin, struct cache_key *key)
-{
-    struct path path = home_file(HOOKS);
-    struct blob hooks;
-    if (!blob_read_file(AT_FDCWD, path.text, MAX_OUTPUT, &hooks))
-        return fail(FERRY_UNAVAILABLE, "cannot build %s: cannot read %s: %m; install ferry again",
-                    origin, path.text);
-    cache_key_add(key, hooks.bytes, hooks.size);
-    free(hooks.bytes);
+    struct path hooks = home_file(HOOKS);
+    if (!inputs_add(inputs, hooks.text))
+        return fail(FERRY_UNAVAILABLE, "cannot build %s: %s is missing; install ferry again",
+                    origin, hooks.text);
     return FERRY_OK;
 }
 
-ferry_status compiler_preprocess(const char *text, const char *origin,
-                                 const ferry_kernel_options *options, enum build build,
-                                 struct blob *preprocessed, struct cache_key *key)
+ferry_status compiler_preprocess(const struct recipe *recipe, struct blob *preprocessed,
+                                 struct inputs *inputs)
 {
-    *key = (struct cache_key){0};
-    *preprocessed = (struct blob){0};
-    struct blob named = {0};
-    struct path path = {"."};
-    if (options->path && !realpath(options->path, path.text))
-        path = (struct path){"."}; /* a pipe has no folder */
-
+    struct blob named = {0}, files[FILES] = {0};
     ferry_status status =
-        name_text(text, options->path && path.text[0] == '/' ? path.text : origin, &named)
-            ? identify(origin, key)
-            : fail_heap();
-    if (status == FERRY_OK && build == BUILD_CHECKED)
-        status = identify_hooks(origin, key);
-    if (status == FERRY_OK)
-        status = preprocess(named, origin, dirname(path.text), options, build, preprocessed);
-    cache_key_add(key, script, sizeof script);
-    for (size_t i = 0; i < options->define_count; i++) /* even one that the text ignores */
-        cache_key_add(key, options->defines[i], strlen(options->defines[i]));
+        name_text(recipe, &named) ? preprocess(recipe, named, files) : fail_heap();
+    if (status == FERRY_BUILD_FAILED) { /* again, for a log that has only the errors */
+        ferry_status again = preprocess(recipe, named, NULL);
+        status = again == FERRY_OK ? status : again;
+    }
+    *preprocessed = files[OUTPUT];
+    if (status == FERRY_OK) {
+        discover_preprocessed(inputs, compiler_name(), recipe->text, preprocessed->bytes,
+                              files[LOG].bytes);
+        char *end = strstr(preprocessed->bytes, END_MARK);
+        if (end) {
+            end[1] = '\0';
+            preprocessed->size = (size_t)(end + 1 - preprocessed->bytes);
+        }
+    }
+    if (status == FERRY_OK && recipe->build == BUILD_CHECKED)
+        status = add_hooks(recipe->origin, inputs);
+    free(files[EXIT_CODE].bytes);
+    free(files[LOG].bytes);
     free(named.bytes);
     return status;
 }
@@ -210,7 +297,7 @@ ferry_status compiler_preprocess(const char *text, const char *origin,
 /* ---- Building ---- */
 
 struct command_line {
-    const char *words[32]; /* ends with NULL */
+    const char *words[40]; /* ends with NULL */
     size_t count;
 };
 
@@ -226,6 +313,7 @@ struct target {
     struct blob text;
     const char *origin, *output;
     const char *dump, *dump_option; /* the file for has_fused_vectors(), and what asks GCC for it */
+    const char *rules_option;       /* has the linker list what it reads */
     enum build build;
     bool is_gcc;     /* or else Clang, or the file does not tell */
     bool forbid_fma; /* by stronger means than -ffp-contract */
@@ -253,7 +341,7 @@ static void add_compiling(struct command_line *line, const struct target *target
         ADD(line, "-mno-fma", "-mno-fma4", "-mno-avx512f");
     else if (target->forbid_fma)
         ADD(line, "-fno-tree-loop-vectorize", "-fno-tree-slp-vectorize");
-    ADD(line, "-x", "cpp-output", "-");
+    ADD(line, "-x", "cpp-output", "-", "-x", "none");
 }
 
 /* <ferry/kernel/cpu/shared.h> has the wrappers. */
@@ -262,7 +350,7 @@ static void add_linking(struct command_line *line, const struct target *target)
     if (target->build & BUILD_THREADED)
         ADD(line, target->is_gcc ? "-Wl,--as-needed,--wrap=GOMP_parallel"
                                  : "-Wl,--wrap=__kmpc_fork_call");
-    ADD(line, "-o", target->output, "-lm");
+    ADD(line, "-Xlinker", target->rules_option, "-o", target->output, "-lm");
 }
 
 static ferry_status build_whole(const struct target *target)
@@ -270,9 +358,8 @@ static ferry_status build_whole(const struct target *target)
     struct command_line line = {0};
     ADD(&line, SHELL, SHARED);
     add_compiling(&line, target);
-    ADD(&line, "-x", "none");
     add_linking(&line, target);
-    return run(line.words, target->text, target->origin, OUTPUT, NULL);
+    return run(line.words, target->text, target->origin, NULL);
 }
 
 /* In two steps, as the option would also link the sanitizer's library, and instrument the hooks.
@@ -284,8 +371,8 @@ static ferry_status build_instrumented(const struct target *target)
     struct path hooks = home_file(HOOKS), part;
     snprintf(part.text, sizeof part.text, "%.*s.o", PATH_MAX, target->output);
     struct command_line compile = {0}, link = {0};
-    ADD(&compile, SHELL, checked ? "-fsanitize=thread" : "-fsanitize=address", "-c", "-o",
-        part.text);
+    ADD(&compile, SHELL_WITH(one_source_script),
+        checked ? "-fsanitize=thread" : "-fsanitize=address", "-c", "-o", part.text);
     add_compiling(&compile, target);
     if (checked)
         ADD(&link, SHELL, SHARED, "-x", "c", hooks.text, "-x", "none", part.text);
@@ -293,9 +380,9 @@ static ferry_status build_instrumented(const struct target *target)
         ADD(&link, SHELL, SHARED, "-Wl,-z,undefs", part.text);
     add_linking(&link, target);
 
-    ferry_status status = run(compile.words, target->text, target->origin, OUTPUT, NULL);
+    ferry_status status = run(compile.words, target->text, target->origin, NULL);
     if (status == FERRY_OK)
-        status = run(link.words, (struct blob){0}, target->origin, OUTPUT, NULL);
+        status = run(link.words, (struct blob){0}, target->origin, NULL);
     unlink(part.text);
     return status;
 }
@@ -329,7 +416,7 @@ static ferry_status build_target(struct target target)
 }
 
 ferry_status compiler_build(struct blob preprocessed, const char *origin, enum build build,
-                            struct blob *object)
+                            struct blob *object, struct inputs *inputs)
 {
     const char *temporary = secure_getenv("TMPDIR");
     struct path folder, file;
@@ -339,15 +426,21 @@ ferry_status compiler_build(struct blob preprocessed, const char *origin, enum b
         return fail(FERRY_IO, "cannot build %s: cannot create %s: %m", origin, folder.text);
     snprintf(file.text, sizeof file.text, "%.*s/kernel.so", PATH_MAX, folder.text);
 
-    char dump_option[PATH_MAX + 64];
+    char dump_option[PATH_MAX + 64], rules_option[PATH_MAX + 64];
+    snprintf(rules_option, sizeof rules_option, "--dependency-file=%.*s/rules", PATH_MAX,
+             folder.text);
+    const char *rules = strchr(rules_option, '=') + 1;
     snprintf(dump_option, sizeof dump_option, "-fdump-tree-optimized=%.*s/dump", PATH_MAX,
              folder.text);
     bool is_gcc = strstr(preprocessed.bytes, "__wrap_GOMP_parallel");
     ferry_status status =
         build_target((struct target){preprocessed, origin, file.text, strchr(dump_option, '=') + 1,
-                                     dump_option, build, .is_gcc = is_gcc});
+                                     dump_option, rules_option, build, .is_gcc = is_gcc});
     if (status == FERRY_OK && !blob_read_file(AT_FDCWD, file.text, MAX_OUTPUT, object))
         status = fail(FERRY_IO, "cannot read what the compiler made of %s: %m", origin);
+    if (status == FERRY_OK)
+        discover_linked(inputs, rules);
+    unlink(rules);
     unlink(file.text);
     rmdir(folder.text);
     return status;

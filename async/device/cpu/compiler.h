@@ -3,6 +3,7 @@
 #define ASYNC_DEVICE_CPU_COMPILER_H
 
 #include "async/device/cache.h"
+#include "async/device/cpu/inputs.h"
 
 /* What becomes of a FERRY_FOR. */
 enum build {
@@ -14,13 +15,25 @@ enum build {
     BUILD_SANITIZED = 4
 };
 
-/* `text` is the file's, and `origin` its name in messages. The key covers the defines, the
- * compiler, its flags and the CPU. What compiler_build() is given is the caller's to add. */
-ferry_status compiler_preprocess(const char *text, const char *origin,
-                                 const ferry_kernel_options *options, enum build build,
-                                 struct blob *preprocessed, struct cache_key *key);
+/* What is to be built. */
+struct recipe {
+    const char *text;
+    const char *origin; /* its name in messages */
+    const char *file;   /* its real path; NULL for a text or a pipe */
+    const ferry_kernel_options *options;
+    enum build build;
+};
 
+/* Adds the file's path, its text and the defines to a key. */
+void recipe_add_source(const struct recipe *recipe, struct cache_key *key);
+
+/* Covers the recipe, the compiler's name, flags and environment, and the CPU. It runs nothing. */
+struct cache_key compiler_key(const struct recipe *recipe);
+
+/* Both add what they depend on to `inputs`. free() their results, even after a failure. */
+ferry_status compiler_preprocess(const struct recipe *recipe, struct blob *preprocessed,
+                                 struct inputs *inputs);
 ferry_status compiler_build(struct blob preprocessed, const char *origin, enum build build,
-                            struct blob *object);
+                            struct blob *object, struct inputs *inputs);
 
 #endif

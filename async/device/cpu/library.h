@@ -3,21 +3,33 @@
 #define ASYNC_DEVICE_CPU_LIBRARY_H
 
 #include "async/device.h"
-#include "async/device/cache.h"
+#include "async/device/cpu/product.h"
+
+#include <sys/types.h>
 
 struct loaded {
-    struct cache_key key;
-    char *path;         /* of a shared object of the user's */
-    struct blob object; /* or else what was built */
+    struct cache_key identity; /* two loads with the same one share their statics */
+    struct product product;    /* of a source file */
+
+    /* Or else of a shared object of the user's. */
+    char *path;
+    struct inputs file; /* as it was loaded */
+    dev_t device;
+    ino_t inode;
+    bool is_copy;      /* it is loaded from a copy in memory, and not from its path */
+    bool is_permanent; /* the loader cannot unload it, so this record outlives its users */
+
+    bool has_statics;
+    size_t users; /* the loads that have not been undone */
     uint64_t module;
-    int fd;                   /* for module_close(), or -1 */
     SLIST_ENTRY(loaded) link; /* oldest first, as one may need another */
 };
 
 struct library {
-    /* module_open() and module_find(), wherever the device runs its kernels. `open` may keep
-     * `loaded->fd`, or close it. */
-    ferry_status (*open)(struct library *library, struct loaded *loaded);
+    /* module_open(), module_close() and module_find(), wherever the device runs its kernels. The
+     * first opens `*fd`, or `loaded->path` if that is -1. */
+    ferry_status (*open)(struct library *library, struct loaded *loaded, int *fd);
+    ferry_status (*close)(struct library *library, uint64_t module);
     ferry_status (*find)(struct library *library, uint64_t module, const char *name,
                          uint64_t *entry);
     bool checked; /* its .c files are built with BUILD_CHECKED */
@@ -27,11 +39,12 @@ struct library {
 /* As in struct device_kind. */
 ferry_status library_load(struct library *library, const ferry_kernel_options *options,
                           ferry_kernel *kernel);
+ferry_status library_unload(struct library *library, const ferry_kernel *kernel);
 
 /* For a new process to run the kernels: opens every module again, and finds each kernel anew. */
 ferry_status library_reload(struct library *library, ferry_device *device);
 
 /* Calls `close`, if there is one, for each module. */
-void library_release(struct library *library, void (*close)(uint64_t module, int fd));
+void library_release(struct library *library, void (*close)(uint64_t module));
 
 #endif

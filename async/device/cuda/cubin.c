@@ -69,3 +69,9 @@ ferry_status cubin_read_entries(struct blob file, const char *origin, struct cud
     }
     return FERRY_OK;
 }
+
+/* They are in the sections .nv.global and .nv.global.init. */
+bool cubin_has_statics(struct blob file)
+{
+    return memmem(file.bytes, file.size, ".nv.global", strlen(".nv.global")) != NULL;
+}

@@ -153,6 +153,7 @@ const struct device_kind cuda_device = {
     .open = cuda_open,
     .close = cuda_close,
     .load = cuda_load,
+    .unload = cuda_unload,
     .pin = cuda_pin,
     .unpin = cuda_unpin,
     ACCELERATOR_OPERATIONS,

@@ -50,4 +50,8 @@ ferry_status ptx_read_entries(const char *text, struct cuda_entries *entries);
 /* cubin.c: those of a CUDA binary, without parameters. FERRY_BUILD_FAILED unless it is whole. */
 ferry_status cubin_read_entries(struct blob file, const char *origin, struct cuda_entries *entries);
 
+/* Whether it has variables in global memory. Neither form tells which of them are constant. */
+bool ptx_has_statics(const char *text);
+bool cubin_has_statics(struct blob file);
+
 #endif

@@ -99,5 +99,6 @@ ferry_status cuda_launch(struct accelerator *self, void *stream, const struct wo
 /* load.c */
 ferry_status cuda_load(ferry_device *device, const ferry_kernel_options *options,
                        ferry_kernel *kernel);
+ferry_status cuda_unload(ferry_device *device, const ferry_kernel *kernel);
 
 #endif

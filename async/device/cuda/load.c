@@ -17,6 +17,27 @@ static struct path real_path(const char *path)
     return real;
 }
 
+/* Whether NVRTC may read headers of the user's that are not in the text: through an option, or by a
+ * name from a macro. Such a source is built at each load, and known by its code. */
+static bool may_include_more(const struct cuda_source *source)
+{
+    const char *flags = secure_getenv(NVRTC_FLAGS_VARIABLE);
+    if (flags && (strstr(flags, "-I") || strstr(flags, "-include")))
+        return true;
+    for (const char *line = source->text; line; line = strchr(line + 1, '\n')) {
+        const char *at = line + strspn(line, " \t\n");
+        if (*at != '#')
+            continue;
+        at += 1 + strspn(at + 1, " \t");
+        if (strncmp(at, "include", strlen("include")) != 0)
+            continue;
+        at += strlen("include");
+        if (!strchr("<\"", at[strspn(at, " \t")]))
+            return true;
+    }
+    return false;
+}
+
 static ferry_status build(struct gpu *gpu, struct cache_key key, const struct cuda_source *source,
                           struct cuda_module **module)
 {
@@ -28,7 +49,9 @@ static ferry_status build(struct gpu *gpu, struct cache_key key, const struct cu
 
     struct cuda_code code;
     status = cuda_compile(nvrtc, source, gpu->limits.architecture, &code);
-    if (status == FERRY_OK)
+    if (status == FERRY_OK && may_include_more(source))
+        cache_key_add(&key, code.ptx.bytes, code.ptx.size);
+    if (status == FERRY_OK && !(*module = cuda_module_find(gpu, key)))
         status = cuda_module_add(gpu, key, &code, source->origin, module);
     free(code.ptx.bytes);
     free(code.cubin.bytes);
@@ -63,6 +86,7 @@ static ferry_status load_source(struct gpu *gpu, const ferry_kernel_options *opt
                                      .defines = options->defines,
                                      .define_count = options->define_count};
         struct cache_key key = key_of(&source);
+        cache_key_add(&key, &options->instance, sizeof options->instance);
         if (!(*module = cuda_module_find(gpu, key)))
             status = build(gpu, key, &source, module);
     }
@@ -81,6 +105,7 @@ static ferry_status load_code(struct gpu *gpu, const ferry_kernel_options *optio
     struct cache_key key = {0};
     cache_key_add(&key, file.text, strlen(file.text));
     cache_key_add(&key, image.bytes, image.size);
+    cache_key_add(&key, &options->instance, sizeof options->instance);
     return (*module = cuda_module_find(gpu, key))
                ? FERRY_OK
                : cuda_module_add(gpu, key, &code, options->path, module);
@@ -127,4 +152,10 @@ ferry_status cuda_load(ferry_device *device, const ferry_kernel_options *options
         return status;
     return cuda_module_kernel(gpu, module, options->path ? options->path : UNNAMED_SOURCE,
                               options->name, kernel);
+}
+
+ferry_status cuda_unload(ferry_device *device, const ferry_kernel *kernel)
+{
+    cuda_module_drop(gpu_of_device(device), kernel->module);
+    return FERRY_OK;
 }

@@ -10,7 +10,7 @@ struct cuda_module *cuda_module_find(struct gpu *gpu, struct cache_key key)
 {
     struct cuda_module *module;
     SLIST_FOREACH(module, &gpu->modules, link)
-        if (module->key.high == key.high && module->key.low == key.low)
+        if (cache_keys_equal(module->key, key))
             break;
     return module;
 }
@@ -78,12 +78,14 @@ ferry_status cuda_module_add(struct gpu *gpu, struct cache_key key, const struct
                               ? ptx_read_entries(code->ptx.bytes, &module->entries)
                               : cubin_read_entries(code->cubin, origin, &module->entries);
     if (status == FERRY_OK)
-        status =
-            load_image(gpu, code->cubin.size ? code->cubin : code->ptx, origin, &module->handle);
+        status = load_image(gpu, code->ptx.bytes && !code->cubin.size ? code->ptx : code->cubin,
+                            origin, &module->handle);
     if (status != FERRY_OK) {
         module_free(gpu, module);
         return status;
     }
+    module->has_statics =
+        code->ptx.bytes ? ptx_has_statics(code->ptx.bytes) : cubin_has_statics(code->cubin);
     SLIST_INSERT_HEAD(&gpu->modules, module, link);
     *result = module;
     return FERRY_OK;
@@ -143,9 +145,22 @@ ferry_status cuda_module_kernel(struct gpu *gpu, struct cuda_module *module, con
     if (entry->count > MAX_PARAMETERS)
         return fail(FERRY_UNSUPPORTED, "kernel %s of %s has %zu parameters; a launch passes %d",
                     entry->name, origin, entry->count, MAX_PARAMETERS);
+    if (!(kernel->name = strdup(entry->name)))
+        return fail_heap();
     cuda_entry_signature(entry, &kernel->signature);
     kernel->entry = (uint64_t)entry;
-    return (kernel->name = strdup(entry->name)) ? FERRY_OK : fail_heap();
+    kernel->has_statics = module->has_statics;
+    kernel->module = module;
+    module->users++;
+    return FERRY_OK;
+}
+
+void cuda_module_drop(struct gpu *gpu, struct cuda_module *module)
+{
+    if (--module->users > 0)
+        return;
+    SLIST_REMOVE(&gpu->modules, module, cuda_module, link);
+    module_free(gpu, module);
 }
 
 void cuda_modules_release(struct gpu *gpu)

@@ -12,6 +12,8 @@ struct cuda_module {
     cu_module handle;
     struct cuda_entries entries;
     bool has_parameters; /* its entries do; otherwise the driver is asked */
+    bool has_statics;
+    size_t users; /* the loads that have not been undone */
     SLIST_ENTRY(cuda_module) link;
 };
 
@@ -25,6 +27,9 @@ ferry_status cuda_module_add(struct gpu *gpu, struct cache_key key, const struct
 /* Makes the kernel called `name` ready to launch, and fills in `kernel` for it. */
 ferry_status cuda_module_kernel(struct gpu *gpu, struct cuda_module *module, const char *origin,
                                 const char *name, ferry_kernel *kernel);
+
+/* Undoes a cuda_module_kernel(). The last unloads the module. */
+void cuda_module_drop(struct gpu *gpu, struct cuda_module *module);
 
 void cuda_modules_release(struct gpu *gpu);
 

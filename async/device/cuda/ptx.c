@@ -114,3 +114,20 @@ ferry_status ptx_read_entries(const char *text, struct cuda_entries *entries)
     }
     return FERRY_OK;
 }
+
+bool ptx_has_statics(const char *text)
+{
+    int depth = 0;
+    for (struct token token; (token = next_token(&text)).length > 0;) {
+        depth += (is(token, "{") || is(token, "(")) - (is(token, "}") || is(token, ")"));
+        if (depth != 0 || !is(token, ".global"))
+            continue;
+        do
+            token = next_token(&text);
+        while (*token.start == '.' || isdigit((unsigned char)*token.start));
+        /* The compiler's own are strings, and the tables of its maths. */
+        if (strncmp(token.start, "$str", 4) != 0 && strncmp(token.start, "__", 2) != 0)
+            return true;
+    }
+    return false;
+}

@@ -31,17 +31,22 @@ static struct host *host_of(ferry_device *device)
     return CONTAINER_OF(device, struct host, device);
 }
 
-static ferry_status open_module(struct library *library, struct loaded *loaded)
+static ferry_status open_module(struct library *library, struct loaded *loaded, int *fd)
 {
-    ferry_status status = module_open(loaded->path, &loaded->fd, &loaded->module);
+    ferry_status status = module_open(*fd < 0 ? loaded->path : NULL, fd, &loaded->module);
     if (status != FERRY_OK || loaded->path || !library->checked)
         return status;
     status = check_attach(loaded->module);
-    if (status != FERRY_OK) {
-        module_close(loaded->module, loaded->fd);
-        loaded->fd = -1;
-    }
+    if (status != FERRY_OK)
+        module_close(loaded->module);
     return status;
+}
+
+static ferry_status close_module(struct library *library, uint64_t module)
+{
+    (void)library;
+    module_close(module);
+    return FERRY_OK;
 }
 
 static ferry_status find_function(struct library *library, uint64_t module, const char *name,
@@ -91,8 +96,8 @@ static ferry_status host_open(ferry_device *device, const char *variant,
 {
     struct host *host = host_of(device);
     host->bell = -1;
-    host->library =
-        (struct library){.open = open_module, .find = find_function, .checked = *variant};
+    host->library = (struct library){
+        .open = open_module, .close = close_module, .find = find_function, .checked = *variant};
     device_use_cores(device, options->cores);
     if (host->library.checked)
         device->memory.name = "host:" CHECK;
@@ -137,6 +142,11 @@ static ferry_status host_load(ferry_device *device, const ferry_kernel_options *
     return library_load(&host_of(device)->library, options, kernel);
 }
 
+static ferry_status host_unload(ferry_device *device, const ferry_kernel *kernel)
+{
+    return library_unload(&host_of(device)->library, kernel);
+}
+
 static bool host_submit(ferry_device *device, struct work *work)
 {
     return channel_submit(&host_of(device)->channel, work);
@@ -156,6 +166,7 @@ const struct device_kind host_device = {
     .open = host_open,
     .close = host_close,
     .load = host_load,
+    .unload = host_unload,
     .submit = host_submit,
     .withdraw = host_withdraw,
 };

@@ -20,7 +20,8 @@
 #define MAX_BINARY (1024 * MIB)
 
 struct header {
-    uint64_t file_bytes, define_count;
+    uint64_t file_bytes, define_count, instance;
+    uint64_t path_hash; /* of the real path, which tells two files with the same bytes apart */
     uint32_t has_name, needs_path;
 };
 
@@ -75,8 +76,13 @@ ferry_status kernel_file_pack(const ferry_kernel_options *options, struct blob *
     bool is_binary = source_is(options, SHARED_OBJECT) || source_is(options, "*.@(ptx|cubin)");
     ferry_status status =
         is_binary ? read_binary(options->path, &file) : read_source(options, &file);
-    struct header header = {file.size, options->define_count, options->name != NULL,
-                            is_binary || source_is(options, "*.@(cl|cu)")};
+    struct path real;
+    uint64_t path_hash = options->path && realpath(options->path, real.text)
+                             ? XXH3_64bits(real.text, strlen(real.text))
+                             : 0;
+    struct header header = {
+        file.size, options->define_count, options->instance,
+        path_hash, options->name != NULL, is_binary || source_is(options, "*.@(cl|cu)")};
     if (status == FERRY_OK)
         status = join(options, header, file.bytes, packed);
     free(file.bytes);
@@ -106,7 +112,8 @@ static ferry_status make_folder(char **folder)
 }
 
 /* The same file gets the same path, so that its kernels share their statics. */
-static ferry_status store(char **folder, const char *origin, struct blob file, struct path *path)
+static ferry_status store(char **folder, const char *origin, uint64_t path_hash, struct blob file,
+                          struct path *path)
 {
     ferry_status status = *folder ? FERRY_OK : make_folder(folder);
     if (status != FERRY_OK)
@@ -114,7 +121,7 @@ static ferry_status store(char **folder, const char *origin, struct blob file, s
     const char *name = basename(origin);
     name += strlen(name) - min_size(strlen(name), NAME_MAX - 17);
     snprintf(path->text, sizeof path->text, "%s/%016" PRIx64 "-%s", *folder,
-             (uint64_t)XXH3_64bits(file.bytes, file.size), name);
+             (uint64_t)XXH3_64bits_withSeed(file.bytes, file.size, path_hash), name);
     int fd = open(path->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 ? errno != EEXIST : !blob_write(fd, file)) {
         status = fail(FERRY_IO, "cannot write %s: %m", path->text);
@@ -154,11 +161,12 @@ ferry_status kernel_file_load(ferry_device *device, char **folder, const char *p
         .name = header.has_name ? name : NULL,
         .defines = defines,
         .define_count = header.define_count,
+        .instance = header.instance,
     };
-    ferry_status status =
-        options.path
-            ? store(folder, origin, (struct blob){(char *)packed, header.file_bytes}, &path)
-            : FERRY_OK;
+    ferry_status status = options.path
+                              ? store(folder, origin, header.path_hash,
+                                      (struct blob){(char *)packed, header.file_bytes}, &path)
+                              : FERRY_OK;
     if (status == FERRY_OK && (status = ferry_kernel_create(device, &options, kernel)) != FERRY_OK)
         blame_origin(status, options.path ? options.path : UNNAMED_SOURCE, origin);
     free(defines);

@@ -10,7 +10,7 @@
 
 #include "async/signature.h"
 
-#define MPI_PROTOCOL 1
+#define MPI_PROTOCOL 2
 
 /* Frames have tag 0. A lane's number is the tag of its pieces, and MPI promises 32,767 tags. */
 #define FRAME_TAG 0
@@ -29,7 +29,8 @@ enum verb {
     ASK_OBTAIN,
     ASK_WARM,
     ASK_GIVE_BACK,
-    ASK_LOAD,    /* the text is a travelling kernel: see kernel_file.h */
+    ASK_LOAD, /* the text is a travelling kernel: see kernel_file.h */
+    ASK_UNLOAD,
     ASK_FORGET,  /* the frame's lane, which is idle */
     ASK_DISMISS, /* and close what the client has left open */
 
@@ -61,6 +62,7 @@ struct request {
     uint64_t token;  /* comes back in the reply */
     uint64_t device; /* the server's handle; or, to open one, the client's */
     uint64_t region, offset, bytes;
+    uint64_t kernel;
     uint64_t cores;
     double kernel_timeout;
 };
@@ -76,7 +78,10 @@ struct reply {
             char name[32];
         } device;
         uint64_t device_address;
-        struct signature signature;
+        struct {
+            struct signature signature;
+            bool has_statics;
+        } kernel;
     };
 };
 

@@ -71,6 +71,7 @@ ferry_status opencl_launch(struct accelerator *accelerator, void *stream, const 
 /* program.c */
 ferry_status opencl_load(ferry_device *device, const ferry_kernel_options *options,
                          ferry_kernel *kernel);
+ferry_status opencl_unload(ferry_device *device, const ferry_kernel *kernel);
 void opencl_programs_release(struct opencl *self);
 
 #endif

@@ -153,7 +153,16 @@ static void close_device(ferry_device *device)
 }
 
 const struct device_kind opencl_device = {
-    "opencl",          "an OpenCL device",    sizeof(struct opencl),  .probe = probe,
-    .list = list,      .open = open_device,   .close = close_device,  .load = opencl_load,
-    .pin = opencl_pin, .unpin = opencl_unpin, ACCELERATOR_OPERATIONS,
+    .name = "opencl",
+    .description = "an OpenCL device",
+    .size = sizeof(struct opencl),
+    .probe = probe,
+    .list = list,
+    .open = open_device,
+    .close = close_device,
+    .load = opencl_load,
+    .unload = opencl_unload,
+    .pin = opencl_pin,
+    .unpin = opencl_unpin,
+    ACCELERATOR_OPERATIONS,
 };

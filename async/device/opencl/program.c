@@ -17,6 +17,7 @@ struct program {
     char *names; /* of the routines, one after another */
     struct routine *routines;
     size_t count;
+    size_t users; /* the loads that have not been undone */
     SLIST_ENTRY(program) link;
 };
 
@@ -256,9 +257,13 @@ static ferry_status find_routine(struct program *program, const char *origin, co
         if (routine->refusal)
             return fail(routine->refusal_status, "cannot load %s of %s: %s",
                         name_as_written(routine), origin, routine->refusal);
+        if (!(kernel->name = strdup(name_as_written(routine))))
+            return fail_heap();
         kernel->entry = (uintptr_t)routine;
         kernel->signature = routine->signature;
-        return (kernel->name = strdup(name_as_written(routine))) ? FERRY_OK : fail_heap();
+        kernel->module = program;
+        program->users++;
+        return FERRY_OK;
     }
     return fail(FERRY_UNAVAILABLE, "%s has no kernel called %s", origin, name);
 }
@@ -295,6 +300,17 @@ ferry_status opencl_load(ferry_device *device, const ferry_kernel_options *optio
     status = find_program(self, text, source.origin, portable, &program);
     return status == FERRY_OK ? find_routine(program, source.origin, options->name, kernel)
                               : status;
+}
+
+ferry_status opencl_unload(ferry_device *device, const ferry_kernel *kernel)
+{
+    struct opencl *self = opencl_of(accelerator_of(device));
+    struct program *program = kernel->module;
+    if (--program->users == 0) {
+        SLIST_REMOVE(&self->programs, program, program, link);
+        program_free(self, program);
+    }
+    return FERRY_OK;
 }
 
 void opencl_programs_release(struct opencl *self)

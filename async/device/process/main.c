@@ -132,6 +132,11 @@ static ferry_status serve(const struct request *request, int fd, uint64_t *value
         return status;
     case VERB_FIND:
         return module_find(request->subject, request->text, value);
+    case VERB_CLOSE:
+        /* Pairs with the store after each kernel, whose state the destructors will use. */
+        (void)atomic_load(&ring->runner.finished);
+        module_close(request->subject);
+        return FERRY_OK;
     default:
         return fail(FERRY_INVALID, "the worker does not know that request");
     }

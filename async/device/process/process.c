@@ -81,13 +81,20 @@ static ferry_status ask_with_text(struct library *library, struct request reques
     return worker_ask(&CONTAINER_OF(library, struct process, library)->worker, &request, fd, value);
 }
 
-static ferry_status open_module(struct library *library, struct loaded *loaded)
+static ferry_status open_module(struct library *library, struct loaded *loaded, int *fd)
 {
-    ferry_status status =
-        ask_with_text(library, (struct request){.verb = VERB_OPEN},
-                      loaded->path ? loaded->path : "", loaded->fd, &loaded->module);
-    fd_close(&loaded->fd);
+    ferry_status status = ask_with_text(library, (struct request){.verb = VERB_OPEN},
+                                        *fd < 0 ? loaded->path : "", *fd, &loaded->module);
+    fd_close(fd);
     return status;
+}
+
+static ferry_status close_module(struct library *library, uint64_t module)
+{
+    struct worker *worker = &CONTAINER_OF(library, struct process, library)->worker;
+    if (worker->condemned) /* its modules go with it */
+        return FERRY_OK;
+    return worker_ask(worker, &(struct request){VERB_CLOSE, .subject = module}, -1, NULL);
 }
 
 static ferry_status find_function(struct library *library, uint64_t module, const char *name,
@@ -110,7 +117,8 @@ static ferry_status process_open(ferry_device *device, const char *variant,
 {
     (void)variant;
     struct process *process = process_of(device);
-    process->library = (struct library){.open = open_module, .find = find_function};
+    process->library =
+        (struct library){.open = open_module, .close = close_module, .find = find_function};
     device_use_cores(device, options->cores);
     device->memory.features = FERRY_HOST_VISIBLE | FERRY_POINTERS | FERRY_STATICS | FERRY_ISOLATED;
     device->memory.obtain = obtain;
@@ -169,6 +177,11 @@ static ferry_status process_load(ferry_device *device, const ferry_kernel_option
     return library_load(&process_of(device)->library, options, kernel);
 }
 
+static ferry_status process_unload(ferry_device *device, const ferry_kernel *kernel)
+{
+    return library_unload(&process_of(device)->library, kernel);
+}
+
 static bool process_submit(ferry_device *device, struct work *work)
 {
     return worker_submit(&process_of(device)->worker, work);
@@ -187,6 +200,7 @@ const struct device_kind process_device = {
     .open = process_open,
     .close = process_close,
     .load = process_load,
+    .unload = process_unload,
     .restart = process_restart,
     .submit = process_submit,
     .withdraw = process_withdraw,

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 /* Raise it with any change to this file or to the ring. */
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 
 /* The worker's descriptors, after its standard three. */
 enum { CONTROL_FD = 3, BELL_FD, RING_FD, WORKER_FDS };
@@ -20,7 +20,8 @@ enum verb {
     VERB_WARM,  /* `bytes` at `subject` */
     VERB_UNMAP, /* `bytes` at `subject`; has no reply */
     VERB_OPEN,  /* the attached file, or the one at the path `text`; gives the module */
-    VERB_FIND   /* the function `text` of the module `subject`; gives its address */
+    VERB_FIND,  /* the function `text` of the module `subject`; gives its address */
+    VERB_CLOSE  /* the module `subject` */
 };
 
 struct request {

@@ -109,6 +109,13 @@ module ferry_c
         type(c_ptr) :: path = c_null_ptr, source = c_null_ptr, name = c_null_ptr
         type(c_ptr) :: defines = c_null_ptr
         integer(c_size_t) :: define_count = 0
+        integer(c_int64_t) :: instance = 0
+    end type
+
+    type, bind(c) :: c_kernel_info
+        integer(c_size_t) :: struct_size = 0
+        type(c_ptr) :: name = c_null_ptr
+        integer(c_int64_t) :: has_statics = 0
     end type
 
     type, bind(c) :: c_grid
@@ -517,6 +524,18 @@ module ferry_c
             type(c_ptr), value :: device
             type(c_kernel_options), intent(in) :: options
             type(c_ptr), intent(inout) :: kernel
+        end function
+
+        integer(c_int) function c_kernel_describe(kernel, info) &
+            bind(c, name="ferry_kernel_describe")
+            import
+            type(c_ptr), value :: kernel
+            type(c_kernel_info), intent(inout) :: info
+        end function
+
+        integer(c_int) function c_kernel_unload(kernel) bind(c, name="ferry_kernel_unload")
+            import
+            type(c_ptr), value :: kernel
         end function
 
         integer(c_int) function c_launch(queue, kernel, items, args, count, done) &

@@ -1,11 +1,12 @@
 ! Loading and launching kernels.
 
-subroutine create_kernel(device, kernel, path, source, name, defines, stat, errmsg)
+subroutine create_kernel(device, kernel, path, source, name, defines, stat, errmsg, instance)
     type(ferry_device), intent(in) :: device
     type(ferry_kernel), intent(out) :: kernel
     character(*), intent(in), optional :: path, source, name, defines(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer, intent(in), optional :: instance
     type :: string
         character(:), allocatable :: text
     end type
@@ -19,6 +20,7 @@ subroutine create_kernel(device, kernel, path, source, name, defines, stat, errm
     options%path = to_c(path, c_path)
     options%source = to_c(source, c_text)
     options%name = to_c(name, c_name)
+    if (present(instance)) options%instance = instance
     if (present(defines)) options%define_count = size(defines)
     allocate (c_defines(options%define_count), addresses(options%define_count))
     do i = 1, size(addresses)
@@ -29,27 +31,49 @@ subroutine create_kernel(device, kernel, path, source, name, defines, stat, errm
 end subroutine
 
 ! `name` is the binding label of a BIND(C) subroutine in a .so, or a kernel of a .c file.
-subroutine ferry_kernel_load(device, path, kernel, name, defines, stat, errmsg)
+subroutine ferry_kernel_load(device, path, kernel, name, defines, stat, errmsg, instance)
     type(ferry_device), intent(in) :: device
     character(*), intent(in) :: path
     type(ferry_kernel), intent(out) :: kernel
     character(*), intent(in), optional :: name, defines(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer, intent(in), optional :: instance
     call create_kernel(device, kernel, path=path, name=name, defines=defines, stat=stat, &
-                       errmsg=errmsg)
+                       errmsg=errmsg, instance=instance)
 end subroutine
 
 ! `source` is C.
-subroutine ferry_kernel_build(device, source, kernel, name, defines, stat, errmsg)
+subroutine ferry_kernel_build(device, source, kernel, name, defines, stat, errmsg, instance)
     type(ferry_device), intent(in) :: device
     character(*), intent(in) :: source
     type(ferry_kernel), intent(out) :: kernel
     character(*), intent(in), optional :: name, defines(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer, intent(in), optional :: instance
     call create_kernel(device, kernel, source=source, name=name, defines=defines, stat=stat, &
-                       errmsg=errmsg)
+                       errmsg=errmsg, instance=instance)
+end subroutine
+
+subroutine ferry_kernel_describe(kernel, info, stat, errmsg)
+    type(ferry_kernel), intent(in) :: kernel
+    type(ferry_kernel_info), intent(out) :: info
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_kernel_info) :: c
+
+    c%struct_size = c_sizeof(c)
+    call report(c_kernel_describe(kernel%handle, c), stat, errmsg)
+    info%name = from_c(c%name)
+    info%has_statics = c%has_statics /= 0
+end subroutine
+
+subroutine ferry_kernel_unload(kernel, stat, errmsg)
+    type(ferry_kernel), intent(inout) :: kernel
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report_release(c_kernel_unload(kernel%handle), kernel%handle, stat, errmsg)
 end subroutine
 
 ! Fewer than no `items` count as none, as in a DO loop.

@@ -243,6 +243,25 @@ Test(restart, a_file_whose_load_failed_need_not_stay)
     OK(ferry_kernel_load(device, scratch_file("plain.so", object, bytes), "axpy", &axpy));
 }
 
+Test(restart, a_kernel_that_is_unloaded_before_or_after_the_loss_does_not_come_back)
+{
+    require(FERRY_ISOLATED);
+    size_t bytes;
+    const char *object = scratch_read(scratch_built(TEST_PLAIN_OBJECT), &bytes);
+    ferry_kernel *before, *after;
+    OK(ferry_kernel_load(device, scratch_file("before.so", object, bytes), "axpy", &before));
+    OK(ferry_kernel_load(device, scratch_file("after.so", object, bytes), "axpy", &after));
+    ferry_buffer x = new_words(device, 1, 4);
+    OK(ferry_kernel_unload(before));
+    lose();
+    OK(ferry_kernel_unload(after));
+    EQUAL(unlink(scratch_path("before.so")), 0);
+    EQUAL(unlink(scratch_path("after.so")), 0);
+    restart();
+    OK(add_to(x, 1));
+    EQUAL(word_at(x, 0), 5);
+}
+
 static ferry_kernel *give_up;
 
 static ferry_status crash_once(ferry_chunk *chunk, void *kernels)

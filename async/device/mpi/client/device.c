@@ -199,10 +199,18 @@ static ferry_status far_load(ferry_device *device, const ferry_kernel_options *o
     call.reply_text = &kernel->name;
     if (status == FERRY_OK && (status = call_ask(&call)) == FERRY_OK) {
         kernel->entry = call.reply.handle;
-        kernel->signature = call.reply.signature;
+        kernel->signature = call.reply.kernel.signature;
+        kernel->has_statics = call.reply.kernel.has_statics;
     }
     free(packed.bytes);
     return status;
+}
+
+static ferry_status far_unload(ferry_device *device, const ferry_kernel *kernel)
+{
+    struct call call = call_to(device, ASK_UNLOAD);
+    call.request.kernel = kernel->entry;
+    return call_ask(&call);
 }
 
 const struct device_kind mpi_device = {
@@ -214,6 +222,7 @@ const struct device_kind mpi_device = {
     .open = far_open,
     .close = far_close,
     .load = far_load,
+    .unload = far_unload,
     .restart = far_restart,
     .is_direct = is_direct,
     .can_move = parcel_can_carry,

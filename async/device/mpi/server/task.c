@@ -76,7 +76,8 @@ static ferry_status load(struct task *task)
     if (status != FERRY_OK)
         return status;
     task->reply.handle = (uintptr_t)kernel;
-    task->reply.signature = kernel->signature;
+    task->reply.kernel.signature = kernel->signature;
+    task->reply.kernel.has_statics = kernel->has_statics;
     task->text = kernel->name;
     return FERRY_OK;
 }
@@ -116,6 +117,8 @@ static ferry_status perform(struct task *task)
         return ferry_device_restart(task->lent->device);
     case ASK_LOAD:
         return load(task);
+    case ASK_UNLOAD:
+        return ferry_kernel_unload((ferry_kernel *)task->request.kernel);
     case ASK_CLOSE:
         lent_close(task->lent);
         return FERRY_OK;

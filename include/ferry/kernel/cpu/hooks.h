@@ -18,14 +18,14 @@ static void ignore(const void *address)
 }
 
 /* The kernel's constructors run before the device can set these. */
-static uint64_t (*next_iteration)(uint64_t *loop) = in_order;
-static void (*before_store)(const void *address) = ignore;
+static uint64_t (*ferry_next_iteration_)(uint64_t *loop) = in_order;
+static void (*ferry_before_store_)(const void *address) = ignore;
 
 __attribute__((__visibility__("default"))) void ferry_set_hooks_(uint64_t (*next)(uint64_t *loop),
                                                                  void (*store)(const void *address))
 {
-    next_iteration = next;
-    before_store = store;
+    ferry_next_iteration_ = next;
+    ferry_before_store_ = store;
 }
 
 /* Hidden, so that a program that does run under ThreadSanitizer keeps its own. */
@@ -33,7 +33,7 @@ __attribute__((__visibility__("default"))) void ferry_set_hooks_(uint64_t (*next
 
 uint64_t ferry_next_(uint64_t *loop)
 {
-    return next_iteration(loop);
+    return ferry_next_iteration_(loop);
 }
 
 #define HOOK(type, name, parameters, body)                                                         \
@@ -45,8 +45,8 @@ uint64_t ferry_next_(uint64_t *loop)
 #define ACCESSES(bytes)                                                                            \
     HOOK(void, read##bytes, (void *at), (void)at)                                                  \
     HOOK(void, unaligned_read##bytes, (void *at), (void)at)                                        \
-    HOOK(void, write##bytes, (void *at), before_store(at))                                         \
-    HOOK(void, unaligned_write##bytes, (void *at), before_store(at))
+    HOOK(void, write##bytes, (void *at), ferry_before_store_(at))                                  \
+    HOOK(void, unaligned_write##bytes, (void *at), ferry_before_store_(at))
 
 /* Every order that a kernel asks for is served by the strongest. */
 #define STRONGEST __ATOMIC_SEQ_CST
@@ -81,7 +81,7 @@ uint64_t ferry_next_(uint64_t *loop)
 ACCESSES(1) ACCESSES(2) ACCESSES(4) ACCESSES(8) ACCESSES(16)
 ATOMICS(8) ATOMICS(16) ATOMICS(32) ATOMICS(64)
 HOOK(void, read_range, (void *at), (void)at)
-HOOK(void, write_range, (void *at), before_store(at))
+HOOK(void, write_range, (void *at), ferry_before_store_(at))
 HOOK(void, atomic_thread_fence, (void), __atomic_thread_fence(STRONGEST))
 HOOK(void, atomic_signal_fence, (void), (void)0)
 HOOK(void, init, (void), (void)0)
