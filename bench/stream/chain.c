@@ -3,11 +3,24 @@
 
 #include "command.h"
 
+#include <err.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 struct link *chain_links(const struct chain *chain, size_t device)
 {
     return &chain->links[device * chain->job->step_count];
+}
+
+/* Each use of a file is another instance of it, with its own statics, as in a pipe of commands. */
+static uint64_t earlier_uses(const struct job *job, const struct step *step)
+{
+    uint64_t uses = 0;
+    struct stat own, other;
+    for (const struct step *before = job->steps; before < step; before++)
+        uses += stat(step->path, &own) == 0 && stat(before->path, &other) == 0 &&
+                own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+    return uses;
 }
 
 static int build_link(struct link *link, ferry_device *device, const struct job *job)
@@ -19,7 +32,8 @@ static int build_link(struct link *link, ferry_device *device, const struct job 
                                     .path = link->step->path,
                                     .name = link->step->name,
                                     .defines = job->defines,
-                                    .define_count = job->define_count};
+                                    .define_count = job->define_count,
+                                    .instance = earlier_uses(job, link->step)};
     ferry_status status = ferry_kernel_create(device, &options, &link->kernel);
 
     /* To a script, a missing compiler, file or function is one more way not to build. */
@@ -41,6 +55,20 @@ static int open_device(struct chain *chain, size_t device)
         code = build_link(&links[i], chain->devices[device], job);
     }
     return code;
+}
+
+/* Each of several devices would have its own statics, and see only some of the chunks. */
+static void keep_statics_on_one_device(struct chain *chain)
+{
+    for (size_t i = 0; i < chain->device_count * chain->job->step_count && chain->device_count > 1;
+         i++) {
+        ferry_kernel_info info = {.struct_size = sizeof info};
+        if (ferry_kernel_describe(chain->links[i].kernel, &info) == FERRY_OK && !info.has_statics)
+            continue;
+        warnx("note: %s may keep state in static variables, so only the first --device is used",
+              chain->links[i].step->label);
+        chain->device_count = 1;
+    }
 }
 
 /* The buffer lasts until chain_close(). */
@@ -83,7 +111,7 @@ static int append_argument(struct chain *chain, const struct job_argument *argum
     if (value->kind == ARGUMENT_FILE)
         code = argument_read_file(value, &contents, &bytes);
 
-    for (size_t i = 0; i < job->device_count * job->step_count && code == COMMAND_OK; i++) {
+    for (size_t i = 0; i < chain->device_count * job->step_count && code == COMMAND_OK; i++) {
         if (argument->step != EVERY_STEP && argument->step != i % job->step_count)
             continue;
         ferry_arg arg = value->scalar;
@@ -130,15 +158,18 @@ int chain_open(struct chain *chain, const struct job *job)
     *chain = (struct chain){
         .job = job,
         .devices = command_need(calloc(count, sizeof(ferry_device *))),
+        .device_count = count,
         .queues = command_need(calloc(count, sizeof(ferry_queue *))),
         .links = command_need(calloc(count * job->step_count, sizeof *chain->links))};
 
     int code = COMMAND_OK;
     for (size_t device = 0; device < count && code == COMMAND_OK; device++)
         code = open_device(chain, device);
+    if (code == COMMAND_OK)
+        keep_statics_on_one_device(chain);
     for (size_t i = 0; i < job->argument_count && code == COMMAND_OK; i++)
         code = append_argument(chain, &job->arguments[i]);
-    for (size_t device = 0; device < count && code == COMMAND_OK; device++)
+    for (size_t device = 0; device < chain->device_count && code == COMMAND_OK; device++)
         code = check_arguments(chain, device);
     return code;
 }
@@ -162,7 +193,7 @@ static int connect_link(struct chain *chain, size_t device, struct link *link, s
 int chain_connect(struct chain *chain, size_t chunk_items)
 {
     int code = COMMAND_OK;
-    for (size_t device = 0; device < chain->job->device_count; device++)
+    for (size_t device = 0; device < chain->device_count; device++)
         for (size_t i = 1; i < chain->job->step_count && code == COMMAND_OK; i++)
             code = connect_link(chain, device, &chain_links(chain, device)[i], chunk_items);
     return code;

@@ -29,6 +29,7 @@ struct link {
 struct chain {
     const struct job *job;
     ferry_device **devices;
+    size_t device_count;  /* of those that get chunks, which are the first */
     ferry_queue **queues; /* one on each device, for setting up */
     struct link *links;   /* the steps on the first device, then those on the second... */
     ferry_buffer *buffers;

@@ -125,8 +125,8 @@ static ferry_status create_pipeline(struct stage *stage, bool live, size_t *chun
                                       .depth = job->depth,
                                       .max_latency = latency_bound(job, live)};
     ferry_pipeline_info info = {.struct_size = sizeof info};
-    ferry_status status =
-        ferry_pipeline_create(stage->chain->devices, job->device_count, &options, &stage->pipeline);
+    ferry_status status = ferry_pipeline_create(stage->chain->devices, stage->chain->device_count,
+                                                &options, &stage->pipeline);
     if (status == FERRY_OK)
         status = ferry_pipeline_describe(stage->pipeline, &info);
     *chunk_items = info.chunk_items;

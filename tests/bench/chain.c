@@ -27,6 +27,30 @@ Test(chain, each_kernel_has_its_own_state)
     PRINTS("printf 1111 | ferry stream --arg state:1 k.c:total k.c:total --chunk 1", "1360");
 }
 
+static void write_total_in_a_static(void)
+{
+    scratch_text(
+        "total.c",
+        "#include <ferry/kernel.h>\nstatic int sum;\n"
+        "FERRY_KERNEL void total(const char *in, char *out, uint64_t n, uint64_t first)\n"
+        "{ for (uint64_t i = 0; i < n; i++) out[i] = '0' + (sum += in[i] - '0') % 10; }\n");
+}
+
+Test(chain, each_kernel_has_its_own_statics)
+{
+    write_total_in_a_static();
+    PRINTS("printf 1111 | ferry stream total.c ./total.c --chunk 1", "1360");
+}
+
+Test(chain, statics_keep_the_stream_on_one_of_several_devices)
+{
+    write_total_in_a_static();
+    cr_assert_str_eq(
+        EXITS("printf 0000 | ferry stream k.c:next total.c --chunk 1 -d process -d host", 0,
+              "only the first --device"),
+        "1234");
+}
+
 Test(chain, equals_a_pipe_of_commands_whatever_the_chunk)
 {
     const char *first = "k.c:sum --history 3 --arg u64:1 --arg u64:3";
