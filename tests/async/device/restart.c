@@ -81,6 +81,7 @@ Test(restart, buffers_rows_and_kernels_are_kept_and_nothing_of_the_old_worker_is
 Test(restart, a_pool_with_holes_comes_back_warm_and_no_larger)
 {
     require(FERRY_ISOLATED);
+    reopen(SIZED(ferry_device_options, .cores = 1)); /* a loop's new threads take faults too */
     ferry_pool *pool = new_pool(24 * MIB, 0);
     OK(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
     ferry_buffer buffers[8];
