@@ -86,7 +86,7 @@ static ferry_status make_room(ferry_pool *pool, const struct request *request, u
     if (step == 0 && !TAILQ_EMPTY(&pool->retiring))
         return pool_await_retiring(pool, 0); /* it may have ended unseen */
     if (has_time && step <= HOLD_BACK_STEPS &&
-        pool->retiring_bytes >= max_size(RETIRING_PLENTY, 2 * bytes) &&
+        pool->retiring_bytes >= max_size(RETIRING_PLENTY, bytes + bytes / 2) &&
         pool_await_retiring(pool, WAIT_STEP) == FERRY_OK)
         return FERRY_OK;
 

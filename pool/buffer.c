@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_BUFFERS ((uint64_t)1 << 26)
 #define BLOCK_RECORDS ((uint64_t)1 << 10)
@@ -127,40 +126,105 @@ ferry_status buffer_place(const struct buffer *buffer, size_t offset, size_t byt
     return FERRY_OK;
 }
 
+/* ---- Uses ----
+ *
+ * Those that outgrow `first_uses` have a hash table behind them, in the same block of the heap. It
+ * has two slots for each use that fits, and a slot holds a use's index plus one, or 0. */
+
+static uint32_t *slots_of(const struct buffer *buffer)
+{
+    return (uint32_t *)(buffer->uses + buffer->use_capacity);
+}
+
+static bool has_slots(const struct buffer *buffer)
+{
+    return buffer->uses != buffer->first_uses;
+}
+
+/* The slot of a timeline, or the empty one where it belongs. */
+static uint32_t *slot_for(const struct buffer *buffer, uint64_t timeline)
+{
+    uint32_t *slots = slots_of(buffer), mask = 2 * buffer->use_capacity - 1;
+    uint32_t at = (uint32_t)(timeline * 0x9E3779B97F4A7C15U >> 32) & mask;
+    while (slots[at] != 0 && buffer->uses[slots[at] - 1].timeline != timeline)
+        at = (at + 1) & mask;
+    return &slots[at];
+}
+
 static ferry_signal *use_on(struct buffer *buffer, uint64_t timeline)
 {
+    if (has_slots(buffer)) {
+        uint32_t slot = *slot_for(buffer, timeline);
+        return slot != 0 ? &buffer->uses[slot - 1] : NULL;
+    }
     for (uint32_t i = 0; i < buffer->use_count; i++)
         if (buffer->uses[i].timeline == timeline)
             return &buffer->uses[i];
     return NULL;
 }
 
+static void push_use(struct buffer *buffer, ferry_signal use)
+{
+    buffer->uses[buffer->use_count++] = use;
+    if (has_slots(buffer))
+        *slot_for(buffer, use.timeline) = buffer->use_count;
+}
+
+/* No search passes over the slot of the newest use, so that slot can simply be emptied. */
+static void pop_use(struct buffer *buffer)
+{
+    buffer->use_count--;
+    if (has_slots(buffer))
+        *slot_for(buffer, buffer->uses[buffer->use_count].timeline) = 0;
+}
+
 bool buffer_in_use(struct buffer *buffer)
 {
-    for (uint32_t i = buffer->use_count; i-- > 0;)
-        if (buffer->pool->runtime->ended(buffer->uses[i]))
-            buffer->uses[i] = buffer->uses[--buffer->use_count];
+    while (buffer->use_count > 0 &&
+           buffer->pool->runtime->ended(buffer->uses[buffer->use_count - 1]))
+        pop_use(buffer);
     return buffer->use_count > 0;
+}
+
+static void forget_ended_uses(struct buffer *buffer)
+{
+    uint32_t count = buffer->use_count;
+    while (buffer->use_count > 0)
+        pop_use(buffer);
+    for (uint32_t i = 0; i < count; i++)
+        if (!buffer->pool->runtime->ended(buffer->uses[i]))
+            push_use(buffer, buffer->uses[i]);
+}
+
+/* The larger block stays with the record, for its later lives. */
+static bool double_uses(struct buffer *buffer)
+{
+    ferry_signal *old = buffer->uses;
+    ferry_signal *uses = calloc(buffer->use_capacity, 2 * (sizeof *uses + 2 * sizeof(uint32_t)));
+    if (!uses)
+        return false;
+    uint32_t count = buffer->use_count;
+    buffer->uses = uses;
+    buffer->use_capacity *= 2;
+    buffer->use_count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        push_use(buffer, old[i]);
+    if (old != buffer->first_uses)
+        free(old);
+    return true;
 }
 
 ferry_status buffer_expect_use(struct buffer *buffer, uint64_t timeline)
 {
     if (use_on(buffer, timeline))
         return FERRY_OK;
-    if (buffer->use_count == buffer->use_capacity)
-        buffer_in_use(buffer);
     if (buffer->use_count == buffer->use_capacity) {
-        uint32_t capacity = 2 * buffer->use_count + 1;
-        ferry_signal *uses = calloc(capacity, sizeof *uses);
-        if (!uses)
+        /* A quarter is left free at least, so that few calls go through all the uses. */
+        forget_ended_uses(buffer);
+        if (buffer->use_count > buffer->use_capacity / 4 * 3 && !double_uses(buffer))
             return fail_heap();
-        memcpy(uses, buffer->uses, buffer->use_count * sizeof *uses);
-        if (buffer->uses != buffer->first_uses)
-            free(buffer->uses);
-        buffer->uses = uses; /* stays with the record, for its later lives */
-        buffer->use_capacity = capacity;
     }
-    buffer->uses[buffer->use_count++] = (ferry_signal){.timeline = timeline};
+    push_use(buffer, (ferry_signal){.timeline = timeline});
     return FERRY_OK;
 }
 
@@ -182,11 +246,13 @@ ferry_status buffer_add_use(struct buffer *buffer, ferry_signal use)
 ferry_status buffer_inherit_uses(struct buffer *buffer, struct buffer *from)
 {
     ferry_status status = FERRY_OK;
-    buffer_in_use(from);
+    forget_ended_uses(from);
     for (uint32_t i = 0; status == FERRY_OK && i < from->use_count; i++)
         status = buffer_add_use(buffer, from->uses[i]);
     return status;
 }
+
+/* ---- The public call ---- */
 
 ferry_status ferry_buffer_describe(ferry_buffer handle, ferry_buffer_info *info)
 {

@@ -22,7 +22,7 @@ struct buffer {
 
     /* The last use on each timeline. Whoever enqueues locks; once freed, they are the pool's. */
     ferry_signal *uses;
-    uint32_t use_count, use_capacity;
+    uint32_t use_count, use_capacity; /* the latter is a power of two */
     ferry_signal first_uses[4];
 
     enum holder holder;
@@ -75,7 +75,7 @@ ferry_status buffer_add_use(struct buffer *buffer, ferry_signal use);
 /* Adds the uses of `from` that have not ended. */
 ferry_status buffer_inherit_uses(struct buffer *buffer, struct buffer *from);
 
-/* Forgets the uses that have ended, and tells whether any is left. */
+/* Whether any use has not ended. Then the last of `uses` is one, as later ones are forgotten. */
 bool buffer_in_use(struct buffer *buffer);
 
 #endif

@@ -132,7 +132,7 @@ ferry_status pool_await_retiring(ferry_pool *pool, double timeout)
         if (retire(pool, buffer)) /* or a caller would find it again, and never drop the lock */
             return FERRY_OK;
 
-        ferry_signal use = buffer->uses[0];
+        ferry_signal use = buffer->uses[buffer->use_count - 1];
         pthread_mutex_unlock(&pool->lock);
         status = pool->runtime->await(use, timeout);
         pthread_mutex_lock(&pool->lock);

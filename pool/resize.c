@@ -92,10 +92,14 @@ static ferry_status add_region(ferry_pool *pool, size_t bytes, bool warm)
     return FERRY_OK;
 }
 
+static size_t largest_region(const ferry_pool *pool)
+{
+    return pool->source->max_buffer & ~(pool->source->page - 1);
+}
+
 static ferry_status add_reserve(ferry_pool *pool)
 {
-    size_t largest = pool->source->max_buffer & ~(pool->source->page - 1);
-    size_t bytes = min_size(min_size(pool->reserve_due, room_to_limit(pool)), largest);
+    size_t bytes = min_size(min_size(pool->reserve_due, room_to_limit(pool)), largest_region(pool));
     ferry_status status = bytes > 0 ? add_region(pool, bytes, false) : FERRY_OK;
     if (status == FERRY_OK)
         pool->reserve_due = bytes > 0 ? pool->reserve_due - bytes : 0;
@@ -214,12 +218,17 @@ void pool_shrink(ferry_pool *pool, size_t keep)
     resize_end(pool);
 }
 
+static bool can_give_back(ferry_pool *pool, size_t bytes)
+{
+    size_t unused = 0;
+    for (struct extent *vacant = NULL; unused < bytes && (vacant = next_unused(pool, vacant));)
+        unused += vacant->bytes;
+    return unused >= bytes;
+}
+
 bool pool_can_grow(ferry_pool *pool, size_t bytes)
 {
-    size_t room = room_to_limit(pool);
-    for (struct extent *vacant = NULL; room < bytes && (vacant = next_unused(pool, vacant));)
-        room += vacant->bytes;
-    return room >= bytes;
+    return can_give_back(pool, bytes - min_size(bytes, room_to_limit(pool)));
 }
 
 /* A quarter more each time keeps the regions few. It is a multiple of the size that is needed,
@@ -230,16 +239,35 @@ static size_t growth_for(const ferry_pool *pool, size_t needed)
     return (step + needed - 1) / needed * needed;
 }
 
+/* Grows the pool back to `reserved` bytes. */
+static ferry_status restore(ferry_pool *pool, size_t reserved)
+{
+    ferry_status status = FERRY_OK;
+    while (status == FERRY_OK && pool->reserved < reserved)
+        status = add_region(pool, min_size(reserved - pool->reserved, largest_region(pool)), true);
+    return status;
+}
+
 /* Swaps unused pieces, each too small, for one region. The pool ends up no smaller. */
 static ferry_status regroup(ferry_pool *pool, size_t needed, size_t to_give_back)
 {
-    size_t given = give_back(pool, to_give_back);
+    size_t reserved = pool->reserved, given = give_back(pool, to_give_back);
     if (needed > room_to_limit(pool)) /* another thread took some meanwhile: the caller retries */
-        return given > 0 ? add_region(pool, given, true) : FERRY_OK;
-    ferry_status status = add_region(pool, max_size(needed, given), true);
-    if (status == FERRY_NO_MEMORY && given > 0)
-        add_region(pool, given, true);
+        return restore(pool, reserved);
+    ferry_status status =
+        add_region(pool, max_size(needed, min_size(given, largest_region(pool))), true);
+    if (status == FERRY_OK || status == FERRY_NO_MEMORY)
+        restore(pool, reserved);
     return status;
+}
+
+/* Whether growth would take the pool far past its peak while much of it lies unused. A buffer that
+ * is a little larger each time leaves such memory behind, as it fits in none of its old places. */
+static bool is_wasteful(ferry_pool *pool, size_t needed)
+{
+    size_t peak = max_size(pool->peak, pool->in_use + needed);
+    return pool->reserved + needed > peak + peak / 2 &&
+           can_give_back(pool, max_size(needed / 2, LARGE_BUFFER));
 }
 
 static ferry_status grow(ferry_pool *pool, size_t needed)
@@ -252,7 +280,8 @@ static ferry_status grow(ferry_pool *pool, size_t needed)
         return regroup(pool, needed, needed - room);
 
     size_t wanted = min_size(growth_for(pool, needed), room / needed * needed);
-    ferry_status status = add_region(pool, wanted, true);
+    ferry_status status =
+        is_wasteful(pool, needed) ? regroup(pool, wanted, wanted) : add_region(pool, wanted, true);
     if (status == FERRY_NO_MEMORY && (wanted > needed || next_unused(pool, NULL)))
         status = regroup(pool, needed, needed);
     return status;

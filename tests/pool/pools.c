@@ -351,3 +351,42 @@ Test(pools, holes_between_buffers_are_swapped_for_one_block_at_the_limit)
     new_buffer(pool, 62 * MIB);
     EQUAL(pool_info(pool).reserved, 64 * MIB);
 }
+
+enum { GROWTH_STEPS = 40, GROWTH_STEP = 300 * 1000 };
+
+static void check_near_peak(ferry_pool *pool)
+{
+    ferry_pool_info info = pool_info(pool);
+    AT_MOST(info.reserved, info.peak * 5 / 2);
+}
+
+/* cupy/cupy#8646, as is the next. */
+Test(pools, a_buffer_that_grows_a_little_each_time_keeps_its_pool_near_the_peak)
+{
+    ferry_pool *pool = new_pool(0, 0);
+    ferry_buffer growing = new_buffer(pool, 0);
+    size_t reserved = 0;
+    for (size_t step = 1; step <= GROWTH_STEPS; step++) {
+        ferry_buffer larger = new_buffer(pool, step * GROWTH_STEP);
+        OK(ferry_free(growing));
+        growing = larger;
+        new_buffer(pool, 100);
+        AT_MOST(reserved, pool_info(pool).reserved);
+        reserved = pool_info(pool).reserved;
+    }
+    check_near_peak(pool);
+}
+
+Test(pools, a_host_range_that_grows_a_little_each_time_keeps_the_pool_near_the_peak)
+{
+    ferry_kernel *add = portable_kernel(device, "add");
+    uint32_t *words = scratch_zeros((size_t)GROWTH_STEPS * GROWTH_STEP);
+    for (size_t step = 1; step <= GROWTH_STEPS; step++) {
+        OK(ferry_launch(
+            queue, add, 1,
+            FERRY_ARGS(ferry_inout(words, step * GROWTH_STEP), ferry_u32(1), ferry_u64(1)), NULL));
+        OK(ferry_finish(queue));
+    }
+    EQUAL(*words, GROWTH_STEPS);
+    check_near_peak(ferry_device_pool(device));
+}

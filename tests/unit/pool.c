@@ -160,6 +160,69 @@ Test(bare_pool, a_loop_that_frees_ahead_of_its_work_is_held_back)
     cr_assert_eq(ended_tick, 98);
 }
 
+Test(bare_pool, a_loop_whose_buffers_grow_ahead_of_its_work_stays_near_its_peak)
+{
+    start(0, 0);
+    for (uint64_t tick = 1; tick <= 240; tick++)
+        free_in_use(take(tick * MIB / 2, 0), tick);
+    cr_assert_leq(obtained, pool.peak * 5 / 2);
+}
+
+Test(bare_pool, sizes_that_repeat_stop_swapping_regions)
+{
+    start(0, 0);
+    uint64_t settled = 0;
+    for (int round = 0; round < 6; round++) {
+        settled = round == 3 ? pool.device_allocations : settled;
+        struct buffer *older = take(0, 0);
+        for (size_t bytes = 3 * MIB; bytes <= 120 * MIB; bytes += 3 * MIB) {
+            struct buffer *newer = take(bytes, 0);
+            pool_free(older);
+            older = newer;
+        }
+        pool_free(older);
+    }
+    cr_assert_eq(pool.device_allocations, settled);
+    cr_assert_leq(obtained, pool.peak * 5 / 2);
+}
+
+static size_t ends_tested;
+
+static bool count_and_test_end(ferry_signal signal)
+{
+    ends_tested++;
+    return ended(signal);
+}
+
+Test(bare_pool, a_use_costs_the_same_however_many_timelines_name_the_buffer)
+{
+    enum { AT_ONCE = 4096, TIMELINES = 5 * AT_ONCE };
+    static const struct pool_runtime counting = {count_and_test_end, await, split_in_turn};
+    start(0, 0);
+    pool.runtime = &counting;
+    struct buffer *shared = take(MIB, 0);
+    const char *at = shared->start.at;
+    for (uint64_t i = 1; i <= TIMELINES; i++) { /* one ends as the next begins */
+        ended_tick = i > AT_ONCE ? i - AT_ONCE : 0;
+        cr_assert_eq(buffer_add_use(shared, (ferry_signal){i, i}), FERRY_OK);
+    }
+    uint32_t count = shared->use_count;
+    for (uint64_t i = ended_tick + 1; i <= TIMELINES; i++)
+        cr_assert_eq(buffer_add_use(shared, (ferry_signal){i, TIMELINES + 1}), FERRY_OK);
+    cr_assert_eq(shared->use_count, count);
+
+    pool_free(shared);
+    ended_tick = TIMELINES;
+    for (int i = 0; i < 1000; i++) {
+        struct buffer *other = take(MIB, 0);
+        cr_assert_neq(other->start.at, at);
+        pool_free(other);
+    }
+    cr_assert_leq(ends_tested, (size_t)8 * TIMELINES);
+    ended_tick++;
+    cr_assert_eq(take(MIB, 0)->start.at, at);
+}
+
 /* Another thread, which frees one more small buffer with work on it whenever this one waits. */
 static ferry_status await_beside_churn(ferry_signal signal, double timeout)
 {
