@@ -14,13 +14,23 @@
 #include <errno.h>
 #include <limits.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* A brief job that outlasts this has blocked after all: in a stage, or on a page fault. */
 #define PATROL_PERIOD (4 * MILLISECOND)
 
+/* This many callbacks run at once, or one for each core, beside those that have blocked. */
+#define CALLBACKS_AT_ONCE 16
+
+/* A callback that has computed for this long may be spinning until another has run. */
+#define LONG_CALLBACK (8 * MILLISECOND)
+
 struct member {
     pthread_t thread;
+    pid_t id; /* the kernel's */
     struct event woken;
     SLIST_ENTRY(member) link, asleep_link;
 };
@@ -28,7 +38,10 @@ struct member {
 /* A job while it runs. */
 struct shift {
     enum job_kind kind;
+    const struct member *member; /* NULL on a thread of the user's, which runs no callback */
     bool patrolled;
+    uint64_t patrolled_at; /* of a callback, by its thread's CPU time */
+    atomic_bool waits_for_lock;
     LIST_ENTRY(shift) link;
 };
 
@@ -49,6 +62,7 @@ static struct {
 } crew;
 
 static _Thread_local struct shift *my_shift;
+static _Thread_local const struct member *my_member;
 
 static int spare_cores(void)
 {
@@ -83,12 +97,51 @@ static void start_patrol(void)
     crew.patrolling = true;
 }
 
+static uint64_t cpu_time_of(const struct member *member)
+{
+    clockid_t clock;
+    struct timespec time = {0};
+    if (pthread_getcpuclockid(member->thread, &clock) == 0)
+        clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Whether it runs or waits for a core. False if the system does not say. */
+static bool is_runnable(const struct member *member)
+{
+    char path[48], text[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", member->id);
+    file_read_start(path, text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    return name_end && strncmp(name_end, ") R", 3) == 0;
+}
+
+/* The clock alone cannot tell: on busy cores, each further thread would make more look blocked. */
+static bool callback_has_blocked(struct shift *shift)
+{
+    if (!shift->patrolled) {
+        shift->patrolled_at = cpu_time_of(shift->member);
+        return false;
+    }
+    return cpu_time_of(shift->member) - shift->patrolled_at > LONG_CALLBACK ||
+           (!is_runnable(shift->member) && !shift->waits_for_lock);
+}
+
+static bool callbacks_are_held_up(void)
+{
+    return crew.ready_count[JOB_CALLBACK] > startable(JOB_CALLBACK);
+}
+
 static void patrol(struct watch *watch)
 {
     (void)watch;
+    bool held_up = callbacks_are_held_up();
     struct shift *shift;
     LIST_FOREACH(shift, &crew.shifts, link) {
-        if (shift->kind == JOB_BRIEF && shift->patrolled)
+        if (shift->kind == JOB_CALLBACK && !held_up)
+            continue;
+        if (shift->kind == JOB_CALLBACK ? callback_has_blocked(shift)
+                                        : shift->kind == JOB_BRIEF && shift->patrolled)
             make_blocking(shift);
         shift->patrolled = true;
     }
@@ -122,7 +175,7 @@ void crew_take(struct job *job)
     TAILQ_REMOVE(&crew.ready[job->kind], job, link);
     crew.ready_count[job->kind]--;
 
-    struct shift shift = {.kind = job->kind}, *outer = my_shift;
+    struct shift shift = {.kind = job->kind, .member = my_member}, *outer = my_shift;
     my_shift = &shift;
     LIST_INSERT_HEAD(&crew.shifts, &shift, link);
     count_shift(&shift, +1);
@@ -146,6 +199,12 @@ void crew_will_wait(void)
         make_blocking(my_shift);
 }
 
+void crew_wait_for_lock(bool waiting)
+{
+    if (my_shift)
+        my_shift->waits_for_lock = waiting;
+}
+
 bool crew_spin_waiter(struct spin *spin, const atomic_bool *flag)
 {
     spin->briefly = spare_cores() <= 0;
@@ -167,7 +226,8 @@ static struct job *next_job(void)
 
 static bool spin_for_job(struct spin *spin, bool may_linger)
 {
-    bool has_core = spare_cores() - crew.running[JOB_BLOCKING] > crew.spinning_members;
+    int others = crew.running[JOB_BLOCKING] + crew.running[JOB_CALLBACK];
+    bool has_core = spare_cores() - others > crew.spinning_members;
     if (!has_core && !may_linger)
         return false;
     int *count = has_core ? &crew.spinning_members : &crew.lingering_members;
@@ -189,6 +249,9 @@ static void sleep_for_job(struct member *member)
 
 static void *member_main(void *argument)
 {
+    struct member *member = argument;
+    member->id = gettid();
+    my_member = member;
     struct spin spin = {0};
     bool may_linger = false;
     spin_own_thread();
@@ -204,7 +267,7 @@ static void *member_main(void *argument)
             crew.seeking++;
         } else if (!spin_for_job(&spin, may_linger) && !crew.stopping) {
             may_linger = false;
-            sleep_for_job(argument); /* it is woken at once if a job came meanwhile */
+            sleep_for_job(member); /* it is woken at once if a job came meanwhile */
         }
     }
     engine_unlock();
@@ -243,7 +306,11 @@ static bool wake_member(void)
 
 void crew_dispatch(void)
 {
-    int wanted = startable(JOB_BLOCKING) + startable(JOB_BULK) + startable(JOB_BRIEF);
+    int wanted = 0;
+    for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
+        wanted += startable(kind);
+    if (callbacks_are_held_up())
+        start_patrol();
     if (wanted > 0)
         crew.called = true;
     while (crew.seeking < wanted)
@@ -272,6 +339,7 @@ ferry_status crew_start(void)
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
         TAILQ_INIT(&crew.ready[kind]);
     crew.most_running[JOB_BLOCKING] = INT_MAX;
+    crew.most_running[JOB_CALLBACK] = cores > CALLBACKS_AT_ONCE ? cores : CALLBACKS_AT_ONCE;
     crew.most_running[JOB_BULK] = cores;
     crew.most_running[JOB_BRIEF] = cores > 1 ? cores - 1 : 1;
     crew.seeking = 0;

@@ -91,7 +91,11 @@ static void settle(void)
 
 void engine_lock(void)
 {
+    if (pthread_mutex_trylock(&engine.lock) == 0)
+        return;
+    crew_wait_for_lock(true);
     pthread_mutex_lock(&engine.lock);
+    crew_wait_for_lock(false);
 }
 
 void engine_wake_on_unlock(_Atomic uint32_t *futex)

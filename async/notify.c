@@ -102,7 +102,7 @@ ferry_status ferry_notify(ferry_signal signal, void (*callback)(ferry_status sta
         return status;
     notice->callback = callback;
     notice->user = user;
-    notice->job = (struct job){tell_on_crew, .kind = JOB_BLOCKING};
+    notice->job = (struct job){tell_on_crew, .kind = JOB_CALLBACK};
 
     engine_lock();
     struct timeline *pending = signal_pending_on(signal);
