@@ -8,6 +8,7 @@
 #include "pool/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -68,6 +69,18 @@ static void describe_end(const struct worker *worker, const int *status, char *t
         snprintf(text, size, "ended");
 }
 
+/* A process that has dropped root may no longer signal the worker that it started. But a socket
+ * signals its owner with the rights that were held when that owner was set: see fcntl(2). */
+static void kill_worker(const struct worker *worker, int pidfd)
+{
+    /* The number may be another's by now, if the application reaps children. */
+    long result = pidfd >= 0 ? syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0)
+                             : kill(worker->pid, SIGKILL);
+    if (result != 0 && errno != ESRCH && fcntl(worker->kill_switch[0], F_SETSIG, SIGKILL) == 0 &&
+        fcntl(worker->kill_switch[0], F_SETFL, O_ASYNC) == 0)
+        send(worker->kill_switch[1], "", 1, MSG_NOSIGNAL);
+}
+
 static void reap(struct job *reaper)
 {
     struct worker *worker = CONTAINER_OF(reaper, struct worker, reaper);
@@ -76,12 +89,11 @@ static void reap(struct job *reaper)
     engine_unlock();
     bool lives_on =
         hung_up && poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, HANG_UP_GRACE_MS) == 0;
-    if (pidfd >= 0) /* the number may be another's by now, if the application reaps children */
-        syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0);
-    else
-        kill(worker->pid, SIGKILL);
+    kill_worker(worker, pidfd);
+    /* This wakes a request though a child of a kernel's holds the other end. It also tells a worker
+     * that no signal has reached to exit. */
+    shutdown(worker->control, SHUT_RDWR);
     bool known = process_reap(worker->pid, &status);
-    shutdown(worker->control, SHUT_RDWR); /* a child of a kernel's may still hold the other end */
     engine_lock();
 
     if (lives_on)
@@ -215,16 +227,30 @@ void worker_tell(struct worker *worker, const struct request *request)
     send(worker->control, request, sizeof *request, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+/* As process_vm_readv() and process_vm_writev(). A change of user forbids those, as may a seccomp
+ * filter, and then the slower file is used. */
+static ssize_t move_bytes(const struct worker *worker, uint64_t address, void *host, size_t bytes,
+                          bool write)
+{
+    struct iovec here = {host, bytes}, there = {(void *)address, bytes};
+    ssize_t count =
+        (write ? process_vm_writev : process_vm_readv)(worker->pid, &here, 1, &there, 1, 0);
+    if (count >= 0 || (errno != EPERM && errno != ENOSYS) || worker->memory < 0)
+        return count;
+    count = (write ? pwritev : preadv)(worker->memory, &here, 1, (off_t)address);
+    if (count == 0 || (count < 0 && errno == EIO))
+        errno = count == 0 ? ESRCH : EFAULT;
+    return count > 0 ? count : -1;
+}
+
 ferry_status worker_reach(struct worker *worker, uint64_t address, void *host, size_t bytes,
                           bool write)
 {
     for (size_t done = 0; done < bytes;) {
         if (worker->condemned)
             return report_loss(worker, NULL);
-        struct iovec here = {(char *)host + done, bytes - done};
-        struct iovec there = {(void *)(address + done), bytes - done};
         ssize_t count =
-            (write ? process_vm_writev : process_vm_readv)(worker->pid, &here, 1, &there, 1, 0);
+            move_bytes(worker, address + done, (char *)host + done, bytes - done, write);
         if (count < 0 && errno == ESRCH)
             return report_loss(worker, NULL);
         if (count < 0)
@@ -273,6 +299,8 @@ static ferry_status spawn(struct worker *worker, const int *fds)
     if (birth.error != 0)
         return fail(FERRY_UNAVAILABLE, "cannot start %s: %m", home_file("worker").text);
 
+    fcntl(worker->kill_switch[0], F_SETOWN, worker->pid);
+
     /* The bell's end tells of a death too, but not while a forked child holds it open. */
     int pidfd = fd_lift((int)syscall(SYS_pidfd_open, worker->pid, 0));
     ferry_status status = watch_open(&worker->life, pidfd, on_life);
@@ -282,6 +310,14 @@ static ferry_status spawn(struct worker *worker, const int *fds)
         watch_life(worker);
     engine_unlock();
     return status;
+}
+
+/* Once the worker has answered, as the file stands for the program that runs when it is opened. */
+static void open_memory(struct worker *worker)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/mem", worker->pid);
+    worker->memory = fd_lift(open(path, O_RDWR | O_CLOEXEC));
 }
 
 static ferry_status make_ring(struct worker *worker, int *fd)
@@ -301,7 +337,8 @@ void worker_init(struct worker *worker, ferry_device *device, double kernel_time
     worker->asking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     worker->reaper = (struct job){reap, .kind = JOB_BLOCKING};
     worker->reaped = EVENT_INITIALIZER;
-    worker->control = worker->pidfd = -1;
+    worker->control = worker->pidfd = worker->memory = -1;
+    worker->kill_switch[0] = worker->kill_switch[1] = -1;
 }
 
 ferry_status worker_start(struct worker *worker)
@@ -313,7 +350,7 @@ ferry_status worker_start(struct worker *worker)
     engine_unlock();
 
     int pair[2];
-    ferry_status status = fd_pair(SOCK_SEQPACKET, pair)
+    ferry_status status = fd_pair(SOCK_SEQPACKET, pair) && fd_pair(SOCK_STREAM, worker->kill_switch)
                               ? FERRY_OK
                               : fail(FERRY_IO, "cannot create a socket for the worker: %m");
     worker->control = pair[0];
@@ -329,7 +366,9 @@ ferry_status worker_start(struct worker *worker)
         fd_close(&fds[i]);
 
     struct request hello = {VERB_HELLO, PROTOCOL_VERSION, .bytes = (uint64_t)getpid()};
-    return status == FERRY_OK ? worker_ask(worker, &hello, -1, NULL) : status;
+    if (status == FERRY_OK && (status = worker_ask(worker, &hello, -1, NULL)) == FERRY_OK)
+        open_memory(worker);
+    return status;
 }
 
 void worker_stop(struct worker *worker)
@@ -350,6 +389,9 @@ void worker_stop(struct worker *worker)
     channel_close(&worker->channel);
     fd_close(&worker->pidfd);
     fd_close(&worker->control);
+    fd_close(&worker->kill_switch[0]);
+    fd_close(&worker->kill_switch[1]);
+    fd_close(&worker->memory);
     if (worker->ring)
         munmap(worker->ring, sizeof *worker->ring);
     worker->ring = NULL;

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 SUITE(loss);
@@ -173,6 +174,55 @@ Test(loss, an_endless_kernel_ends_at_the_timeout)
     lose_to("never_return", NULL, 0);
     ERROR_SAYS("timeout");
     check_close_and_a_new_start();
+}
+
+static void require_own_worker_of_root(void)
+{
+    require(FERRY_ISOLATED);
+    require_this_rank("only its server has a worker to kill");
+    if (geteuid() != 0)
+        cr_skip_test("only root can become another user");
+}
+
+/* The saved user stays root, which gives no right to signal or trace. */
+static void become(uid_t user)
+{
+    if (setresuid(user, user, 0) != 0)
+        cr_skip_test("this namespace has no user %u", user);
+    EQUAL(prctl(PR_SET_DUMPABLE, 1), 0); /* for a leak checker */
+}
+
+enum { NOBODY = 65534 };
+
+Test(loss, the_timeout_ends_even_a_stopped_worker_after_the_caller_has_dropped_root)
+{
+    require_own_worker_of_root();
+    reopen(SIZED(ferry_device_options, .kernel_timeout = 0.1));
+    ferry_kernel *endless = libc_kernel(device, "never_return");
+    pid_t worker = (pid_t)device_info(device).pid;
+    EQUAL(kill(worker, SIGSTOP), 0);
+    become(NOBODY);
+    HOLDS(kill(worker, 0) != 0);
+    OK(ferry_launch(queue, endless, 1, NULL, 0, NULL));
+    GIVES(FERRY_DEVICE_LOST, ferry_finish(queue));
+    ERROR_SAYS("timeout");
+    become(0);
+    HOLDS(!process_exists(worker));
+}
+
+Test(loss, memory_of_the_worker_stays_in_reach_after_the_caller_has_dropped_root)
+{
+    require_own_worker_of_root();
+    ferry_buffer own = new_words(device, 1, 5), adopted, wild;
+    OK(ferry_adopt(device, buffer_info(own).device_address, 4, &adopted));
+    OK(ferry_adopt(device, 0x1000, 4, &wild));
+    become(NOBODY);
+    uint32_t word = word_at(adopted, 0) + 1;
+    OK(ferry_write(queue, adopted, 0, &word, 4, NULL));
+    EQUAL(word_at(own, 0), 6);
+    OK(ferry_read(queue, &word, wild, 0, 4, NULL));
+    GIVES(FERRY_INVALID, ferry_finish(queue));
+    become(0);
 }
 
 Test(loss, time_spent_waiting_does_not_count_against_a_kernel)
