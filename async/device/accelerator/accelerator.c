@@ -5,7 +5,6 @@
 #include "async/device/pages.h"
 #include "pool/error.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -150,14 +149,14 @@ bool accelerator_is_direct(ferry_device *device, const void *host, size_t bytes)
 
 struct touching {
     char *base;
-    atomic_int error;
+    atomic_bool failed;
 };
 
 static void touch(void *user, size_t offset, size_t bytes)
 {
     struct touching *touching = user;
-    if (TEMP_FAILURE_RETRY(madvise(touching->base + offset, bytes, MADV_POPULATE_WRITE)) != 0)
-        touching->error = errno;
+    if (pages_warm(touching->base + offset, bytes) != FERRY_OK)
+        touching->failed = true;
 }
 
 /* A driver pins huge pages that are there already several times faster than it gets its own. */
@@ -169,9 +168,9 @@ static ferry_status obtain_pinned(struct region_source *source, struct region *r
         return status;
     struct touching touching = {.base = region->base};
     crew_split(touch, &touching, region->bytes, TOUCH_SLICE);
-    errno = touching.error;
-    status = errno != 0
-                 ? fail(FERRY_NO_MEMORY, "cannot populate %zu bytes of memory: %m", region->bytes)
+    status = touching.failed
+                 ? fail(FERRY_NO_MEMORY, "cannot populate %zu bytes: the host is out of memory",
+                        region->bytes)
                  : device->kind->pin(device, region->base, region->bytes, &region->handle);
     if (status != FERRY_OK)
         munmap(region->base, region->bytes);

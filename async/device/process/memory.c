@@ -6,6 +6,7 @@
 #include "async/system.h"
 #include "pool/error.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -159,6 +160,7 @@ void shared_give_back(struct shared_memory *memory, struct worker *worker, struc
     worker_tell(worker,
                 &(struct request){VERB_UNMAP, region->device_address + offset, .bytes = bytes});
     munmap(region->base + offset, bytes);
+    /* gVisor punches no holes. There the pages stay, for the next region that claims this part. */
     fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)in_file, (off_t)bytes);
     pthread_mutex_lock(&memory->lock);
     disclaim(memory, in_file, bytes);
@@ -173,7 +175,11 @@ static ferry_status warm_again(struct shared_memory *memory, struct worker *work
     size_t end = extract->offset + extract->bytes;
     for (size_t at = extract->offset, hole = at, bytes; status == FERRY_OK; at += bytes) {
         if (at == hole) {
-            at = (size_t)lseek(memory->fd, (off_t)at, SEEK_DATA); /* -1 is past the end too */
+            off_t data = lseek(memory->fd, (off_t)at, SEEK_DATA);
+            if (data < 0 && errno == ENXIO)
+                break;
+            /* gVisor cannot tell data from holes. Then all counts as data, up to a hole at -1. */
+            at = data < 0 ? at : (size_t)data;
             hole = (size_t)lseek(memory->fd, (off_t)at, SEEK_HOLE);
         }
         if (at >= end)
