@@ -50,6 +50,7 @@ int main(int argc, char **argv)
 {
     argp_program_version_hook = print_version;
     argp_err_exit_status = COMMAND_USAGE;
+    serve_dismiss_at_exit();
 
     /* In order, so that parsing stops at the subcommand and leaves its options alone. */
     int first;

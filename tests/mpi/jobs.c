@@ -38,6 +38,21 @@ Test(job, a_stream_over_two_servers_equals_one_on_this_rank)
     PRINTS("cmp out.raw expected.raw && wc -c < out.raw", "3145730\n");
 }
 
+Test(job, a_command_that_opens_no_device_of_a_server_ends_it_with_success)
+{
+    scratch_file("in.raw", scratch_noise(4096, 1), 4096);
+    CONTAINS(EXITS(MPIRUN "-np 1 ferry --version : -np 1 ferry serve", 0, ""), "ferry ");
+    CONTAINS(EXITS(MPIRUN "-np 1 ferry devices : -np 1 ferry serve", 0, ""), "process");
+    PRINTS(MPIRUN "-np 1 " FIR "-i in.raw -o out.raw : -np 1 ferry serve; echo $?", "0\n");
+}
+
+Test(job, a_command_in_a_script_leaves_the_servers_to_a_later_one)
+{
+    PRINTS("FERRY_DEVICE=mpi:1 " MPIRUN "-np 1 sh -c 'ferry --version > /dev/null && unaware 1' "
+           ": -np 1 ferry serve",
+           "mpi:1/process, 12 times\n");
+}
+
 Test(job, after_a_dismissal_the_mpi_that_ferry_began_is_over)
 {
     CONTAINS(EXITS(MPIRUN "-np 1 dismissing : -np 1 ferry serve", 0, ""), "finali");
