@@ -57,6 +57,7 @@ add_executable(conformance
   async/device/devices.c
   async/device/loops.c
   async/device/loss.c
+  async/device/old_kernel.c
   async/device/restart.c
   async/device/several.c
   async/mapping/mistakes.c
@@ -81,7 +82,7 @@ add_executable(conformance_in_turn $<TARGET_OBJECTS:conformance>)
 get_target_property(libraries conformance LINK_LIBRARIES)
 target_link_libraries(conformance_in_turn PRIVATE ${libraries} test_in_turn)
 add_dependencies(conformance_in_turn conformance)
-set(fresh "application/*|devices/*|steady_state/*|pools/*page_faults")
+set(fresh "application/*|devices/*|old_kernel/*|steady_state/*|pools/*page_faults")
 
 # For the tests that need a process with a main() of its own.
 foreach(program background daemon fork_first fork_later handle_signals leave_early)

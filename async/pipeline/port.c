@@ -164,7 +164,7 @@ static ssize_t try_fd(struct port *port, char *data, size_t bytes)
     if (port->end.mode == FD_NOWAIT) {
         struct iovec vector = {data, bytes};
         ssize_t moved = (port->is_sink ? pwritev2 : preadv2)(fd, &vector, 1, -1, RWF_NOWAIT);
-        if (moved >= 0 || errno != EOPNOTSUPP)
+        if (moved >= 0 || (errno != EOPNOTSUPP && errno != EPERM))
             return moved;
         port->end.mode = FD_POLLED;
     }

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -227,15 +228,15 @@ void worker_tell(struct worker *worker, const struct request *request)
     send(worker->control, request, sizeof *request, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* As process_vm_readv() and process_vm_writev(). A change of user forbids those, as may a seccomp
- * filter, and then the slower file is used. */
+/* As process_vm_readv() and process_vm_writev(). A change of user, a seccomp filter or gVisor may
+ * refuse those, and then the slower file is used. */
 static ssize_t move_bytes(const struct worker *worker, uint64_t address, void *host, size_t bytes,
                           bool write)
 {
     struct iovec here = {host, bytes}, there = {(void *)address, bytes};
     ssize_t count =
         (write ? process_vm_writev : process_vm_readv)(worker->pid, &here, 1, &there, 1, 0);
-    if (count >= 0 || (errno != EPERM && errno != ENOSYS) || worker->memory < 0)
+    if (count >= 0 || errno == EFAULT || errno == ESRCH || worker->memory < 0)
         return count;
     count = (write ? pwritev : preadv)(worker->memory, &here, 1, (off_t)address);
     if (count == 0 || (count < 0 && errno == EIO))
@@ -315,7 +316,10 @@ static ferry_status spawn(struct worker *worker, const int *fds)
 /* Once the worker has answered, as the file stands for the program that runs when it is opened. */
 static void open_memory(struct worker *worker)
 {
-    char path[32];
+    /* In the /proc of another PID namespace, the worker's number is another process's. */
+    char path[32] = "";
+    if (readlink("/proc/self", path, sizeof path - 1) < 0 || strtol(path, NULL, 10) != getpid())
+        return;
     snprintf(path, sizeof path, "/proc/%d/mem", worker->pid);
     worker->memory = fd_lift(open(path, O_RDWR | O_CLOEXEC));
 }
