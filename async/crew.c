@@ -25,8 +25,11 @@
 /* This many callbacks run at once, or one for each core, beside those that have blocked. */
 #define CALLBACKS_AT_ONCE 16
 
-/* A callback that has computed for this long may be spinning until another has run. */
-#define LONG_CALLBACK (8 * MILLISECOND)
+/* Likewise for calls of drivers. A busy queue has two, and a GPU runs up to 32 queues at once. */
+#define DRIVER_JOBS_AT_ONCE 64
+
+/* A job that has computed for this long may be spinning until another has run. */
+#define LONG_JOB (8 * MILLISECOND)
 
 struct member {
     pthread_t thread;
@@ -38,9 +41,9 @@ struct member {
 /* A job while it runs. */
 struct shift {
     enum job_kind kind;
-    const struct member *member; /* NULL on a thread of the user's, which runs no callback */
+    const struct member *member; /* NULL on a thread of the user's, which only copies */
     bool patrolled;
-    uint64_t patrolled_at; /* of a callback, by its thread's CPU time */
+    uint64_t patrolled_at; /* by its thread's CPU time */
     atomic_bool waits_for_lock;
     LIST_ENTRY(shift) link;
 };
@@ -117,31 +120,30 @@ static bool is_runnable(const struct member *member)
 }
 
 /* The clock alone cannot tell: on busy cores, each further thread would make more look blocked. */
-static bool callback_has_blocked(struct shift *shift)
+static bool has_blocked(struct shift *shift)
 {
     if (!shift->patrolled) {
         shift->patrolled_at = cpu_time_of(shift->member);
         return false;
     }
-    return cpu_time_of(shift->member) - shift->patrolled_at > LONG_CALLBACK ||
+    return cpu_time_of(shift->member) - shift->patrolled_at > LONG_JOB ||
            (!is_runnable(shift->member) && !shift->waits_for_lock);
 }
 
-static bool callbacks_are_held_up(void)
+/* Whether jobs of this kind wait for the places of others, which may have blocked. */
+static bool is_held_up(enum job_kind kind)
 {
-    return crew.ready_count[JOB_CALLBACK] > startable(JOB_CALLBACK);
+    return (kind == JOB_DRIVER || kind == JOB_CALLBACK) && crew.ready_count[kind] > startable(kind);
 }
 
 static void patrol(struct watch *watch)
 {
     (void)watch;
-    bool held_up = callbacks_are_held_up();
     struct shift *shift;
     LIST_FOREACH(shift, &crew.shifts, link) {
-        if (shift->kind == JOB_CALLBACK && !held_up)
+        if (shift->kind != JOB_BRIEF && !is_held_up(shift->kind))
             continue;
-        if (shift->kind == JOB_CALLBACK ? callback_has_blocked(shift)
-                                        : shift->kind == JOB_BRIEF && shift->patrolled)
+        if (shift->kind == JOB_BRIEF ? shift->patrolled : has_blocked(shift))
             make_blocking(shift);
         shift->patrolled = true;
     }
@@ -226,7 +228,7 @@ static struct job *next_job(void)
 
 static bool spin_for_job(struct spin *spin, bool may_linger)
 {
-    int others = crew.running[JOB_BLOCKING] + crew.running[JOB_CALLBACK];
+    int others = crew.running[JOB_BLOCKING] + crew.running[JOB_DRIVER] + crew.running[JOB_CALLBACK];
     bool has_core = spare_cores() - others > crew.spinning_members;
     if (!has_core && !may_linger)
         return false;
@@ -309,7 +311,7 @@ void crew_dispatch(void)
     int wanted = 0;
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
         wanted += startable(kind);
-    if (callbacks_are_held_up())
+    if (is_held_up(JOB_DRIVER) || is_held_up(JOB_CALLBACK))
         start_patrol();
     if (wanted > 0)
         crew.called = true;
@@ -339,6 +341,7 @@ ferry_status crew_start(void)
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
         TAILQ_INIT(&crew.ready[kind]);
     crew.most_running[JOB_BLOCKING] = INT_MAX;
+    crew.most_running[JOB_DRIVER] = DRIVER_JOBS_AT_ONCE;
     crew.most_running[JOB_CALLBACK] = cores > CALLBACKS_AT_ONCE ? cores : CALLBACKS_AT_ONCE;
     crew.most_running[JOB_BULK] = cores;
     crew.most_running[JOB_BRIEF] = cores > 1 ? cores - 1 : 1;

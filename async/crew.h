@@ -11,7 +11,8 @@
 /* In the order in which threads take them. */
 enum job_kind {
     JOB_BLOCKING, /* may wait for anything, so it gets a thread at once */
-    JOB_CALLBACK, /* the user's: a few run at once, and one that blocks makes room for another */
+    JOB_DRIVER,   /* calls a driver: some run at once, and one that blocks makes room for another */
+    JOB_CALLBACK, /* the user's: likewise, with places of their own */
     JOB_BULK,     /* computes for long; one runs for each core */
     JOB_BRIEF,    /* soon done, so its thread still counts as watching the devices */
     JOB_KINDS
@@ -63,8 +64,8 @@ void crew_dispatch(void);
 /* The calling thread is about to wait; if it is in a job, that is a blocking one from now on. */
 void crew_will_wait(void);
 
-/* Without the lock. The calling thread is waiting for that lock, or no longer. A callback does not
- * count as blocked by it. */
+/* Without the lock. The calling thread is waiting for that lock, or no longer. A job does not count
+ * as blocked by it. */
 void crew_wait_for_lock(bool waiting);
 
 /* engine_spin() for a thread that waits for a signal, kept brief unless a core is free. */

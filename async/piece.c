@@ -248,7 +248,7 @@ ferry_status ferry_call(ferry_queue *queue, ferry_status (*function)(void *user)
     if (status == FERRY_OK) {
         struct piece piece;
         piece_begin(&piece, queue);
-        add_function(&piece, WORK_CALL, function, user, JOB_BLOCKING);
+        add_function(&piece, WORK_CALL, function, user, JOB_CALLBACK);
         status = piece_end(&piece, NULL, 0, done);
     }
     return signal_refusal(status, done);

@@ -238,6 +238,74 @@ Test(notices, a_callback_that_blocks_holds_up_nothing_but_the_close)
     EQUAL(slow.calls, 1);
 }
 
+static void count_notice(ferry_status status, void *calls)
+{
+    if (status == FERRY_OK)
+        count_call(calls);
+}
+
+/* For the callbacks that may run at once, and for a few that the machine holds up. */
+static size_t spare_threads(void)
+{
+    return 64 + (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+Test(notices, thousands_of_callbacks_and_calls_that_do_not_block_share_a_few_threads)
+{
+    enum { CALLBACKS = 5000, QUEUES = 500 };
+    atomic_uint calls = 0;
+    ferry_signal done;
+    struct gate *gate = start_held(queue, &done);
+    for (size_t i = 0; i < CALLBACKS; i++)
+        OK(ferry_notify(done, count_notice, &calls));
+    for (size_t i = 0; i < QUEUES; i++) {
+        ferry_queue *follower = new_queue(device);
+        OK(ferry_after(follower, done));
+        OK(ferry_call(follower, count_call, &calls, NULL));
+    }
+    size_t threads = count_threads();
+    gate_open(gate);
+    AWAIT(calls == CALLBACKS + QUEUES);
+    AT_MOST(count_threads(), threads + spare_threads());
+}
+
+struct meeting {
+    unsigned expected;
+    bool spins;
+    atomic_uint arrived;
+};
+
+static void meet(ferry_status status, void *user)
+{
+    struct meeting *meeting = user;
+    count_notice(status, &meeting->arrived);
+    while (meeting->arrived < meeting->expected)
+        if (!meeting->spins)
+            nap();
+}
+
+static void check_all_meet(size_t count, bool spins)
+{
+    struct meeting meeting = {(unsigned)count, .spins = spins};
+    ferry_signal done;
+    struct gate *gate = start_held(queue, &done);
+    for (size_t i = 0; i < count; i++)
+        OK(ferry_notify(done, meet, &meeting));
+    gate_open(gate);
+    OK(close_device(device));
+    EQUAL(meeting.arrived, count);
+}
+
+Test(notices, callbacks_that_sleep_until_all_have_begun_each_get_a_thread)
+{
+    check_all_meet(spare_threads(), false);
+}
+
+Test(notices, callbacks_that_spin_until_all_have_begun_each_get_a_thread)
+{
+    check_all_meet(20, true);
+}
+
 Test(notices, a_callback_cannot_close_the_device_that_would_wait_for_it)
 {
     struct notice notice = {.closes = device};
