@@ -25,14 +25,37 @@ bool device_submit(ferry_device *device, struct work *work)
     return false;
 }
 
+static void stop_wanting(ferry_queue *queue)
+{
+    TAILQ_REMOVE(&queue->device->wanting, queue, wanting_link);
+    queue->wants_device = false;
+}
+
+/* Once the device is full again, the other queues would only be refused. */
+static void admit_queues(struct deferred *admit)
+{
+    ferry_device *device = CONTAINER_OF(admit, ferry_device, admit);
+    for (ferry_queue *queue; (queue = TAILQ_FIRST(&device->wanting));) {
+        stop_wanting(queue);
+        queue_advance(&queue->advance);
+        if (queue->wants_device)
+            break;
+    }
+}
+
 void device_has_room(ferry_device *device)
 {
-    ferry_queue *queue;
-    while ((queue = TAILQ_FIRST(&device->wanting))) {
-        TAILQ_REMOVE(&device->wanting, queue, wanting_link);
-        queue->wants_device = false;
-        engine_defer(&queue->advance);
-    }
+    device->admit.run = admit_queues;
+    if (!TAILQ_EMPTY(&device->wanting))
+        engine_defer(&device->admit);
+}
+
+void device_has_room_for(ferry_queue *queue)
+{
+    if (!queue->wants_device)
+        return;
+    stop_wanting(queue);
+    engine_defer(&queue->advance);
 }
 
 void device_lose(ferry_device *device, struct cause *cause)

@@ -104,8 +104,9 @@ struct ferry_device {
     /* Under the engine's lock. */
     struct queue_list queues;
     struct queue_list wanting; /* those that found no room on the device */
-    size_t notices;            /* callbacks of its signals that have not returned */
-    struct event released;     /* a queue has been, or the last notice */
+    struct deferred admit;
+    size_t notices;        /* callbacks of its signals that have not returned */
+    struct event released; /* a queue has been, or the last notice */
     struct timeline_list spare_timelines;
     TAILQ_HEAD(, device_pool) pools;
     struct cause *lost;
@@ -127,6 +128,7 @@ void device_use_cores(ferry_device *device, size_t cores);
 /* The kind's submit(), tried again when there is room. */
 bool device_submit(ferry_device *device, struct work *work);
 void device_has_room(ferry_device *device);
+void device_has_room_for(ferry_queue *queue); /* where each queue has room of its own */
 
 /* Fails every queue. The device no longer touches any memory. */
 void device_lose(ferry_device *device, struct cause *cause);

@@ -182,14 +182,26 @@ static ferry_status check_close(ferry_device *device)
     return status == FERRY_OK ? device_pools_check_wait(device) : status;
 }
 
-/* Waits for one queue, or for the callbacks of signals. False if nothing was left. */
-static bool wait_for_some_work(ferry_device *device)
+/* The last that has work or is leaving, or NULL. The idle ones behind it go to the front, so that
+ * the next search does not pass them again. */
+static ferry_queue *find_busy_queue(ferry_device *device)
 {
-    engine_lock();
     ferry_queue *queue;
     TAILQ_FOREACH_REVERSE(queue, &device->queues, queue_list, link)
         if (!queue_is_idle(queue) || queue->leaving)
             break;
+    for (ferry_queue *idle; queue && (idle = TAILQ_NEXT(queue, link));) {
+        TAILQ_REMOVE(&device->queues, idle, link);
+        TAILQ_INSERT_HEAD(&device->queues, idle, link);
+    }
+    return queue;
+}
+
+/* Waits for one queue, or for the callbacks of signals. False if nothing was left. */
+static bool wait_for_some_work(ferry_device *device)
+{
+    engine_lock();
+    ferry_queue *queue = find_busy_queue(device);
     device->released.happened = false;
     bool busy = queue || device->notices > 0;
     if (queue && !queue->leaving)

@@ -182,10 +182,12 @@ void work_prior_ended(struct waiter *after)
     engine_defer(&work->queue->advance);
 }
 
-void queue_offer_to_followers(ferry_queue *queue, uint64_t tick)
+void queue_offer_to_followers(ferry_queue *queue, uint64_t tick, uint64_t unissued)
 {
-    struct waiter *waiter = NULL;
-    while ((waiter = waiter_before(queue->timeline, waiter)) && waiter->tick >= tick)
+    if (queue->next)
+        unissued = min_size(unissued, queue->next->tick);
+    for (struct waiter *waiter = waiter_first_from(queue->timeline, tick);
+         waiter && waiter->tick < unissued; waiter = waiter_next(waiter))
         if (waiter->fire == work_prior_ended)
             engine_defer(&CONTAINER_OF(waiter, struct work, after)->queue->advance);
 }

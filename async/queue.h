@@ -84,8 +84,9 @@ void queue_run_on_host(struct job *job);
 /* The body of `work->after.fire`. */
 void work_prior_ended(struct waiter *after);
 
-/* The device has issued the queue's work of this tick, so others may now follow it. */
-void queue_offer_to_followers(ferry_queue *queue, uint64_t tick);
+/* The device has issued the queue's work of `tick`, so others may now follow that and the marks
+ * behind it. `unissued` is the tick of the next work that the device holds, or UINT64_MAX. */
+void queue_offer_to_followers(ferry_queue *queue, uint64_t tick, uint64_t unissued);
 
 /* No more work starts, and what the device can still skip is withdrawn. The first cause wins. */
 void queue_fail(ferry_queue *queue, struct cause *cause);

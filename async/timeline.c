@@ -142,10 +142,14 @@ void waiter_withdraw(struct waiter *waiter)
     engine_add_dependents(-1);
 }
 
-struct waiter *waiter_before(struct timeline *timeline, struct waiter *waiter)
+struct waiter *waiter_first_from(struct timeline *timeline, uint64_t tick)
 {
-    return waiter ? RB_PREV(waiter_tree, &timeline->waiters, waiter)
-                  : RB_MAX(waiter_tree, &timeline->waiters);
+    return RB_NFIND(waiter_tree, &timeline->waiters, &(struct waiter){.tick = tick - 1});
+}
+
+struct waiter *waiter_next(struct waiter *waiter)
+{
+    return RB_NEXT(waiter_tree, &waiter->timeline->waiters, waiter);
 }
 
 void timeline_advance(struct timeline *timeline, struct cause *cause, bool quiet)

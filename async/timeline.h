@@ -58,8 +58,9 @@ ferry_status signal_check(ferry_signal signal);
 void signal_notify(ferry_signal signal, struct waiter *waiter);
 void waiter_withdraw(struct waiter *waiter);
 
-/* The timeline's waiters from the last to the first: begin with NULL. */
-struct waiter *waiter_before(struct timeline *timeline, struct waiter *waiter);
+/* The timeline's waiters for `tick` or a later one, in order. NULL follows the last. */
+struct waiter *waiter_first_from(struct timeline *timeline, uint64_t tick);
+struct waiter *waiter_next(struct waiter *waiter);
 
 /* Without the lock. Ends a call that enqueues: a refusal leaves a failed signal in `done`. */
 ferry_status signal_refusal(ferry_status status, ferry_signal *done);

@@ -182,11 +182,11 @@ __attribute__((cold, noinline)) static void free_guarded(ferry_pool *pool, struc
 }
 
 /* A watcher is told of every change, a pinned buffer must be found by its address, and a label is
- * changed only under the lock. */
+ * changed only under the lock. So are uses forgotten, or each later free would test them all. */
 static bool may_shelve(const ferry_pool *pool, const struct buffer *buffer)
 {
     if (pool->watch || pool->source->is_host || buffer->adopted || *buffer->label ||
-        buffer_is_worn_out(buffer))
+        buffer_is_worn_out(buffer) || buffer->use_count > COUNT_OF(buffer->first_uses))
         return false;
     for (uint32_t i = 0; i < buffer->use_count; i++)
         if (!pool->runtime->ended(buffer->uses[i]))

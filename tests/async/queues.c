@@ -1,4 +1,5 @@
 /* Queues keep order, run on their own, wait for each other when told to, and are bounded. */
+#include "support/census.h"
 #include "support/fixture.h"
 
 #include <pthread.h>
@@ -225,4 +226,48 @@ Test(queues, four_threads_share_one)
         EQUAL(pthread_join(threads[i], NULL), 0);
     EQUAL(adder.faults, 0);
     EQUAL(word_at(adder.sum, 0), 4000);
+}
+
+Test(queues, a_thousand_with_a_launch_each_share_far_fewer_threads)
+{
+    enum { QUEUES = 1000 };
+    require_speed();
+    ferry_kernel *increment = increment_kernel(device);
+    ferry_buffer sum = new_words(device, 1, 0);
+    OK(ferry_launch(queue, increment, 1, FERRY_ARGS(ferry_at(sum, 0)), NULL));
+    OK(ferry_finish(queue)); /* a driver may block the first launch while it compiles */
+    struct gate *gate = hold_queue(queue);
+    ferry_signal start = mark(queue), done;
+    for (size_t i = 0; i < QUEUES; i++) {
+        ferry_queue *follower = new_queue(device);
+        OK(ferry_after(follower, start));
+        OK(ferry_launch(follower, increment, 1, FERRY_ARGS(ferry_at(sum, 0)), &done));
+        OK(ferry_after(queue, done));
+    }
+    size_t threads = count_threads();
+    gate_open(gate);
+    EQUAL(word_at(sum, 0), QUEUES + 1);
+    AT_MOST(count_threads(), threads + QUEUES * 3 / 4);
+}
+
+/* On a CPU device they have more launches ready than it takes at once. */
+Test(queues, many_can_name_one_buffer_and_crowd_the_device)
+{
+    enum { QUEUES = 40, LAUNCHES = 100 };
+    require_speed();
+    ferry_kernel *increment = increment_kernel(device);
+    ferry_buffer sum = new_words(device, 1, 0);
+    ferry_queue *queues[QUEUES];
+    struct gate *gate = hold_queue(queue);
+    ferry_signal start = mark(queue);
+    for (size_t i = 0; i < QUEUES; i++) {
+        queues[i] = new_queue(device);
+        OK(ferry_after(queues[i], start));
+        for (size_t j = 0; j < LAUNCHES; j++)
+            OK(ferry_launch(queues[i], increment, 1, FERRY_ARGS(ferry_at(sum, 0)), NULL));
+    }
+    gate_open(gate);
+    for (size_t i = 0; i < QUEUES; i++)
+        OK(ferry_finish(queues[i]));
+    EQUAL(word_at(sum, 0), QUEUES * LAUNCHES);
 }

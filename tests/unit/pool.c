@@ -194,10 +194,30 @@ static bool count_and_test_end(ferry_signal signal)
     return ended(signal);
 }
 
+static const struct pool_runtime counting = {
+    .ended = count_and_test_end, .await = await, .split = split_in_turn};
+
+Test(bare_pool, ended_uses_are_not_tested_again_in_each_later_life_of_a_buffer)
+{
+    enum { TIMELINES = 1000, LIVES = 100 };
+    start(0, 0);
+    pool.runtime = &counting;
+    struct buffer *shared = take(100, 0);
+    for (uint64_t i = 1; i <= TIMELINES; i++)
+        cr_assert_eq(buffer_add_use(shared, (ferry_signal){i, 1}), FERRY_OK);
+    ended_tick = 1;
+    ends_tested = 0;
+    ferry_buffer handle = {shared->last_id};
+    for (int i = 0; i < LIVES; i++) {
+        cr_assert_eq(ferry_free(handle), FERRY_OK);
+        cr_assert_eq(ferry_alloc(&pool, 100, 0, &handle), FERRY_OK);
+    }
+    cr_assert_leq(ends_tested, (size_t)2 * TIMELINES);
+}
+
 Test(bare_pool, a_use_costs_the_same_however_many_timelines_name_the_buffer)
 {
     enum { AT_ONCE = 4096, TIMELINES = 5 * AT_ONCE };
-    static const struct pool_runtime counting = {count_and_test_end, await, split_in_turn};
     start(0, 0);
     pool.runtime = &counting;
     struct buffer *shared = take(MIB, 0);

@@ -109,6 +109,7 @@ ferry_status stream_take_turn(struct stream *stream, bool all)
     engine_lock();
     while (!stream->queue->failure && (all ? !TAILQ_EMPTY(&stream->flying) : stream->hazards > 0)) {
         stream->changed.happened = false;
+        crew_will_wait();
         event_wait(&stream->changed, NEVER);
     }
     bool failed = stream->queue->failure;
@@ -165,7 +166,8 @@ static void issue(struct job *issuer)
         if (!stream->landing)
             crew_post(&stream->lander);
         stream->landing = true;
-        queue_offer_to_followers(stream->queue, flight->tick);
+        const struct flight *next = TAILQ_FIRST(&stream->pending);
+        queue_offer_to_followers(stream->queue, flight->tick, next ? next->tick : UINT64_MAX);
     }
     stream->issuing = false;
     event_set(&stream->changed);
@@ -182,8 +184,8 @@ struct stream *stream_new(struct accelerator *owner, ferry_queue *queue)
             .queue = queue,
             .pending = TAILQ_HEAD_INITIALIZER(stream->pending),
             .flying = TAILQ_HEAD_INITIALIZER(stream->flying),
-            .issuer = {issue, .kind = JOB_BLOCKING},
-            .lander = {land, .kind = JOB_BLOCKING},
+            .issuer = {issue, .kind = JOB_DRIVER},
+            .lander = {land, .kind = JOB_DRIVER},
             .changed = EVENT_INITIALIZER,
         };
     return stream;

@@ -217,6 +217,6 @@ bool lane_land(struct lane *lane)
     }
     if (lane->settled == lane->sent && has_failed(lane))
         lane_give_up(lane);
-    device_has_room(lane->queue->device);
+    device_has_room_for(lane->queue);
     return lane->landed == lane->submitted;
 }
