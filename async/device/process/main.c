@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct ring *ring;
@@ -107,6 +108,17 @@ static ferry_status greet(const struct request *hello)
     return pthread_atfork(NULL, NULL, in_forked_child) == 0 ? FERRY_OK : fail_heap();
 }
 
+/* Returns 0 or an errno value. Linux does the copy, so a wild address is an error and no crash. It
+ * is called directly, as a sanitizer's wrapper cannot see what orders the copy with kernels. */
+static int copy_with_file(const struct request *request, int fd)
+{
+    if (fd < 0)
+        return EMFILE;
+    long count = syscall(request->verb == VERB_READ ? SYS_pwrite64 : SYS_pread64, fd,
+                         request->subject, request->bytes, 0L);
+    return count < 0 ? errno : (uint64_t)count < request->bytes ? EFAULT : 0;
+}
+
 static ferry_status serve(const struct request *request, int fd, uint64_t *value)
 {
     ferry_status status;
@@ -118,6 +130,11 @@ static ferry_status serve(const struct request *request, int fd, uint64_t *value
         *value = (uintptr_t)address;
         fd_close(&fd);
         return status;
+    case VERB_READ:
+    case VERB_WRITE:
+        *value = (uint64_t)copy_with_file(request, fd);
+        fd_close(&fd);
+        return FERRY_OK;
     case VERB_WARM:
         return pages_warm(address, request->bytes);
     case VERB_UNMAP:

@@ -17,6 +17,8 @@ enum { CONTROL_FD = 3, BELL_FD, RING_FD, WORKER_FDS };
 enum verb {
     VERB_HELLO, /* `subject` is the protocol's version, and `bytes` the library's process */
     VERB_MAP,   /* `bytes` at `offset` of the attached file, if it can at `subject`; gives where */
+    VERB_READ,  /* `bytes` at `subject` into the attached file; gives 0 or an errno value */
+    VERB_WRITE, /* the other way */
     VERB_WARM,  /* `bytes` at `subject` */
     VERB_UNMAP, /* `bytes` at `subject`; has no reply */
     VERB_OPEN,  /* the attached file, or the one at the path `text`; gives the module */

@@ -12,7 +12,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -28,6 +27,9 @@
 /* With a kernel timeout, a request may take that long and this much more. */
 #define REQUEST_GRACE 2.0
 #define EXIT_GRACE SECOND
+
+/* The most adopted memory that a worker copies in one request. */
+#define COPY_REQUEST MIB
 
 /* A dying process closes its descriptors a moment before it has ended. */
 #define HANG_UP_GRACE_MS 250
@@ -228,36 +230,52 @@ void worker_tell(struct worker *worker, const struct request *request)
     send(worker->control, request, sizeof *request, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* As process_vm_readv() and process_vm_writev(). A change of user, a seccomp filter or gVisor may
- * refuse those, and then the slower file is used. */
-static ssize_t move_bytes(const struct worker *worker, uint64_t address, void *host, size_t bytes,
-                          bool write)
+static ferry_status fail_reach(uint64_t address, bool write)
 {
-    struct iovec here = {host, bytes}, there = {(void *)address, bytes};
-    ssize_t count =
-        (write ? process_vm_writev : process_vm_readv)(worker->pid, &here, 1, &there, 1, 0);
-    if (count >= 0 || errno == EFAULT || errno == ESRCH || worker->memory < 0)
-        return count;
-    count = (write ? pwritev : preadv)(worker->memory, &here, 1, (off_t)address);
-    if (count == 0 || (count < 0 && errno == EIO))
-        errno = count == 0 ? ESRCH : EFAULT;
-    return count > 0 ? count : -1;
+    return fail(errno == EFAULT ? FERRY_INVALID : FERRY_IO,
+                "cannot %s adopted memory at device address 0x%zx: %m", write ? "write" : "read",
+                (size_t)address);
+}
+
+/* The slower way, in which the worker copies its side from or to a file in memory. */
+static ferry_status reach_through_file(struct worker *worker, uint64_t address, char *host,
+                                       size_t bytes, bool write)
+{
+    int fd = -1;
+    ferry_status status = pages_create_file("ferry-copy", min_size(bytes, COPY_REQUEST), &fd);
+    for (size_t done = 0, part; status == FERRY_OK && done < bytes; done += part) {
+        part = min_size(bytes - done, COPY_REQUEST);
+        struct request request = {write ? VERB_WRITE : VERB_READ, address + done, .bytes = part};
+        uint64_t error = write && !fd_write(fd, host + done, part, 0) ? (uint64_t)errno : 0;
+        if (error == 0 && (status = worker_ask(worker, &request, fd, &error)) != FERRY_OK)
+            break;
+        if (error == 0 && !write && pread(fd, host + done, part, 0) != (ssize_t)part)
+            error = EIO;
+        if ((errno = (int)error) != 0)
+            status = fail_reach(address + done, write);
+    }
+    fd_close(&fd);
+    return status;
 }
 
 ferry_status worker_reach(struct worker *worker, uint64_t address, void *host, size_t bytes,
                           bool write)
 {
     for (size_t done = 0; done < bytes;) {
+        struct iovec here = {(char *)host + done, bytes - done};
+        struct iovec there = {(void *)(address + done), bytes - done};
         if (worker->condemned)
             return report_loss(worker, NULL);
         ssize_t count =
-            move_bytes(worker, address + done, (char *)host + done, bytes - done, write);
+            (write ? process_vm_writev : process_vm_readv)(worker->pid, &here, 1, &there, 1, 0);
         if (count < 0 && errno == ESRCH)
             return report_loss(worker, NULL);
+        /* A change of user forbids those calls, as may a seccomp filter, and gVisor may lack them.
+         */
+        if (count < 0 && errno != EFAULT)
+            return reach_through_file(worker, address + done, here.iov_base, here.iov_len, write);
         if (count < 0)
-            return fail(errno == EFAULT ? FERRY_INVALID : FERRY_IO,
-                        "cannot %s adopted memory at device address 0x%zx: %m",
-                        write ? "write" : "read", (size_t)(address + done));
+            return fail_reach(address + done, write);
         done += (size_t)count;
     }
     return FERRY_OK;
@@ -313,17 +331,6 @@ static ferry_status spawn(struct worker *worker, const int *fds)
     return status;
 }
 
-/* Once the worker has answered, as the file stands for the program that runs when it is opened. */
-static void open_memory(struct worker *worker)
-{
-    /* In the /proc of another PID namespace, the worker's number is another process's. */
-    char path[32] = "";
-    if (readlink("/proc/self", path, sizeof path - 1) < 0 || strtol(path, NULL, 10) != getpid())
-        return;
-    snprintf(path, sizeof path, "/proc/%d/mem", worker->pid);
-    worker->memory = fd_lift(open(path, O_RDWR | O_CLOEXEC));
-}
-
 static ferry_status make_ring(struct worker *worker, int *fd)
 {
     char *ring;
@@ -341,7 +348,7 @@ void worker_init(struct worker *worker, ferry_device *device, double kernel_time
     worker->asking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     worker->reaper = (struct job){reap, .kind = JOB_BLOCKING};
     worker->reaped = EVENT_INITIALIZER;
-    worker->control = worker->pidfd = worker->memory = -1;
+    worker->control = worker->pidfd = -1;
     worker->kill_switch[0] = worker->kill_switch[1] = -1;
 }
 
@@ -370,9 +377,7 @@ ferry_status worker_start(struct worker *worker)
         fd_close(&fds[i]);
 
     struct request hello = {VERB_HELLO, PROTOCOL_VERSION, .bytes = (uint64_t)getpid()};
-    if (status == FERRY_OK && (status = worker_ask(worker, &hello, -1, NULL)) == FERRY_OK)
-        open_memory(worker);
-    return status;
+    return status == FERRY_OK ? worker_ask(worker, &hello, -1, NULL) : status;
 }
 
 void worker_stop(struct worker *worker)
@@ -395,7 +400,6 @@ void worker_stop(struct worker *worker)
     fd_close(&worker->control);
     fd_close(&worker->kill_switch[0]);
     fd_close(&worker->kill_switch[1]);
-    fd_close(&worker->memory);
     if (worker->ring)
         munmap(worker->ring, sizeof *worker->ring);
     worker->ring = NULL;

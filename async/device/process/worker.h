@@ -14,10 +14,7 @@ struct worker {
 
     pthread_mutex_t asking; /* one request at a time */
     int control;
-
-    /* Rights over the worker that outlast a change of this process's user. */
     int kill_switch[2]; /* a socket pair: see kill_worker() */
-    int memory;         /* its /proc/PID/mem, or -1 */
 
     /* Under the engine's lock. */
     int pidfd;
