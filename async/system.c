@@ -14,9 +14,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -161,6 +163,21 @@ bool fd_pair(int type, int pair[2])
     fd_close(&pair[0]);
     fd_close(&pair[1]);
     return false;
+}
+
+/* A system that looks at the flags refuses an unknown one. */
+bool system_heeds_rwf_flags(void)
+{
+    static atomic_bool is_proven;
+    if (is_proven)
+        return true;
+    uint64_t count;
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (fd >= 0 && preadv2(fd, &(struct iovec){&count, sizeof count}, 1, -1, 1 << 30) < 0 &&
+        errno == EOPNOTSUPP)
+        is_proven = true;
+    fd_close(&fd);
+    return is_proven;
 }
 
 static bool write_all(int fd, const char *bytes, size_t size, off_t offset)

@@ -57,6 +57,9 @@ void fd_close(int *fd);
 /* A pair of connected local sockets. False, with errno, on failure. */
 bool fd_pair(int type, int pair[2]);
 
+/* For preadv2() and pwritev2(). gVisor may ignore their flags, and block despite RWF_NOWAIT. */
+bool system_heeds_rwf_flags(void);
+
 /* Writes all of the bytes, at `offset` or, if that is -1, at the descriptor's position. A closed
  * reader or the limit on a file's size raises no signal. False, with errno, on failure. */
 bool fd_write(int fd, const void *bytes, size_t size, off_t offset);

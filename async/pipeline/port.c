@@ -161,10 +161,12 @@ static ssize_t try_fd(struct port *port, char *data, size_t bytes)
     if (port->end.mode == FD_SOCKET)
         return port->is_sink ? send(fd, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL)
                              : recv(fd, data, bytes, MSG_DONTWAIT);
+    if (port->end.mode == FD_NOWAIT && !system_heeds_rwf_flags())
+        port->end.mode = FD_POLLED;
     if (port->end.mode == FD_NOWAIT) {
         struct iovec vector = {data, bytes};
         ssize_t moved = (port->is_sink ? pwritev2 : preadv2)(fd, &vector, 1, -1, RWF_NOWAIT);
-        if (moved >= 0 || (errno != EOPNOTSUPP && errno != EPERM))
+        if (moved >= 0 || errno != EOPNOTSUPP)
             return moved;
         port->end.mode = FD_POLLED;
     }

@@ -83,7 +83,7 @@ Test(old_kernel, pools_warm_grow_and_shrink_and_keep_what_is_written_meanwhile)
     }
 }
 
-Test(old_kernel, a_pipeline_runs_between_pipes)
+static void check_a_run_between_pipes(void)
 {
     enum { WORDS = 1000, BYTES = 4 * WORDS };
     const uint32_t *words = scratch_noise(BYTES, 1);
@@ -97,11 +97,44 @@ Test(old_kernel, a_pipeline_runs_between_pipes)
     SAME_BYTES(back, tripled(words, WORDS), BYTES);
 }
 
-Test(old_kernel, a_worker_is_timed_out_seen_to_crash_restarted_and_reached)
+Test(old_kernel, a_pipeline_runs_between_pipes)
+{
+    check_a_run_between_pipes();
+}
+
+/* A filter cannot make these calls ignore their flags, but it can make any use of them fatal. */
+Test(old_kernel, rwf_nowait_is_not_used_unless_the_system_refuses_an_unknown_flag)
+{
+    HOLDS(refuse(&(struct refusal){SYS_preadv2, .error = EIO}));
+    HOLDS(refuse(&(struct refusal){SYS_pwritev2, .error = EIO}));
+    check_a_run_between_pipes();
+}
+
+Test(old_kernel, adopted_memory_is_written_and_read_and_a_wild_address_is_an_error)
+{
+    require(FERRY_ISOLATED);
+    const size_t bytes = 2 * MIB + 5;
+    const void *noise = scratch_noise(bytes, 1);
+    void *back = scratch_zeros(bytes);
+    ferry_buffer own = new_buffer(ferry_device_pool(device), bytes), adopted, wild;
+    OK(ferry_adopt(device, buffer_info(own).device_address, bytes, &adopted));
+    OK(ferry_adopt(device, 0x1000, 4, &wild));
+    OK(ferry_write(queue, adopted, 0, noise, bytes, NULL));
+    OK(ferry_read(queue, back, adopted, 0, bytes, NULL));
+    OK(ferry_finish(queue));
+    SAME_BYTES(buffer_info(own).host_address, noise, bytes);
+    SAME_BYTES(back, noise, bytes);
+
+    OK(ferry_write(queue, wild, 0, noise, 4, NULL));
+    GIVES(FERRY_INVALID, ferry_finish(queue));
+    OK(ferry_queue_reset(queue));
+}
+
+Test(old_kernel, a_worker_is_timed_out_seen_to_crash_and_restarted)
 {
     require(FERRY_ISOLATED);
     reopen(SIZED(ferry_device_options, .kernel_timeout = 0.5));
-    ferry_buffer kept = new_words(device, 1, 7), adopted;
+    ferry_buffer kept = new_words(device, 1, 7);
     const char *kernels[] = {"never_return", "give_up"}, *causes[] = {"timeout", "SIGABRT"};
     for (size_t i = 0; i < COUNT(kernels); i++) {
         OK(ferry_launch(queue, libc_kernel(device, kernels[i]), 1, NULL, 0, NULL));
@@ -110,6 +143,5 @@ Test(old_kernel, a_worker_is_timed_out_seen_to_crash_restarted_and_reached)
         OK(ferry_device_restart(device));
         OK(ferry_queue_reset(queue));
     }
-    OK(ferry_adopt(device, buffer_info(kept).device_address, 4, &adopted));
-    EQUAL(word_at(adopted, 0), 7);
+    EQUAL(word_at(kept, 0), 7);
 }
