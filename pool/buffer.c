@@ -151,16 +151,15 @@ static uint32_t *slot_for(const struct buffer *buffer, uint64_t timeline)
     return &slots[at];
 }
 
-static ferry_signal *use_on(struct buffer *buffer, uint64_t timeline)
+/* The index of a timeline's use plus one, or 0. */
+static uint32_t find_use(const struct buffer *buffer, uint64_t timeline)
 {
-    if (has_slots(buffer)) {
-        uint32_t slot = *slot_for(buffer, timeline);
-        return slot != 0 ? &buffer->uses[slot - 1] : NULL;
-    }
+    if (has_slots(buffer))
+        return *slot_for(buffer, timeline);
     for (uint32_t i = 0; i < buffer->use_count; i++)
         if (buffer->uses[i].timeline == timeline)
-            return &buffer->uses[i];
-    return NULL;
+            return i + 1;
+    return 0;
 }
 
 static void push_use(struct buffer *buffer, ferry_signal use)
@@ -216,7 +215,7 @@ static bool double_uses(struct buffer *buffer)
 
 ferry_status buffer_expect_use(struct buffer *buffer, uint64_t timeline)
 {
-    if (use_on(buffer, timeline))
+    if (find_use(buffer, timeline) != 0)
         return FERRY_OK;
     if (buffer->use_count == buffer->use_capacity) {
         /* A quarter is left free at least, so that few calls go through all the uses. */
@@ -230,7 +229,7 @@ ferry_status buffer_expect_use(struct buffer *buffer, uint64_t timeline)
 
 void buffer_note_use(struct buffer *buffer, ferry_signal use)
 {
-    ferry_signal *last = use_on(buffer, use.timeline);
+    ferry_signal *last = &buffer->uses[find_use(buffer, use.timeline) - 1];
     if (use.tick > last->tick)
         *last = use;
 }
