@@ -84,6 +84,11 @@ target_link_libraries(conformance_in_turn PRIVATE ${libraries} test_in_turn)
 add_dependencies(conformance_in_turn conformance)
 set(fresh "application/*|devices/*|old_kernel/*|steady_state/*|pools/*page_faults")
 
+if(TARGET ferry_fortran AND CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+  set(gfortran ${CMAKE_Fortran_COMPILER})
+endif()
+set_property(SOURCE async/device/cpu.c PROPERTY COMPILE_DEFINITIONS TEST_GFORTRAN="${gfortran}")
+
 # For the tests that need a process with a main() of its own.
 foreach(program background daemon fork_first fork_later handle_signals leave_early)
   add_executable(${program} async/programs/${program}.c)

@@ -211,6 +211,8 @@ int main(void)
                   stderr);
         return EXIT_FAILURE;
     }
+    /* Or what a Fortran kernel prints would wait in a buffer, and be lost if this is killed. */
+    setenv("GFORTRAN_UNBUFFERED_PRECONNECTED", "y", 0);
     pthread_t control;
     ferry_status status = greet(&hello);
     if (status == FERRY_OK && thread_start(&control, "ferry-control", serve_all, NULL) != 0)

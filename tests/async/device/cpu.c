@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 SUITE(cpu);
@@ -68,6 +70,30 @@ Test(cpu, what_a_kernel_prints_has_appeared_when_the_wait_returns)
     OK(ferry_launch(queue, libc_kernel(device, "say"), 1, FERRY_ARGS(ferry_i32(42)), &done));
     OK(ferry_wait(done, FERRY_FOREVER));
     CONTAINS(scratch_read(path, NULL), "the kernel says 42");
+}
+
+/* On `host` it shares the caller's Fortran units, which are flushed at exit. */
+Test(cpu, what_a_fortran_kernel_prints_in_a_worker_has_appeared_when_the_wait_returns)
+{
+    require(FERRY_ISOLATED);
+    require_this_rank("its kernels print to the server's stdout");
+    const char *source = scratch_text("say.f90", "subroutine say() bind(c)\nprint *, 42\nend\n");
+    const char *object = scratch_text("say.so", ""), *path = scratch_text("stdout", "");
+    const char *words[] = {TEST_GFORTRAN, "-shared", "-fPIC", source, "-o", object, NULL};
+    pid_t compiler;
+    int status;
+    if (**words == '\0')
+        cr_skip_test("ferry was built without gfortran");
+    EQUAL(posix_spawnp(&compiler, *words, NULL, NULL, (char **)words, environ), 0);
+    HOLDS(waitpid(compiler, &status, 0) == compiler && status == 0);
+    EQUAL(dup2(open(path, O_WRONLY), STDOUT_FILENO), STDOUT_FILENO);
+    reopen(NULL);
+
+    ferry_kernel *say;
+    OK(ferry_kernel_load(device, object, "say", &say));
+    OK(ferry_launch(queue, say, 1, NULL, 0, NULL));
+    OK(ferry_finish(queue));
+    CONTAINS(scratch_read(path, NULL), "42");
 }
 
 Test(cpu, kernels_run_in_the_process_that_the_device_names)
