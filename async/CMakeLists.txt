@@ -12,7 +12,7 @@ add_library(ferry_async OBJECT
   arg.c box.c cause.c copy.c cores.c crew.c device.c device_pool.c engine.c kernel.c launch.c
   launch_memory.c loan.c loop.c loop_init.c notify.c open.c order.c piece.c pin.c queue.c runtime.c
   device_name.c signature.c split.c timeline.c token.c transfer.c vector_copy.c version.c wait.c
-  debug/inspection.c debug/pools.c
+  zero.c debug/inspection.c debug/pools.c
   mapping/calls.c mapping/expand.c mapping/map.c mapping/place.c mapping/plan.c mapping/route.c
   mapping/rows.c
   observe/label.c observe/observer.c observe/report.c observe/trace.c observe/track.c

@@ -1,6 +1,7 @@
 /* Strided copies: where each side of a box lies, and whether it may be copied. */
 #include "async/device.h"
 #include "async/mapping/map.h"
+#include "async/zero.h"
 #include "pool/error.h"
 
 /* Sets `*sum` to `*sum + count * stride`. False if that is more than any memory. */
@@ -88,6 +89,8 @@ static ferry_status find_side(struct plan *plan, const ferry_box_side *given, co
         find_array(plan, arg_open(&given->array), &side->first, &array_bytes, &buffer);
     if (status == FERRY_OK && !is_empty(box))
         status = fit_side(given, box, array_bytes, side);
+    if (status == FERRY_OK && buffer)
+        status = zero_before_use(buffer);
     if (status != FERRY_OK)
         return fail(status, "`%s`: %s", name, ferry_error());
     if (buffer) {

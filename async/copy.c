@@ -101,6 +101,19 @@ ferry_status copy_bytes(struct place to, struct place from, size_t bytes, bool s
     return copy_box(&(struct box){{.first = to}, {.first = from}, bytes, 1, 1}, streaming);
 }
 
+static void zero_slice(void *to, size_t offset, size_t bytes)
+{
+    memset((char *)to + offset, 0, bytes);
+}
+
+void copy_zeros(char *to, size_t bytes)
+{
+    if (bytes < LEAST_SHARED)
+        memset(to, 0, bytes);
+    else
+        crew_split(zero_slice, to, bytes, SLICE);
+}
+
 size_t copy_pattern_block(const struct fill *fill, char block[FILL_BLOCK])
 {
     size_t size = min_size(fill->bytes, FILL_BLOCK / fill->pattern_bytes * fill->pattern_bytes);

@@ -5,6 +5,9 @@
 
 #include "async/work.h"
 
+/* A copy this small costs less than handing it to another thread, so it is done on the spot. */
+#define TINY_MOVE (16 * KIB)
+
 /* Whether a destination of this size will have left the caches before anyone reads it, so that
  * all its parts are best written with streaming stores. */
 static inline bool is_beyond_caches(uint64_t bytes)
@@ -18,6 +21,9 @@ ferry_status copy_bytes(struct place to, struct place from, size_t bytes, bool s
 
 /* Does a WORK_MOVE in that way. */
 ferry_status copy_work(const struct work *work);
+
+/* A large range is shared among threads too. */
+void copy_zeros(char *to, size_t bytes);
 
 /* Fits the first-level cache, and any thread's stack. */
 #define FILL_BLOCK (16 * KIB)

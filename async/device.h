@@ -98,6 +98,9 @@ struct ferry_device {
     pthread_mutex_t pinning; /* for `pins` */
     struct table pins;
 
+    pthread_mutex_t zeroing; /* for a buffer's stale bytes; taken before the engine's lock */
+    ferry_queue *zero_queue; /* see zero.h; set under both locks, when it is first needed */
+
     pthread_mutex_t loading; /* for `kernels`, and held during a restart */
     SLIST_HEAD(, ferry_kernel) kernels;
 

@@ -4,6 +4,7 @@
 
 #include "async/debug/debug.h"
 #include "async/device.h"
+#include "async/zero.h"
 #include "pool/error.h"
 
 ferry_status launch_blame(const struct launch *launch, size_t position, ferry_status status)
@@ -49,7 +50,7 @@ static ferry_status bind_buffer(struct launch *launch, const struct arg *arg, ui
     *value = place_device_address(place);
     launch->strays |= (*buffer)->adopted;
     launch->reaches |= (*buffer)->holder == HELD_BY_MAPPING;
-    return FERRY_OK;
+    return zero_before_use(*buffer);
 }
 
 static ferry_status bind_range(struct launch *launch, const struct arg *arg, size_t position)

@@ -2,6 +2,7 @@
 #include "async/device.h"
 #include "async/launch.h"
 #include "async/vector_copy.h"
+#include "async/zero.h"
 #include "pool/error.h"
 
 static struct place place_in_loan(const struct launch *launch, const struct borrower *borrower,
@@ -88,8 +89,24 @@ static void add_value(struct piece *piece, struct place place, const struct arg 
     work->move.traffic.to_device = 0; /* like a scalar, it is not counted */
 }
 
+/* Zeroes the copy of each range that does not move to the device whole. */
+static void add_zeros(struct piece *piece, const struct launch *launch)
+{
+    for (size_t i = 0; i < launch->borrower_count; i++) {
+        const struct borrower *borrower = &launch->borrowers[i];
+        const struct arg *arg = &borrower->arg;
+        size_t stale_end = min_size(borrower->offset + arg->bytes, launch->loan->stale_bytes);
+        bool is_filled = arg->kind == ARG_VALUE ||
+                         (arg->directions & TO_DEVICE && arg->moved_bytes == arg->bytes);
+        if (borrower->is_outermost && !is_filled && stale_end > borrower->offset)
+            zero_add_range(piece, place_in_loan(launch, borrower, 0), stale_end - borrower->offset);
+    }
+}
+
 void launch_add_moves(struct piece *piece, const struct launch *launch, enum direction direction)
 {
+    if (direction == TO_DEVICE)
+        add_zeros(piece, launch);
     if (launch->plan)
         plan_add_moves(launch->plan, piece, direction);
     struct work *work = NULL;

@@ -79,6 +79,7 @@ static struct cause *release(ferry_device *device, bool was_open)
     engine_unlock();
 
     pthread_mutex_destroy(&device->loading);
+    pthread_mutex_destroy(&device->zeroing);
     pthread_mutex_destroy(&device->pinning);
     free(device);
     runtime_release();
@@ -102,6 +103,7 @@ static ferry_status open_kind(const struct device_kind *kind, const char *varian
         .memory = {kind->name, .owner = device},
         .pinned = {"pinned host memory", device, .is_host = true, .features = FERRY_HOST_VISIBLE},
         .pinning = PTHREAD_MUTEX_INITIALIZER,
+        .zeroing = PTHREAD_MUTEX_INITIALIZER,
         .loading = PTHREAD_MUTEX_INITIALIZER,
         .queues = TAILQ_HEAD_INITIALIZER(device->queues),
         .wanting = TAILQ_HEAD_INITIALIZER(device->wanting),

@@ -8,9 +8,6 @@
 #include "async/observe/observer.h"
 #include "pool/error.h"
 
-/* A copy this small costs less than handing it to another thread, so it is done on the spot. */
-#define TINY_MOVE (16 * KIB)
-
 static _Thread_local struct work *current;
 
 struct work *work_current(void)

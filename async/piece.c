@@ -2,6 +2,7 @@
 #include "async/piece.h"
 
 #include "async/wait.h"
+#include "async/zero.h"
 #include "pool/error.h"
 #include "pool/pinned.h"
 
@@ -104,6 +105,21 @@ void work_add_move(struct work *work, struct place to, struct place from, size_t
     traffic_add(&work->move.traffic, to, from, bytes);
 }
 
+struct work *piece_add_fill(struct piece *piece, struct place to, size_t bytes, const void *pattern,
+                            size_t pattern_bytes)
+{
+    struct work *work = piece_add(piece, WORK_MOVE, sizeof(struct fill) + pattern_bytes);
+    if (!work || bytes == 0)
+        return work;
+    struct fill *fill = work->payload;
+    *fill = (struct fill){to, bytes, pattern_bytes};
+    memcpy(fill->pattern, pattern, pattern_bytes);
+    work->count = 1;
+    work->move.shape = SHAPE_FILL;
+    traffic_add(&work->move.traffic, to, to, bytes);
+    return work;
+}
+
 static void add_function(struct piece *piece, enum work_kind work_kind,
                          ferry_status (*function)(void *user), void *user, enum job_kind kind)
 {
@@ -176,6 +192,9 @@ static ferry_signal accept(struct piece *piece)
 ferry_status piece_end(struct piece *piece, struct buffer *const *buffers, size_t count,
                        ferry_signal *done)
 {
+    for (size_t i = 0; i < count; i++)
+        if (buffer_is_stale(buffers[i]))
+            zero_add_wait(piece, buffers[i]);
     ferry_status status = piece->status;
     for (size_t i = 0; status == FERRY_OK && i < count; i++)
         status = buffer_expect_use(buffers[i], piece->queue->timeline->id);

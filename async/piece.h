@@ -42,10 +42,15 @@ void piece_add_wait(struct piece *piece, ferry_signal signal, bool order_only);
 struct work *piece_add_moves(struct piece *piece, size_t count);
 void work_add_move(struct work *work, struct place to, struct place from, size_t bytes);
 
+/* A step that repeats a pattern, which is copied. NULL after a refusal. */
+struct work *piece_add_fill(struct piece *piece, struct place to, size_t bytes, const void *pattern,
+                            size_t pattern_bytes);
+
 void piece_add_step(struct piece *piece, ferry_status (*step)(void *user), void *user,
                     enum job_kind kind);
 
-/* Enqueues the steps, notes them as a use of each buffer, and drops the lock. */
+/* Enqueues the steps, notes them as a use of each buffer, and drops the lock. They start after
+ * the zeroing of those buffers: see zero.h. */
 ferry_status piece_end(struct piece *piece, struct buffer *const *buffers, size_t count,
                        ferry_signal *done);
 

@@ -1,15 +1,19 @@
 /* Writes, reads, copies and fills. */
 #include "async/device.h"
 #include "async/piece.h"
+#include "async/zero.h"
 #include "pool/error.h"
-
-#include <string.h>
 
 #define MAX_PATTERN (4 * KIB)
 
 static ferry_status enqueue_move(ferry_queue *queue, struct move move,
                                  struct buffer *const *buffers, size_t count, ferry_signal *done)
 {
+    for (size_t i = 0; i < count; i++) {
+        ferry_status status = zero_before_use(buffers[i]);
+        if (status != FERRY_OK)
+            return status;
+    }
     struct piece piece;
     piece_begin(&piece, queue);
     work_add_move(piece_add_moves(&piece, 1), move.to, move.from, move.bytes);
@@ -102,19 +106,13 @@ ferry_status ferry_fill(ferry_queue *queue, ferry_buffer to, size_t to_offset, s
         status = device_find_buffer(queue->device, to, &buffer);
     if (status == FERRY_OK)
         status = buffer_place(buffer, to_offset, bytes, &place);
+    if (status == FERRY_OK)
+        status = zero_before_use(buffer);
     if (status != FERRY_OK)
         return signal_refusal(status, done);
 
     struct piece piece;
     piece_begin(&piece, queue);
-    struct work *work = piece_add(&piece, WORK_MOVE, sizeof(struct fill) + pattern_bytes);
-    if (work && bytes > 0) {
-        struct fill *fill = work->payload;
-        *fill = (struct fill){place, bytes, pattern_bytes};
-        memcpy(fill->pattern, pattern, pattern_bytes);
-        work->count = 1;
-        work->move.shape = SHAPE_FILL;
-        traffic_add(&work->move.traffic, place, place, bytes);
-    }
+    piece_add_fill(&piece, place, bytes, pattern, pattern_bytes);
     return signal_refusal(piece_end(&piece, &buffer, 1, done), done);
 }

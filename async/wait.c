@@ -2,6 +2,7 @@
  * that work which ends soon costs no system call. Then it sleeps, and the loop takes over. */
 #include "async/wait.h"
 
+#include "async/zero.h"
 #include "pool/error.h"
 
 #include <stdlib.h>
@@ -66,6 +67,17 @@ bool signal_await(ferry_signal signal, uint64_t deadline, struct cause **cause)
     else
         cause_drop(sleeper.waiter.cause);
     return fired.happened;
+}
+
+bool signal_has_failed(ferry_signal ended)
+{
+    struct cause *cause;
+    engine_lock();
+    signal_await(ended, 0, &cause);
+    bool failed = cause && cause->status != FERRY_STALE;
+    cause_drop(cause);
+    engine_unlock();
+    return failed;
 }
 
 /* ---- Waits that would never end ---- */
@@ -160,7 +172,7 @@ static ferry_status await_for_pool(ferry_signal signal, double timeout)
 }
 
 const struct pool_runtime runtime_for_pools = {
-    .ended = signal_ended, .await = await_for_pool, .split = crew_split};
+    .ended = signal_ended, .await = await_for_pool, .split = crew_split, .zero = zero_and_wait};
 
 ferry_status ferry_wait(ferry_signal signal, double timeout)
 {

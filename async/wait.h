@@ -9,6 +9,9 @@
  * is the result, for the caller to drop. */
 bool signal_await(ferry_signal signal, uint64_t deadline, struct cause **cause);
 
+/* Without the lock. A result that is no longer known was no recent failure. */
+bool signal_has_failed(ferry_signal ended);
+
 /* FERRY_BUSY if the work cannot end before the callback that this thread is in has returned. */
 ferry_status signal_check_wait(ferry_signal signal);
 ferry_status queue_check_wait(ferry_queue *queue);

@@ -298,9 +298,12 @@ ferry_status ferry_pool_trim(ferry_pool *pool, size_t keep);
  * FERRY_BUSY while any is not yet freed. The device's own pool is FERRY_INVALID. */
 ferry_status ferry_pool_destroy(ferry_pool *pool);
 
-/* Takes a buffer from a pool. Its contents are unspecified, and ferry_free() gives it back. `bytes`
- * may be 0. `align` is a power of two, or 0 for the device's own, which is 64 or more; one that the
- * device cannot give is FERRY_UNSUPPORTED.
+/* Takes a buffer from a pool, and ferry_free() gives it back. `bytes` may be 0. `align` is a power
+ * of two, or 0 for the device's own, which is 64 or more; one that the device cannot give is
+ * FERRY_UNSUPPORTED.
+ *
+ * Bytes that nothing has written are zeros, or poison under $FERRY_DEBUG. The allocation does not
+ * write them: the first call that uses the buffer does.
  *
  * Rather than grow or refuse, it may wait for buffers that are freed but still in use. It never
  * waits for ones that are still held: when those leave no room, the result is FERRY_NO_MEMORY. */
@@ -335,7 +338,8 @@ ferry_status ferry_adopt(ferry_device *device, uint64_t device_address, size_t b
                          ferry_buffer *buffer);
 
 /* Tells a buffer's size and addresses. They hold until ferry_free(). No work is ordered with what
- * the caller does at `host_address`, so wait for the work on those bytes first. */
+ * the caller does at `host_address`, so wait for the work on those bytes first. If this is the
+ * buffer's first use, it waits until the buffer has been zeroed, and fails if that does. */
 ferry_status ferry_buffer_describe(ferry_buffer buffer, ferry_buffer_info *info);
 
 /* Pins the caller's own memory, so that the device copies it directly. That is slow, so do it once.
@@ -455,8 +459,9 @@ FERRY_MUST_CHECK ferry_status ferry_call(ferry_queue *queue, ferry_status (*func
  * For a host range, the kernel gets the address of the range's start in its device copy. A range
  * inside a mapping uses that mapping. One outside all mappings borrows pool memory for the one
  * launch, shared with any range of that launch that it lies inside. Either way a direction always
- * moves the bytes, even `out` bytes that the kernel left alone. Two borrowed ranges that come back
- * and overlap only in part are FERRY_OVERLAP. */
+ * moves the bytes, even `out` bytes that the kernel left alone. A device copy starts as a new
+ * buffer does, so bytes that were neither sent nor written come back as zeros. Two borrowed ranges
+ * that come back and overlap only in part are FERRY_OVERLAP. */
 
 /* An argument of a launch, or a range for a mapping. It is a plain value that needs no release,
  * made only by ferry's functions. Each must match its parameter's type. */
@@ -814,8 +819,8 @@ ferry_source ferry_from_callback(ferry_status (*read)(void *to, size_t capacity,
                                                       void *user),
                                  void *user);
 
-/* A source for stages that generate. It gives `items` items with unspecified contents, or no end of
- * them for `UINT64_MAX`. */
+/* A source for stages that generate. It gives `items` items of zeros, or no end of them for
+ * `UINT64_MAX`. */
 ferry_source ferry_from_nothing(uint64_t items);
 
 /* A sink that fills host memory from its start. Output past `capacity` is FERRY_OUT_OF_RANGE.
@@ -841,7 +846,8 @@ ferry_sink ferry_to_nothing(void);
  * A pipeline cuts a stream into chunks and takes each from the source, through a device, to the
  * sink, with the three overlapped. */
 
-/* What a stage is given. It is the library's, and valid until the chunk's work has ended. */
+/* What a stage is given. It is the library's, and valid until the chunk's work has ended. Bytes of
+ * `out` that neither the source nor that work has written are zeros. */
 typedef struct ferry_chunk {
     size_t struct_size;
     ferry_queue *queue; /* enqueue this chunk's work here */

@@ -8,6 +8,7 @@
 #include "pool/reclaim.h"
 #include "pool/resize.h"
 #include "pool/sized.h"
+#include "pool/tools.h"
 
 /* A loop that frees faster than its work ends would grow a pool to its limit. Past this many
  * retiring bytes it is held back instead, but only for a time: the work may be waiting for it. */
@@ -137,6 +138,21 @@ static ferry_status find_room(ferry_pool *pool, struct buffer *buffer,
     }
 }
 
+/* How many of a new buffer's last bytes need no zeroing. New pages from Linux are zeros, but a
+ * driver's memory may have been used before. Poison, and what Valgrind takes for never written,
+ * must stay as they are. */
+static size_t claim_clean_bytes(const ferry_pool *pool, const struct buffer *buffer)
+{
+    struct region *region = buffer->start.region;
+    if (pool->guard && (buffer->has_canaries || (buffer->heap && tools_emulate_cpu())))
+        return buffer->bytes;
+    if (pool->guard || !region || region->remote || pool->source->is_host)
+        return 0;
+    size_t end = (size_t)(buffer->start.at - region->base) + buffer->bytes, used = region->used;
+    region->used = max_size(used, end);
+    return min_size(region->used - used, buffer->bytes);
+}
+
 static ferry_status take_fresh(ferry_pool *pool, const struct request *request,
                                struct buffer **result)
 {
@@ -151,10 +167,12 @@ static ferry_status take_fresh(ferry_pool *pool, const struct request *request,
     ferry_status status = find_room(pool, buffer, request);
     if (status == FERRY_OK && pool->guard && !guard_attach(buffer, request->align))
         status = FERRY_NO_MEMORY;
-    if (status == FERRY_OK)
+    if (status == FERRY_OK) {
+        buffer->clean_bytes = claim_clean_bytes(pool, buffer);
         *result = buffer;
-    else
+    } else {
         pool_vacate(pool, buffer);
+    }
     return status;
 }
 

@@ -87,6 +87,10 @@ bool buffer_is_worn_out(const struct buffer *buffer)
 
 void buffer_issue(struct buffer *buffer)
 {
+    atomic_store_explicit(&buffer->stale_bytes, buffer->bytes - buffer->clean_bytes,
+                          memory_order_relaxed);
+    buffer->overwritten = (ferry_signal){0};
+    buffer->clean_bytes = 0;
     buffer->last_id += MAX_BUFFERS;
     /* Publishes the record's fields; pairs with the acquire load in buffer_find(). */
     atomic_store_explicit(&buffer->id, buffer->last_id, memory_order_release);
@@ -262,6 +266,9 @@ ferry_status ferry_buffer_describe(ferry_buffer handle, ferry_buffer_info *info)
     uint64_t features = buffer->pool->source->features;
     if (buffer->adopted && buffer->start.region->remote)
         features &= ~(uint64_t)FERRY_HOST_VISIBLE;
+    if (features & (FERRY_POINTERS | FERRY_HOST_VISIBLE) &&
+        (status = buffer->pool->runtime->zero(buffer)) != FERRY_OK)
+        return status;
     ferry_buffer_info ours = {
         .bytes = buffer->bytes,
         .device_address = features & FERRY_POINTERS ? place_device_address(buffer->start) : 0,

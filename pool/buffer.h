@@ -20,6 +20,11 @@ struct buffer {
     struct place start; /* zero for a buffer of no bytes */
     size_t bytes;
 
+    /* Its first `stale_bytes` may be an earlier buffer's: see async/zero.h. */
+    _Atomic size_t stale_bytes;
+    ferry_signal overwritten; /* the work that replaces all of those, if there is any */
+    size_t clean_bytes;       /* at its end, which are not stale when it is next issued */
+
     /* The last use on each timeline. Whoever enqueues locks; once freed, they are the pool's. */
     ferry_signal *uses;
     uint32_t use_count, use_capacity; /* the latter is a power of two */
@@ -56,6 +61,12 @@ bool buffer_is_worn_out(const struct buffer *buffer);
 static inline bool buffer_fits(const struct buffer *buffer, size_t bytes, size_t align)
 {
     return buffer->bytes == bytes && ((uintptr_t)buffer->start.at & (align - 1)) == 0;
+}
+
+static inline bool buffer_is_stale(const struct buffer *buffer)
+{
+    /* Pairs with the store in zero_unless_overwritten(). */
+    return atomic_load_explicit(&buffer->stale_bytes, memory_order_acquire) > 0;
 }
 
 /* Takes no lock. */

@@ -52,6 +52,7 @@ ferry_status pool_adopt(ferry_pool *pool, uint64_t address, size_t bytes, struct
     buffer->start = (struct place){region, region->base};
     buffer->holder = HELD_BY_CALLER;
     buffer->adopted = true;
+    buffer->clean_bytes = bytes;
 
     pthread_mutex_lock(&pool->lock);
     pool_retire_oldest(pool);

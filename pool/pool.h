@@ -29,6 +29,9 @@ struct pool_runtime {
      * Called with no lock held. */
     void (*split)(void (*function)(void *user, size_t offset, size_t bytes), void *user,
                   size_t bytes, size_t slice);
+
+    /* Zeroes a buffer's stale bytes, before its address is told. Called with no lock held. */
+    ferry_status (*zero)(struct buffer *buffer);
 };
 
 /* See guard.h. With either, no buffer is reused as it stands. */

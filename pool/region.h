@@ -19,6 +19,7 @@ struct region {
     /* The pool's. */
     size_t warmed; /* up to this offset */
     size_t kept;   /* bytes not given back */
+    size_t used;   /* no buffer has had a byte from this offset on */
     TAILQ_ENTRY(region) link;
 };
 

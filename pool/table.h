@@ -16,6 +16,7 @@ struct mapping {
     bool pointed_at;          /* kernels may reach it through another mapping */
     bool arriving;            /* `moved` is not known to have filled the copy */
     bool supersedes;          /* gone, in the place of one that another queue is emptying */
+    bool is_stale;            /* as its buffer was when last seen; it saves a look at that */
 
     struct buffer *buffer;
     ferry_signal moved; /* the work that filled the copy or, once it is gone, that emptied it */

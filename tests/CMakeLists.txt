@@ -50,6 +50,7 @@ add_executable(conformance
   async/queues.c
   async/ranges.c
   async/signals.c
+  async/stale_bytes.c
   async/steady_state.c
   async/transfers.c
   async/device/cores.c

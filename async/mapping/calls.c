@@ -66,6 +66,17 @@ static void count_uses(struct plan *plan, ferry_signal done)
     }
 }
 
+/* A new copy that the map sends whole has not been zeroed. If the map fails, its next use will. */
+static void note_overwriting(struct mapping_list *made, ferry_signal done)
+{
+    struct mapping *mapping;
+    STAILQ_FOREACH(mapping, made, link)
+        if (!mapping->is_stale && buffer_is_stale(mapping->buffer)) {
+            mapping->buffer->overwritten = done;
+            mapping->is_stale = true;
+        }
+}
+
 static ferry_status map(struct plan *plan, ferry_signal *done)
 {
     struct mapping_list made = STAILQ_HEAD_INITIALIZER(made);
@@ -74,11 +85,13 @@ static ferry_status map(struct plan *plan, ferry_signal *done)
     if (status == FERRY_OK) {
         STAILQ_FOREACH(mapping, &made, link)
             table_insert(&plan->map->present, mapping);
-        if ((status = enqueue(plan, done)) == FERRY_OK)
+        if ((status = enqueue(plan, done)) == FERRY_OK) {
             count_uses(plan, *done);
-        else
+            note_overwriting(&made, *done);
+        } else {
             STAILQ_FOREACH(mapping, &made, link)
                 table_remove(&plan->map->present, mapping);
+        }
     }
     if (status != FERRY_OK)
         map_give_records(plan->map, &made);

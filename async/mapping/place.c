@@ -5,6 +5,7 @@
  */
 #include "async/device.h"
 #include "async/mapping/map.h"
+#include "async/zero.h"
 #include "pool/error.h"
 
 #include <stdlib.h>
@@ -89,6 +90,20 @@ static ferry_status find_groups(struct plan *plan, struct mapping_list *made, bo
     return status;
 }
 
+/* Whether the map that makes a mapping moves all of its bytes to the device. */
+static bool is_sent_whole(const struct plan *plan, const struct mapping *mapping, size_t first,
+                          size_t end)
+{
+    size_t sent = 0;
+    for (size_t i = first; i < end; i++) {
+        const struct span *span = plan->order.items[i];
+        size_t offset = (size_t)(span->host - mapping->host) + span->moved_offset;
+        if (span->directions & TO_DEVICE && offset <= sent)
+            sent = max_size(sent, offset + span->moved_bytes);
+    }
+    return sent == mapping->bytes;
+}
+
 /* The copy may start off its buffer's boundary: so that what lies in it keeps the alignment of
  * its type, or so that the span that asks for the most alignment gets it. */
 static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t first, size_t end)
@@ -103,6 +118,14 @@ static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t 
     }
     ferry_status status = pool_alloc(plan->queue->device->pool, skew + mapping->bytes, align,
                                      HELD_BY_MAPPING, &mapping->buffer);
+    if (status == FERRY_OK && !is_sent_whole(plan, mapping, first, end)) {
+        status = zero_before_use(mapping->buffer);
+        mapping->is_stale = buffer_is_stale(mapping->buffer);
+    }
+    if (status != FERRY_OK && mapping->buffer) {
+        pool_free(mapping->buffer);
+        mapping->buffer = NULL;
+    }
     if (status != FERRY_OK)
         return fail(status, "cannot map %zu bytes at %p: %s", mapping->bytes, (void *)mapping->host,
                     ferry_error());

@@ -2,6 +2,7 @@
  * names. However many spans there are, each direction is one step. */
 #include "async/mapping/plan.h"
 #include "async/wait.h"
+#include "async/zero.h"
 #include "pool/error.h"
 
 /* ---- Waits ---- */
@@ -52,24 +53,12 @@ ferry_status plan_wait_for_departed(struct plan *plan, const char *host, size_t 
     return status;
 }
 
-/* A result that is no longer known was no recent failure. */
-static bool has_failed(ferry_signal ended)
-{
-    struct cause *cause;
-    engine_lock();
-    signal_await(ended, 0, &cause);
-    bool failed = cause && cause->status != FERRY_STALE;
-    cause_drop(cause);
-    engine_unlock();
-    return failed;
-}
-
 /* OpenMP's rule, as ferry_once() states it. See also wait_for_work(). */
 static ferry_status wait_under_rule(struct plan *plan, const struct span *span)
 {
     struct mapping *mapping = span->mapping;
     if (mapping->arriving && signal_ended(mapping->moved))
-        mapping->arriving = has_failed(mapping->moved);
+        mapping->arriving = signal_has_failed(mapping->moved);
     ferry_status status = mapping->arriving ? plan_wait(plan, mapping->moved, false) : FERRY_OK;
     if (status == FERRY_OK && mapping->uses == 0)
         status = plan_wait_for_departed(plan, mapping->host, mapping->bytes);
@@ -172,13 +161,18 @@ static ferry_status route_span(struct plan *plan, const struct span *span)
     struct mapping *mapping = span->mapping;
     if (span->pointed_at && !mapping->pointed_at) /* a store for each row is worth avoiding */
         mapping->pointed_at = true;
-    if (!span->pointed_at) {
+    ferry_status status = FERRY_OK;
+    if (mapping->is_stale) {
+        if ((status = zero_before_use(mapping->buffer)) != FERRY_OK)
+            return status;
+        mapping->is_stale = buffer_is_stale(mapping->buffer);
+    }
+    if (!span->pointed_at || mapping->is_stale) { /* work waits for the zeroing of what it names */
         plan->reaches |= mapping->pointers != NULL;
         if (!VECTOR_RESERVE(&plan->buffers, 1))
             return FERRY_NO_MEMORY;
         VECTOR_PUSH(&plan->buffers) = mapping->buffer;
     }
-    ferry_status status = FERRY_OK;
     if (span->rules & RULE_ONCE && plan->purpose != FOR_UPDATE)
         status = wait_under_rule(plan, span);
     if (status != FERRY_OK || !span->directions || !rule_lets_move(plan, span))

@@ -23,7 +23,7 @@ bool plan_route_rows(struct plan *plan, const struct arg *arg)
     size_t count = arg->bytes / sizeof(void *), total = 0;
     bool up = arg->directions == TO_DEVICE;
     struct route *route = up ? &plan->up : &plan->down;
-    if (!table || !VECTOR_RESERVE(&route->moves, count + 1) ||
+    if (!table || table->is_stale || !VECTOR_RESERVE(&route->moves, count + 1) ||
         !VECTOR_RESERVE(&plan->addresses, count) || !VECTOR_RESERVE(&plan->buffers, 1))
         return false;
 
@@ -36,7 +36,8 @@ bool plan_route_rows(struct plan *plan, const struct arg *arg)
         mapping =
             bytes > 0 ? table_find_after(&plan->map->present, mapping, hosts[i], bytes) : NULL;
         if (!mapping || !mapping_holds(mapping, hosts[i], bytes) || mapping->pointers ||
-            !mapping->pointed_at || row->align || row->section_offset || row->section_bytes)
+            !mapping->pointed_at || mapping->is_stale || row->align || row->section_offset ||
+            row->section_bytes)
             return false;
         struct place host = {.at = hosts[i]}, copy = mapping_place(mapping, hosts[i]);
         moves[i] = up ? (struct move){copy, host, bytes} : (struct move){host, copy, bytes};

@@ -179,6 +179,7 @@ static ferry_status make_buffers(ferry_pipeline *pipeline, struct slot *slot, si
     if (status != FERRY_OK)
         return fail(status, "no room for %zu chunks of %zu items: %s", pipeline->options.depth,
                     pipeline->options.chunk_items, ferry_error());
+    slot->in->stale_bytes = slot->out->stale_bytes = 0; /* stage.c zeroes them for each chunk */
     slot->host_in = slot->twins ? slot->twins->start.at : slot->in->start.at;
     slot->host_out = slot->twins ? slot->host_in + out_offset : slot->out->start.at;
     return FERRY_OK;

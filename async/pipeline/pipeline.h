@@ -32,6 +32,9 @@ struct slot {
     char *host_in, *host_out; /* where the ports find them: the buffers themselves, or twins */
     ferry_signal uploaded, computed, drained;
 
+    /* From these offsets on, `in` and `out` are still zeros. See stage.c. */
+    size_t in_used, out_used;
+
     /* NULL where the host can touch the device's memory. See ship.c. */
     ferry_queue *uploads, *downloads;
     struct buffer *twins;
@@ -52,6 +55,14 @@ struct slot {
     bool is_filled;       /* with a chunk that is yet to be staged */
     uint64_t input_start; /* of that chunk */
 };
+
+/* Bytes of a slot that hold an earlier chunk's, and must be zeroed before the stage's work. */
+struct stale {
+    struct place start;
+    size_t bytes;
+};
+
+enum { STALE_IN, STALE_OUT, STALE_RANGES };
 
 /* The feed steps' own, as one runs at a time. */
 struct feed {
@@ -137,8 +148,9 @@ ferry_status feed_next(ferry_pipeline *pipeline);
 ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items);
 
 /* Shipping, which moves nothing where the host can touch the device's memory. This sends the
- * history and `bytes` more, ahead of the stage's work. */
-ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes);
+ * history and `bytes` more, and zeroes what is stale, ahead of the stage's work. */
+ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                     const struct stale stale[STALE_RANGES]);
 
 /* Fetches the output after the stage's work. If that may yet change `out_bytes`, it fetches
  * `usual_bytes`, and leaves any more to ship_rest(). */

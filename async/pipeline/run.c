@@ -99,8 +99,10 @@ static void reset(ferry_pipeline *pipeline)
     pipeline->stopped = now; /* unless the run begins after all */
     pipeline->reading = pipeline->staging = pipeline->writing = (struct stopwatch){0};
     for (size_t i = 0; i < pipeline->slot_count; i++) {
-        pipeline->slots[i].computed = pipeline->slots[i].drained = (ferry_signal){0};
-        pipeline->slots[i].state = SLOT_UNUSED;
+        struct slot *slot = &pipeline->slots[i];
+        slot->computed = slot->drained = (ferry_signal){0};
+        slot->state = SLOT_UNUSED;
+        slot->in_used = slot->out_used = SIZE_MAX;
     }
 
     queue_forget_failure(pipeline->runs);

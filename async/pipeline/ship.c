@@ -9,8 +9,12 @@
  */
 #include "async/piece.h"
 #include "async/pipeline/pipeline.h"
+#include "async/zero.h"
 
-static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes)
+#include <string.h>
+
+static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                           const struct stale stale[STALE_RANGES])
 {
     size_t staged = pipeline->history_bytes + bytes;
     bool direct = pipeline->source.strategy == STRATEGY_DIRECT && !slot->is_flush;
@@ -20,6 +24,11 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     struct piece piece;
     ferry_signal uploaded;
     piece_begin(&piece, slot->uploads);
+    for (size_t i = 0; i < STALE_RANGES; i++) {
+        struct work *fill = zero_add_range(&piece, stale[i].start, stale[i].bytes);
+        if (fill)
+            fill->move.unheeded = slot->uploads == slot->queue;
+    }
     struct work *work = piece_add_moves(&piece, 2);
     if (work)
         work->move.unheeded = slot->uploads == slot->queue;
@@ -28,7 +37,7 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
         work_add_move(work, place_after(slot->in->start, staged),
                       (struct place){.at = pipeline->source.end.memory + slot->input_end - bytes},
                       bytes);
-    ferry_status status = piece_end(&piece, &slot->in, 1, &uploaded);
+    ferry_status status = piece_end(&piece, (struct buffer *[]){slot->in, slot->out}, 2, &uploaded);
     if (status != FERRY_OK)
         return status;
     if (slot->uploads != slot->queue)
@@ -38,14 +47,22 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     return previous->queue == slot->queue ? FERRY_OK : ferry_after(slot->queue, previous->computed);
 }
 
-ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes)
+ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                     const struct stale stale[STALE_RANGES])
 {
     if (!slot->uploads) {
+        for (size_t i = 0; i < STALE_RANGES; i++)
+            memset(stale[i].start.at, 0, stale[i].bytes);
         slot->queue->device->bytes_to_device += pipeline->history_bytes + bytes;
         return FERRY_OK;
     }
-    ferry_status status = upload(pipeline, slot, bytes);
+    ferry_status status = upload(pipeline, slot, bytes, stale);
     return status == FERRY_OK ? ferry_mark(slot->queue, &slot->uploaded) : status;
+}
+
+static bool waits_for_user(const struct work *mark)
+{
+    return mark->prior.timeline != 0 && !zero_owns_signal(mark->queue->device, mark->prior);
 }
 
 /* Whether none of the stage's work that has yet to end could change `out_bytes`. */
@@ -61,7 +78,7 @@ static bool size_is_settled(const struct slot *slot)
             settled &= work->move.traffic.to_host == 0;
         else
             settled &=
-                work->kind == WORK_LAUNCH || (work->kind == WORK_MARK && work->prior.timeline == 0);
+                work->kind == WORK_LAUNCH || (work->kind == WORK_MARK && !waits_for_user(work));
     }
     engine_unlock();
     return settled;

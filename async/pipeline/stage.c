@@ -3,6 +3,8 @@
 #include "async/pipeline/pipeline.h"
 #include "pool/error.h"
 
+#include <string.h>
+
 /* Returns the bytes that follow the history. */
 static size_t describe_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items)
 {
@@ -29,6 +31,44 @@ static size_t describe_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t
     return bytes;
 }
 
+/* The part of a buffer from `start` on that earlier chunks or this one may use. The rest is still
+ * zeros, so a short chunk of a live source does not pay for a whole one. */
+static struct stale stale_part(const struct buffer *buffer, size_t start, size_t used_before,
+                               size_t used_now)
+{
+    size_t end = min_size(max_size(used_before, used_now), buffer->bytes);
+    return (struct stale){place_after(buffer->start, start), end > start ? end - start : 0};
+}
+
+/* A stage finds zeros in all of `in` and `out` that its source has not filled. A whole chunk that
+ * is worked on in place has no such bytes. */
+static void find_stale(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                       size_t last_out_bytes, struct stale stale[STALE_RANGES])
+{
+    const ferry_pipeline_options *options = &pipeline->options;
+    bool in_place = slot->in == slot->out;
+    size_t given = pipeline->history_bytes + (pipeline->source.end.kind == END_NOTHING ? 0 : bytes);
+    size_t in_before = slot->in_used, out_before = max_size(slot->out_used, last_out_bytes);
+    /* The source may have left a part of the next item after the last whole one. */
+    slot->in_used = pipeline->history_bytes + bytes + options->item_bytes;
+    slot->out_used = slot->is_flush ? SIZE_MAX : slot->chunk.out_bytes + options->out_extra_bytes;
+    if (in_place) {
+        stale[STALE_IN] = stale_part(slot->in, given, max_size(in_before, out_before),
+                                     max_size(slot->in_used, slot->out_used));
+        stale[STALE_OUT] = (struct stale){slot->out->start, 0};
+    } else {
+        stale[STALE_IN] = stale_part(slot->in, given, in_before, slot->in_used);
+        stale[STALE_OUT] = stale_part(slot->out, 0, out_before, slot->out_used);
+    }
+}
+
+/* The next chunk's history was taken from the slot, which such a source does not fill. */
+static void carry_zeros(ferry_pipeline *pipeline, size_t bytes)
+{
+    size_t carried = min_size(bytes, pipeline->history_bytes);
+    memset(pipeline->carry + pipeline->history_bytes - carried, 0, carried);
+}
+
 static ferry_status call_stage(ferry_pipeline *pipeline, struct slot *slot)
 {
     const ferry_pipeline_options *options = &pipeline->options;
@@ -43,9 +83,14 @@ static ferry_status call_stage(ferry_pipeline *pipeline, struct slot *slot)
 
 ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items)
 {
+    size_t last_out_bytes = slot->chunk.out_bytes;
     size_t bytes = describe_chunk(pipeline, slot, items), usual_bytes = slot->chunk.out_bytes;
+    struct stale stale[STALE_RANGES];
+    find_stale(pipeline, slot, bytes, last_out_bytes, stale);
+    if (pipeline->source.end.kind == END_NOTHING)
+        carry_zeros(pipeline, bytes);
     ferry_signal ready;
-    ferry_status status = ship_up(pipeline, slot, bytes);
+    ferry_status status = ship_up(pipeline, slot, bytes, stale);
     if (status == FERRY_OK)
         status = call_stage(pipeline, slot);
     if (status == FERRY_OK)

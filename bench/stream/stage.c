@@ -57,7 +57,10 @@ static ferry_status feed_link(const ferry_chunk *chunk, struct link *link, size_
                               ferry_buffer in, const struct link *next)
 {
     size_t item = next->step->in_item, history = next->step->history * item;
-    ferry_status status = run_link(chunk, link, items, in, next->in, history);
+    /* What the kernel leaves unwritten must not be an earlier chunk's. */
+    ferry_status status = ferry_fill(chunk->queue, next->in, history, items * item, "", 1, NULL);
+    if (status == FERRY_OK)
+        status = run_link(chunk, link, items, in, next->in, history);
     if (status != FERRY_OK || history == 0)
         return status;
 

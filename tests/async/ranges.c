@@ -32,7 +32,7 @@ Test(ranges, out_moves_even_what_the_kernel_left_alone)
                     FERRY_ARGS(ferry_out(out, 400), ferry_u32(5), ferry_u64(1)), NULL));
     OK(ferry_finish(queue));
     EQUAL(out[0], 5);
-    HOLDS(out[99] != 0xabababab);
+    EQUAL(out[99], pools_have_canaries() ? UINT32_MAX : 0);
     EQUAL(device_info(device).bytes_to_host, 400);
 }
 

@@ -51,6 +51,12 @@ Test(chain, statics_keep_the_stream_on_one_of_several_devices)
         "1234");
 }
 
+Test(chain, output_that_a_kernel_leaves_unwritten_is_zeros)
+{
+    PRINTS("printf abc--d | ferry stream k.c:skip --chunk 2 --depth 1 | tr '\\0' _", "abc__d");
+    PRINTS("printf abc--d | ferry stream k.c:skip k.c:skip --chunk 2 | tr '\\0' _", "abc__d");
+}
+
 Test(chain, equals_a_pipe_of_commands_whatever_the_chunk)
 {
     const char *first = "k.c:sum --history 3 --arg u64:1 --arg u64:3";

@@ -67,12 +67,36 @@ void require_libc_kernels(void)
                      device_info(device).name);
 }
 
-void require_pooled_buffers(void)
+static bool buffers_are_heap_blocks(void)
 {
 #ifdef __SANITIZE_ADDRESS__
-    if (device_has(FERRY_HOST_VISIBLE) && !device_has(FERRY_ISOLATED))
-        cr_skip_test("under AddressSanitizer this device's buffers are blocks of the heap");
+    return device_has(FERRY_HOST_VISIBLE) && !device_has(FERRY_ISOLATED);
+#else
+    return false;
 #endif
+}
+
+void require_pooled_buffers(void)
+{
+    if (buffers_are_heap_blocks())
+        cr_skip_test("under AddressSanitizer this device's buffers are blocks of the heap");
+}
+
+static bool debug_is_on(void)
+{
+    const char *text = getenv("FERRY_DEBUG");
+    return text && strcmp(text, "1") == 0;
+}
+
+bool pools_have_canaries(void)
+{
+    return debug_is_on() && !buffers_are_heap_blocks();
+}
+
+void require_no_debug(const char *need)
+{
+    if (debug_is_on())
+        cr_skip_test("not under FERRY_DEBUG: it needs %s", need);
 }
 
 void require_divisible_memory(void)

@@ -49,6 +49,9 @@ void require_divisible_memory(void);
 /* Skips the test if buffers are blocks of the heap, as on `host` under AddressSanitizer. */
 void require_pooled_buffers(void);
 
+/* Skips the test under FERRY_DEBUG. `need` is what the test would need. */
+void require_no_debug(const char *need);
+
 /* Skips the test if device_is_far(). */
 void require_this_rank(const char *why);
 
@@ -58,6 +61,9 @@ void require_no_simulator(const char *need);
 void require_speed(void);
 
 bool device_has(uint64_t features);
+
+/* FERRY_DEBUG is on, and no tool that watches the heap takes the place of its canaries. */
+bool pools_have_canaries(void);
 
 /* FERRY_DEVICE names a device of another rank. */
 bool device_is_far(void);

@@ -69,7 +69,7 @@ static void split_in_turn(void (*function)(void *user, size_t offset, size_t byt
 
 static void start(size_t reserve, size_t limit)
 {
-    static const struct pool_runtime runtime = {ended, await, split_in_turn};
+    static const struct pool_runtime runtime = {ended, await, .split = split_in_turn};
     static struct region_source source = {
         .name = "the test's device",
         .capacity = 1024 * MIB,
@@ -259,7 +259,7 @@ Test(bare_pool, a_hopeless_request_does_not_wait_for_what_others_keep_freeing)
     free_in_use(take(64, 0), 1);
 
     const struct pool_runtime *quiet = pool.runtime;
-    pool.runtime = &(struct pool_runtime){ended, await_beside_churn, split_in_turn};
+    pool.runtime = &(struct pool_runtime){ended, await_beside_churn, .split = split_in_turn};
     cr_assert_eq(pool_alloc(&pool, 48 * MIB, 0, HELD_BY_CALLER, &refused), FERRY_NO_MEMORY);
     pool.runtime = quiet;
 }

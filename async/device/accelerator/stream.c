@@ -56,14 +56,15 @@ static bool is_move(const struct flight *flight, bool unheeded)
 }
 
 /* Each wake-up of the lander takes a core from a device that computes on the host's. So it sleeps
- * through the flights of a pipeline's chunk: an upload, a wait, a launch and a download. */
+ * through the flights of a pipeline's chunk: its fills, an upload, a wait, a launch and a download.
+ */
 static const struct flight *last_of_chunk(const struct stream *stream, const struct flight *first)
 {
     if (!is_move(first, true) || stream->queue->track)
         return first;
     const struct flight *last = first, *next;
     for (; (next = TAILQ_NEXT(last, link)) && next->issued_at > 0; last = next)
-        if (last != first && last->work) /* the stage's: its end is held up by a copy at most */
+        if (last->work && !is_move(last, true)) /* the stage's: held up by a copy at most */
             return last->work->kind == WORK_LAUNCH && is_move(next, false) ? next : last;
     return last;
 }

@@ -24,6 +24,14 @@ FERRY_KERNEL void add(const uint8_t *in, uint8_t *out, uint64_t items, uint64_t 
         out[i] = (uint8_t)(in[i] + step);
 }
 
+/* Copies all but each '-', whose place it leaves unwritten. */
+FERRY_KERNEL void skip(const uint8_t *in, uint8_t *out, uint64_t items, uint64_t first)
+{
+    FERRY_FOR(i, items)
+        if (in[i] != '-')
+            out[i] = in[i];
+}
+
 /* Items of 1 byte become items of 2: "ab" becomes "aabb". */
 FERRY_KERNEL void twice(const uint8_t *in, uint8_t *out, uint64_t items, uint64_t first)
 {
