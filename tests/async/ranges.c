@@ -65,8 +65,9 @@ Test(ranges, a_loop_of_launches_reuses_the_same_memory)
             allocations = pool_info(pool).device_allocations;
     }
     ALL_WORDS(x, MIB, 20);
-    EQUAL(pool_info(pool).device_allocations, allocations);
     EQUAL(pool_info(pool).in_use, 0);
+    require_no_canaries();
+    EQUAL(pool_info(pool).device_allocations, allocations);
 }
 
 Test(ranges, one_inside_another_shares_its_device_copy)
@@ -223,6 +224,7 @@ Test(ranges, a_launch_waits_for_memory_that_an_earlier_one_has_borrowed)
     OK(ferry_finish(first.queue));
     ALL_WORDS(first.out, 3 * MIB / 4, 4);
     ALL_WORDS(second.out, 3 * MIB / 4, 7);
+    require_no_canaries();
     AT_MOST(pool_info(ferry_device_pool(device)).reserved, 8 * MIB);
 }
 

@@ -35,6 +35,7 @@ static void check_no_costs(struct costs before, struct costs after)
 
 Test(steady_state, a_loop_of_alloc_transfer_launch_and_free_allocates_nothing)
 {
+    require_no_remote_canaries();
     require_pooled_buffers();
     count_no_allocations_of_a_driver();
     ferry_kernel *triple = portable_kernel(device, "triple_plus_one");
@@ -87,6 +88,7 @@ static void run_marked_in_memory(void)
 
 Test(steady_state, a_pipeline_over_memory_allocates_nothing)
 {
+    require_no_remote_canaries();
     require_speed();
     count_no_allocations_of_a_driver();
     run_marked_in_memory();
@@ -95,6 +97,7 @@ Test(steady_state, a_pipeline_over_memory_allocates_nothing)
 
 Test(steady_state, a_pipeline_over_pipes_allocates_nothing)
 {
+    require_no_remote_canaries();
     require_speed();
     count_no_allocations_of_a_driver();
     int a[2], b[2];

@@ -6,6 +6,11 @@ if(FERRY_SANITIZE)
   return()
 endif()
 
+# The whole conformance suite under FERRY_DEBUG, on memory that the host can touch. tests/opencl has
+# the suites that differ on other memory.
+add_test(NAME conformance/debug COMMAND conformance --filter "!(${gibibytes})")
+set_tests_properties(conformance/debug PROPERTIES ENVIRONMENT "FERRY_DEVICE=process;FERRY_DEBUG=1")
+
 add_executable(misuse misuse.c)
 add_executable(misuse_sanitized misuse.c)
 target_compile_options(misuse_sanitized PRIVATE -fsanitize=address)

@@ -41,7 +41,10 @@ if(NOT FERRY_SANITIZE)
   endforeach()
   # Oclgrind has no SVM either, so only what depends on the kind of memory runs a third time.
   add_opencl_test(conformance pocl-without-svm conformance_in_turn
-                  "@(arguments|boxes|fills|native|ranges|staging|transfers)/*")
+                  "@(arguments|boxes|fills|native|ranges|staging|stale_bytes|transfers)/*")
+  add_opencl_test(conformance/debug pocl conformance_in_turn
+                  "@(boxes|pipeline_chunks|ranges|rows|staging|stale_bytes|transfers)/*")
+  set_property(TEST conformance/debug/pocl APPEND PROPERTY ENVIRONMENT FERRY_DEBUG=1)
 elseif(FERRY_SANITIZE MATCHES address)
   add_opencl_test(opencl pocl-without-svm opencl_tests
                   --filter "@(cl_files|native|portable|unsupported)/*")

@@ -6,6 +6,7 @@ SUITE(pools);
 
 Test(pools, the_reserve_is_there_when_warm_fires)
 {
+    require_no_canaries();
     ferry_pool *pool = new_pool(8 * MIB, 0);
     OK(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
     ferry_pool_info warm = pool_info(pool);
@@ -83,6 +84,7 @@ static void check_one_byte_more_is_refused(ferry_pool *pool)
     ERROR_SAYS("free");
     ERROR_SAYS("largest");
     EQUAL(pool_info(pool).in_use, 64 * MIB);
+    require_no_canaries();
     EQUAL(pool_info(pool).reserved, 64 * MIB);
 }
 
@@ -120,6 +122,7 @@ Test(pools, an_empty_pool_serves_its_whole_limit_whatever_that_is)
 /* jemalloc/jemalloc#2752 */
 Test(pools, memory_of_small_buffers_serves_large_ones_afterwards)
 {
+    require_no_canaries();
     enum { MOST = 100 * 1024 };
     ferry_pool *pool = new_pool(0, 100 * MIB);
     ferry_buffer *small = scratch_zeros((MOST + 1) * sizeof *small);
@@ -166,6 +169,7 @@ static void idle(void)
 /* rapidsai/rmm#2510, as is the next. */
 Test(pools, a_warm_pool_asks_the_device_for_nothing_until_it_is_trimmed)
 {
+    require_no_canaries();
     require_speed();
     ferry_kernel *fill = portable_kernel(device, "fill");
     ferry_pool *pool = new_pool(64 * MIB, 0);
@@ -186,6 +190,7 @@ Test(pools, a_warm_pool_asks_the_device_for_nothing_until_it_is_trimmed)
 
 Test(pools, a_warm_pool_takes_no_page_faults)
 {
+    require_no_canaries();
     require_speed();
     require_true_fault_counts();
     ferry_kernel *fill = portable_kernel(device, "fill");
@@ -247,6 +252,7 @@ Test(pools, the_largest_free_block_can_be_had_without_growth)
 
 Test(pools, of_two_holes_that_are_too_large_the_lower_is_split)
 {
+    require_no_canaries();
     ferry_pool *pool = new_pool(22 * MIB, 22 * MIB);
     OK(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
     ferry_buffer low = new_buffer(pool, 10 * MIB);
@@ -339,6 +345,7 @@ Test(pools, trimming_gives_back_what_lies_between_buffers)
 
 Test(pools, holes_between_buffers_are_swapped_for_one_block_at_the_limit)
 {
+    require_no_canaries();
     require_divisible_memory();
     ferry_pool *pool = new_pool(64 * MIB, 64 * MIB);
     ferry_buffer holes[2];

@@ -76,6 +76,7 @@ Test(waiting, a_free_wakes_the_waiter)
 
 Test(waiting, the_timeout_also_ends_a_wait_for_work_on_a_freed_buffer)
 {
+    require_no_canaries();
     ferry_pool *pool = full_pool(false);
     struct gate *gate = hold_queue(queue);
     OK(ferry_fill(queue, frames[0], 0, FRAME, "x", 1, NULL));

@@ -82,21 +82,23 @@ void require_pooled_buffers(void)
         cr_skip_test("under AddressSanitizer this device's buffers are blocks of the heap");
 }
 
-static bool debug_is_on(void)
-{
-    const char *text = getenv("FERRY_DEBUG");
-    return text && strcmp(text, "1") == 0;
-}
-
 bool pools_have_canaries(void)
 {
-    return debug_is_on() && !buffers_are_heap_blocks();
+    const char *debug = getenv("FERRY_DEBUG");
+    return debug && strcmp(debug, "1") == 0 && !buffers_are_heap_blocks();
 }
 
-void require_no_debug(const char *need)
+void require_no_canaries(void)
 {
-    if (debug_is_on())
-        cr_skip_test("not under FERRY_DEBUG: it needs %s", need);
+    if (pools_have_canaries())
+        cr_skip_test("under FERRY_DEBUG a pool grows for canaries, and keeps freed bytes aside");
+}
+
+void require_no_remote_canaries(void)
+{
+    if (pools_have_canaries() && !device_has(FERRY_HOST_VISIBLE))
+        cr_skip_test(
+            "under FERRY_DEBUG this device's canaries are copied to the heap to be checked");
 }
 
 void require_divisible_memory(void)

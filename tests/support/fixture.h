@@ -49,8 +49,12 @@ void require_divisible_memory(void);
 /* Skips the test if buffers are blocks of the heap, as on `host` under AddressSanitizer. */
 void require_pooled_buffers(void);
 
-/* Skips the test under FERRY_DEBUG. `need` is what the test would need. */
-void require_no_debug(const char *need);
+/* Skips the test if pools_have_canaries(): such a pool obtains more than its limit, and does not
+ * reuse freed bytes at once. */
+void require_no_canaries(void);
+
+/* Skips the test if the canaries lie in memory that the host cannot touch. */
+void require_no_remote_canaries(void);
 
 /* Skips the test if device_is_far(). */
 void require_this_rank(const char *why);

@@ -99,8 +99,9 @@ Test(restart, a_pool_with_holes_comes_back_warm_and_no_larger)
 
     lose();
     restart();
-    ferry_buffer first = new_words(device, 1, 0);
-    OK(add_to(first, 1)); /* the worker's own code takes faults too */
+    ferry_buffer first = new_words(device, MIB, 0); /* the worker's code and threads fault too */
+    OK(ferry_launch(queue, add, MIB, FERRY_ARGS(ferry_at(first, 0), ferry_u32(1), ferry_u64(MIB)),
+                    NULL));
     EQUAL(word_at(first, 0), 1);
     uint64_t faults = faults_of(device_info(device).pid);
     for (uint32_t i = 1; i < 8; i += 2) {

@@ -52,7 +52,7 @@ static char *line_of(const char *report, const char *start)
 }
 
 #define ROW(report, name, figures)                                                                 \
-    CONTAINS(scratch_format("|%s", line_of(report, name)), "|" figures " ")
+    CONTAINS(scratch_format("|%s", line_of(report, name)), scratch_format("|%s ", figures))
 
 static size_t count_of(const char *report, const char *text)
 {
@@ -81,9 +81,16 @@ Test(report, there_is_none_unless_it_is_asked_for)
     }
 }
 
+/* How many pieces of work zero a new buffer. The host's own zeroing is none. */
+static size_t zeroing_fills(void)
+{
+    return !device_has(FERRY_HOST_VISIBLE) && !pools_have_canaries();
+}
+
 Test(report, it_counts_each_kernel_and_each_direction_and_comes_at_the_close)
 {
     start("1");
+    size_t fills = zeroing_fills();
     uint32_t *x = scratch_words(100, 0);
     ferry_buffer buffer = new_buffer(ferry_device_pool(device), 800);
     add_times(3, ferry_section(ferry_inout(x, 400), 0, 100));
@@ -106,7 +113,7 @@ Test(report, it_counts_each_kernel_and_each_direction_and_comes_at_the_close)
     ROW(report, "fill", "5 0 B 0 B");
     ROW(report, "to device", "2 800 B 0 B");
     ROW(report, "to host", "1 0 B 40 B");
-    ROW(report, "on device", "1");
+    ROW(report, "on device", scratch_format("%zu", 1 + fills));
     ROW(report, "host calls", "4");
     EQUAL(count_of(report, "waste:"), 0);
 }
@@ -159,15 +166,16 @@ Test(report, a_range_that_moves_again_and_again_is_waste)
 
 Test(report, level_two_adds_a_line_for_each_piece_of_work)
 {
-    size_t lines[2];
+    size_t lines[2], fills = 0;
     for (size_t i = 0; i < 2; i++) {
         start(i ? "2" : "1");
+        fills = zeroing_fills();
         add_times(5, ferry_at(new_buffer(ferry_device_pool(device), 4), 0));
         const char *report = finish();
         EQUAL(count_of(report, "add"), i ? 6 : 1);
         lines[i] = count_of(report, "\n");
     }
-    EQUAL(lines[1], lines[0] + 5);
+    EQUAL(lines[1], lines[0] + 5 + fills);
 }
 
 Test(report, labels_stay_text)
