@@ -20,10 +20,18 @@ static uint64_t issued(enum stand_in_work kind)
     return stand_in_count().issued[kind];
 }
 
+/* Zeroing a new buffer takes an upload, which has ended once its address has been told. */
+static ferry_buffer new_zeroed_buffer(size_t bytes)
+{
+    ferry_buffer buffer = new_buffer(ferry_device_pool(device), bytes);
+    buffer_info(buffer);
+    return buffer;
+}
+
 /* A copy that is staged has read the host's bytes by the time that the driver is given it. */
 static bool uploads_directly(uint8_t *host, size_t bytes)
 {
-    ferry_buffer buffer = new_buffer(ferry_device_pool(device), bytes);
+    ferry_buffer buffer = new_zeroed_buffer(bytes);
     uint8_t *back = scratch_zeros(bytes);
     uint64_t before = issued(STAND_IN_UPLOADS);
     memset(host, 1, bytes);
@@ -77,13 +85,14 @@ Test(calls, much_pageable_memory_goes_round_the_ring_and_never_to_the_driver)
 {
     const size_t bytes = 40 * MIB + 3;
     uint8_t *noise = scratch_noise(bytes, 1), *back = scratch_zeros(bytes);
-    ferry_buffer buffer = new_buffer(ferry_device_pool(device), bytes);
+    ferry_buffer buffer = new_zeroed_buffer(bytes);
+    uint64_t before = stand_in_count().pinned_bytes;
     OK(ferry_write(queue, buffer, 0, noise, bytes, NULL));
     OK(ferry_read(queue, back, buffer, 0, bytes, NULL));
     OK(ferry_finish(queue));
     SAME_BYTES(back, noise, bytes);
     EQUAL(stand_in_count().pageable_bytes, 0);
-    EQUAL(stand_in_count().pinned_bytes, 2 * bytes);
+    EQUAL(stand_in_count().pinned_bytes - before, 2 * bytes);
     AT_MOST(stand_in_count().pinned_memory, bytes);
 }
 
@@ -92,14 +101,15 @@ Test(calls, unpinning_waits_for_another_devices_copy_of_the_range)
     ferry_device *other;
     OK(ferry_open("cuda:1", NULL, &other));
     uint32_t *host = scratch_words(1000, 9);
-    ferry_buffer buffer = new_buffer(ferry_device_pool(device), 4000);
+    ferry_buffer buffer = new_zeroed_buffer(4000);
+    uint64_t before = issued(STAND_IN_UPLOADS);
     OK(ferry_pin(other, host, 4000));
     stand_in_hold(STAND_IN_UPLOADS);
     OK(ferry_write(queue, buffer, 0, host, 4000, NULL));
-    AWAIT(issued(STAND_IN_UPLOADS) == 1);
+    AWAIT(issued(STAND_IN_UPLOADS) == before + 1);
     stand_in_release(STAND_IN_UPLOADS);
     OK(ferry_unpin(other, host));
-    EQUAL(stand_in_count().ended[STAND_IN_UPLOADS], 1);
+    EQUAL(stand_in_count().ended[STAND_IN_UPLOADS], before + 1);
     EQUAL(word_at(buffer, 999), 9);
     OK(ferry_close(other));
 }
@@ -176,6 +186,19 @@ Test(calls, an_error_that_is_not_sticky_fails_only_its_work)
     uint8_t *host = scratch_zeros(100);
     GIVES(FERRY_NO_MEMORY, ferry_pin(device, host, 100));
     OK(ferry_pin(device, host, 100));
+}
+
+Test(calls, zeroing_that_fails_fails_the_work_and_is_repeated_for_the_next)
+{
+    OK(ferry_free(new_words(device, 1, 7)));
+    uint32_t word = 1;
+    ferry_buffer x = new_buffer(ferry_device_pool(device), sizeof word);
+    stand_in_fail("cuMemcpyHtoDAsync", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    OK(ferry_read(queue, &word, x, 0, sizeof word, NULL));
+    GIVES(FERRY_NO_MEMORY, ferry_finish(queue));
+    EQUAL(word, 1);
+    OK(ferry_queue_reset(queue));
+    EQUAL(word_at(x, 0), 0);
 }
 
 Test(calls, a_sticky_error_ends_every_wait_and_the_device_closes)
