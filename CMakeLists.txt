@@ -53,7 +53,7 @@ if(FERRY_SANITIZE)
 endif()
 
 # The build tree is laid out like an installation: the library finds its worker and the kernel
-# header in a folder beside itself, its home. See async/device/home.c.
+# header in a folder beside itself, its home. See async/os/install_dir.c.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 get_property(has_configurations GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
 if(has_configurations)
@@ -94,7 +94,7 @@ if(FERRY_FORTRAN)
   if(CMAKE_Fortran_COMPILER)
     enable_language(Fortran)
     set(CMAKE_Fortran_PREPROCESS OFF)
-    add_subdirectory(include)
+    add_subdirectory(include/fortran)
   endif()
 endif()
 

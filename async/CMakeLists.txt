@@ -2,38 +2,43 @@ pkg_check_modules(FERRY_FFI REQUIRED IMPORTED_TARGET libffi)
 
 # What runs wherever a CPU device's kernels do: in the library for `host`, and in the worker.
 add_library(ferry_runner OBJECT
-  cgroup.c spin.c system.c
-  device/cpu/call.c device/cpu/module.c device/pages.c device/cpu/runner.c
-  device/cpu/team.c device/process/protocol.c)
+  os/cgroup.c os/pages.c os/spin.c os/system.c backend/cpu/dl_module.c backend/cpu/invoke.c
+  backend/cpu/ring_consumer.c backend/cpu/team.c backend/process/protocol.c)
 target_include_directories(ferry_runner PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ferry_runner PUBLIC PkgConfig::FERRY_FFI Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_library(ferry_async OBJECT
-  arg.c box.c cause.c copy.c cores.c crew.c device.c device_pool.c engine.c kernel.c launch.c
-  launch_memory.c loan.c loop.c loop_init.c notify.c open.c order.c piece.c pin.c queue.c runtime.c
-  device_name.c signature.c split.c timeline.c token.c transfer.c vector_copy.c version.c wait.c
-  zero.c debug/inspection.c debug/pools.c
-  mapping/calls.c mapping/expand.c mapping/map.c mapping/place.c mapping/plan.c mapping/route.c
-  mapping/rows.c
-  observe/label.c observe/observer.c observe/report.c observe/trace.c observe/track.c
-  pipeline/drain.c pipeline/end.c pipeline/feed.c pipeline/pipeline.c
-  pipeline/port.c pipeline/run.c pipeline/shared.c pipeline/ship.c pipeline/stage.c
-  pipeline/strategy.c pipeline/throttle.c pipeline/width.c
-  device/accelerator/accelerator.c device/accelerator/issue.c device/accelerator/move.c
-  device/accelerator/staging.c device/accelerator/stream.c
-  device/gather.c device/guard.c device/source.c device/table.c
-  device/blob.c device/cache.c device/cpu/channel.c device/cpu/compiler.c
-  device/home.c device/cpu/discover.c device/cpu/inputs.c device/cpu/library.c
-  device/cpu/object.c device/cpu/product.c
-  device/cpu/loops/dependence.c device/cpu/loops/index_bits.c device/cpu/loops/outline.c
-  device/cpu/loops/prepare.c device/cpu/loops/reader.c device/cpu/loops/subscripts.c
-  device/process/memory.c device/process/process.c device/process/worker.c)
+  os/cores.c os/file.c os/install_dir.c os/signal_guard.c os/vector_copy.c
+  runtime/engine.c runtime/event_loop.c runtime/event_loop_init.c runtime/lifecycle.c
+  runtime/parallel_for.c runtime/thread_pool.c
+  compile/disk_cache.c compile/inline_includes.c compile/signature.c compile/source.c
+  compile/token.c
+  core/arg.c core/device.c core/failure.c core/host_copy.c core/notify.c core/queue.c
+  core/range_table.c core/scheduler.c core/submission.c core/timeline.c core/wait.c core/zero.c
+  profile/label.c profile/profiler.c profile/queue_stats.c profile/report.c profile/trace.c
+  mapping/allocate.c mapping/deep_copy.c mapping/map.c mapping/map_ops.c mapping/plan.c
+  mapping/rows_fast_path.c mapping/transfer_plan.c
+  ops/kernel_load.c ops/launch.c ops/launch_ranges.c ops/pin.c ops/redzone_check.c ops/scratch.c
+  ops/strided_copy.c ops/transfer.c
+  pipeline/drain.c pipeline/endpoint.c pipeline/endpoint_io.c pipeline/feed.c pipeline/pipeline.c
+  pipeline/run.c pipeline/shared.c pipeline/stage.c pipeline/staged_transfer.c pipeline/strategy.c
+  pipeline/throttle.c pipeline/width.c
+  device/debug_pools.c device/name.c device/open.c device/pools.c
+  backend/accelerator/accelerator.c backend/accelerator/copy.c backend/accelerator/issue.c
+  backend/accelerator/staging.c backend/accelerator/stream.c
+  backend/cpu/loops/dependence.c backend/cpu/loops/index_bits.c backend/cpu/loops/outline.c
+  backend/cpu/loops/prepare.c backend/cpu/loops/reader.c backend/cpu/loops/subscripts.c
+  backend/cpu/compiler.c backend/cpu/discover.c backend/cpu/inputs.c backend/cpu/module_cache.c
+  backend/cpu/object.c backend/cpu/product.c backend/cpu/ring_producer.c
+  backend/process/process.c backend/process/shared_memory.c backend/process/supervisor.c
+  backend/registry.c
+  version.c)
 # As in pool/, for the stacks in AddressSanitizer's reports.
-set_source_files_properties(debug/pools.c PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
-add_subdirectory(device/cuda)
-add_subdirectory(device/host)
-add_subdirectory(device/mpi)
-add_subdirectory(device/opencl)
+set_source_files_properties(device/debug_pools.c PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+add_subdirectory(backend/cuda)
+add_subdirectory(backend/host)
+add_subdirectory(backend/mpi)
+add_subdirectory(backend/opencl)
 target_link_libraries(ferry_async PUBLIC ferry_pool ferry_runner PkgConfig::FERRY_LIBRARIES)
 
 set(parts ferry_async ferry_pool ferry_runner)
@@ -47,12 +52,12 @@ if(BUILD_SHARED_LIBS)
   set_target_properties(ferry PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 else()
-  include(static.cmake)
+  include(package/static.cmake)
 endif()
 add_library(ferry::ferry ALIAS ferry)
 target_include_directories(ferry INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-add_executable(ferry_worker device/process/main.c ../pool/error.c)
+add_executable(ferry_worker backend/process/worker_main.c ../pool/base/error.c)
 target_link_libraries(ferry_worker PRIVATE ferry_runner)
 set_target_properties(ferry_worker PROPERTIES
   OUTPUT_NAME worker RUNTIME_OUTPUT_DIRECTORY ${built_home})

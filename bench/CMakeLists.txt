@@ -1,13 +1,29 @@
 # The `ferry` command, which uses the library through its public header alone.
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-add_library(ferry_bench_common OBJECT command.c size.c)
-target_include_directories(ferry_bench_common PUBLIC .)
-target_link_libraries(ferry_bench_common PUBLIC ferry m)
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET GLOBAL libuv)
 
-add_executable(ferry_command main.c devices.c serve.c)
+# What the command shares with the peers' programs, and the measures that any of those may list.
+add_library(ferry_bench_common OBJECT
+  common/command.c common/size.c
+  harness/chart.c harness/dd.c harness/fresh.c harness/lifetimes.c harness/load.c
+  harness/machine.c harness/pinned.c harness/plot.c harness/print_json.c harness/print_table.c
+  harness/process_count.c harness/report.c harness/rig.c harness/suite.c harness/svg.c
+  harness/workload.c
+  measures/contention.c measures/descriptors.c measures/growth.c measures/idle.c
+  measures/latency.c measures/overlap.c measures/replay.c measures/start_up.c measures/sweep.c)
+target_include_directories(ferry_bench_common PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(ferry_bench_common PUBLIC ferry m PkgConfig::JANSSON PkgConfig::UV)
+
+# A new measure is a file in one of these lists, and a line in harness/measure.h and cli/bench.c.
+add_executable(ferry_command
+  cli/bench.c cli/devices.c cli/main.c cli/serve.c
+  cli/stream/argument.c cli/stream/chain.c cli/stream/ends.c cli/stream/figures.c cli/stream/job.c
+  cli/stream/stage.c cli/stream/stream.c cli/stream/watch.c
+  harness/cache_line.c harness/heap_count.c harness/launcher.c harness/syscall_count.c
+  measures/bandwidth.c measures/first_touch.c measures/launch.c measures/mapped_launch.c
+  measures/mappings.c measures/placement.c measures/rows.c measures/steady.c measures/threads.c
+  measures/throughput.c)
 target_link_libraries(ferry_command PRIVATE ferry_bench_common)
-add_subdirectory(measure)
-add_subdirectory(stream)
 
 # Timings under a sanitizer would mean nothing.
 option(FERRY_PEERS "Build the comparisons with other runtimes, as the tests do" OFF)

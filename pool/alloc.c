@@ -1,14 +1,14 @@
 /* Allocating: where a buffer's bytes come from, and how long to wait for them. */
-#include "pool/arena.h"
-#include "pool/clock.h"
-#include "pool/error.h"
-#include "pool/guard.h"
-#include "pool/holders.h"
-#include "pool/pinned.h"
-#include "pool/reclaim.h"
+#include "pool/backing/arena.h"
+#include "pool/base/clock.h"
+#include "pool/base/error.h"
+#include "pool/base/sanitizer.h"
+#include "pool/base/versioned_struct.h"
+#include "pool/free.h"
+#include "pool/owner.h"
+#include "pool/pinned_index.h"
+#include "pool/redzone.h"
 #include "pool/resize.h"
-#include "pool/sized.h"
-#include "pool/tools.h"
 
 /* A loop that frees faster than its work ends would grow a pool to its limit. Past this many
  * retiring bytes it is held back instead, but only for a time: the work may be waiting for it. */

@@ -2,9 +2,9 @@
  * Records never move and are never freed, so any handle can be checked without a lock. */
 #include "pool/buffer.h"
 
-#include "pool/error.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
 #include "pool/pool.h"
-#include "pool/sized.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef POOL_BUFFER_H
 #define POOL_BUFFER_H
 
-#include "pool/region.h"
-#include "pool/tree.h"
+#include "pool/backing/region.h"
+#include "pool/base/tree.h"
 
 enum holder {
     HELD_BY_CALLER, /* ferry_free() refuses all others */
@@ -20,7 +20,7 @@ struct buffer {
     struct place start; /* zero for a buffer of no bytes */
     size_t bytes;
 
-    /* Its first `stale_bytes` may be an earlier buffer's: see async/zero.h. */
+    /* Its first `stale_bytes` may be an earlier buffer's: see async/core/zero.h. */
     _Atomic size_t stale_bytes;
     ferry_signal overwritten; /* the work that replaces all of those, if there is any */
     size_t clean_bytes;       /* at its end, which are not stale when it is next issued */

@@ -1,11 +1,11 @@
 /* A pool as a whole: its making, its figures, the memory that it adopts, and its end. */
 #include "pool/pool.h"
 
-#include "pool/arena.h"
-#include "pool/error.h"
-#include "pool/reclaim.h"
+#include "pool/backing/arena.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
+#include "pool/free.h"
 #include "pool/resize.h"
-#include "pool/sized.h"
 
 #include <stdlib.h>
 

@@ -6,10 +6,10 @@
 #ifndef POOL_POOL_H
 #define POOL_POOL_H
 
+#include "pool/backing/extent.h"
 #include "pool/buffer.h"
-#include "pool/extent.h"
+#include "pool/fast_cache.h"
 #include "pool/quarantine.h"
-#include "pool/shelf.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 /* One thread at a time tends it, so that another that is short of room can wait for the outcome. */
 #include "pool/quarantine.h"
 
-#include "pool/guard.h"
-#include "pool/reclaim.h"
+#include "pool/free.h"
+#include "pool/redzone.h"
 
 static size_t weight(const struct buffer *buffer)
 {

@@ -1,7 +1,7 @@
 /* How much a pool asks its source for, and what it gives back. */
 #include "pool/resize.h"
 
-#include "pool/error.h"
+#include "pool/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -23,52 +23,52 @@ add_subdirectory(support)
 add_executable(conformance
   support/heap.c
   support/mapped.c
-  pool/adopt.c
-  pool/buffers.c
-  pool/errors.c
-  pool/free.c
-  pool/pools.c
-  pool/waiting.c
-  async/application.c
-  async/arguments.c
-  async/boxes.c
-  async/bulk_moves.c
-  async/cache.c
-  async/callbacks.c
-  async/failures.c
-  async/fills.c
-  async/kernels.c
-  async/launches.c
-  async/notices.c
-  async/nulls.c
-  async/pipeline_chunks.c
-  async/pipeline_ends.c
-  async/pipeline_property.c
-  async/pipeline_runs.c
-  async/pipeline_shared.c
-  async/pipeline_timing.c
-  async/queues.c
-  async/ranges.c
-  async/signals.c
-  async/stale_bytes.c
-  async/steady_state.c
-  async/transfers.c
-  async/device/cores.c
-  async/device/cpu.c
-  async/device/devices.c
-  async/device/loops.c
-  async/device/loss.c
-  async/device/old_kernel.c
-  async/device/restart.c
-  async/device/several.c
-  async/mapping/mistakes.c
-  async/mapping/model.c
-  async/mapping/once.c
-  async/mapping/rows.c
-  async/mapping/structs.c
-  async/mapping/table.c
-  async/observe/report.c
-  async/observe/trace.c)
+  conformance/async/application.c
+  conformance/async/arguments.c
+  conformance/async/boxes.c
+  conformance/async/bulk_moves.c
+  conformance/async/cache.c
+  conformance/async/callbacks.c
+  conformance/async/failures.c
+  conformance/async/fills.c
+  conformance/async/kernels.c
+  conformance/async/launches.c
+  conformance/async/notices.c
+  conformance/async/nulls.c
+  conformance/async/queues.c
+  conformance/async/ranges.c
+  conformance/async/signals.c
+  conformance/async/stale_bytes.c
+  conformance/async/steady_state.c
+  conformance/async/transfers.c
+  conformance/device/cores.c
+  conformance/device/cpu.c
+  conformance/device/devices.c
+  conformance/device/loops.c
+  conformance/device/loss.c
+  conformance/device/old_kernel.c
+  conformance/device/restart.c
+  conformance/device/several.c
+  conformance/mapping/mistakes.c
+  conformance/mapping/model.c
+  conformance/mapping/once.c
+  conformance/mapping/rows.c
+  conformance/mapping/structs.c
+  conformance/mapping/table.c
+  conformance/pipeline/chunks.c
+  conformance/pipeline/ends.c
+  conformance/pipeline/property.c
+  conformance/pipeline/runs.c
+  conformance/pipeline/shared.c
+  conformance/pipeline/timing.c
+  conformance/pool/adopt.c
+  conformance/pool/buffers.c
+  conformance/pool/errors.c
+  conformance/pool/free.c
+  conformance/pool/pools.c
+  conformance/pool/waiting.c
+  conformance/profile/report.c
+  conformance/profile/trace.c)
 target_link_libraries(conformance PRIVATE
   ferry test_support PkgConfig::TEST_UV PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 target_compile_definitions(conformance PRIVATE
@@ -88,16 +88,16 @@ set(fresh "application/*|devices/*|old_kernel/*|steady_state/*|pools/*page_fault
 if(TARGET ferry_fortran AND CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
   set(gfortran ${CMAKE_Fortran_COMPILER})
 endif()
-set_property(SOURCE async/device/cpu.c PROPERTY COMPILE_DEFINITIONS TEST_GFORTRAN="${gfortran}")
+set_property(SOURCE conformance/device/cpu.c PROPERTY COMPILE_DEFINITIONS TEST_GFORTRAN="${gfortran}")
 
 # For the tests that need a process with a main() of its own.
 foreach(program background daemon fork_first fork_later handle_signals leave_early)
-  add_executable(${program} async/programs/${program}.c)
+  add_executable(${program} conformance/programs/${program}.c)
   target_link_libraries(${program} PRIVATE ferry)
   add_dependencies(conformance ${program})
 endforeach()
 
-add_executable(many_cores async/programs/many_cores.c)
+add_executable(many_cores conformance/programs/many_cores.c)
 target_link_libraries(many_cores PRIVATE ferry)
 add_test(NAME many-cores COMMAND many_cores)
 
@@ -128,20 +128,20 @@ if(NOT FERRY_SANITIZE)
 endif()
 
 if(NOT FERRY_SANITIZE)
-  add_subdirectory(abi)
-  add_subdirectory(headers)
+  add_subdirectory(packaging/abi)
+  add_subdirectory(packaging/headers)
 endif()
 add_subdirectory(unit)
 add_subdirectory(debug)
 add_subdirectory(fuzz)
-add_subdirectory(trials)
+add_subdirectory(stress)
 add_subdirectory(fortran)
-add_subdirectory(bench)
+add_subdirectory(cli)
 add_subdirectory(examples)
-add_subdirectory(accelerator)
-add_subdirectory(cuda/stand_in)
-add_subdirectory(cuda)
-add_subdirectory(opencl)
+add_subdirectory(backends/accelerator)
+add_subdirectory(backends/cuda/mock_driver)
+add_subdirectory(backends/cuda)
+add_subdirectory(backends/opencl)
 if(NOT FERRY_SANITIZE)
   foreach(device host process)
     add_test(NAME gibibytes/${device} COMMAND conformance --filter ${gibibytes})
@@ -151,7 +151,7 @@ if(NOT FERRY_SANITIZE)
   set_tests_properties(gibibytes/host gibibytes/process gibibytes/pocl PROPERTIES
     COST 1000 RESOURCE_LOCK gibibytes)
 endif()
-add_subdirectory(mpi)
+add_subdirectory(backends/mpi)
 if(NOT FERRY_SANITIZE)
   add_subdirectory(docs)
 endif()

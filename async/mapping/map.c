@@ -1,8 +1,8 @@
 /* The records of a device's mappings: present, departed or spare. */
 #include "async/mapping/map.h"
 
-#include "async/device.h"
-#include "pool/error.h"
+#include "async/core/device.h"
+#include "pool/base/error.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A plan's life, and the mappings of its spans. */
 #include "async/mapping/plan.h"
 
-#include "async/device.h"
-#include "pool/error.h"
+#include "async/core/device.h"
+#include "pool/base/error.h"
 
 #include <stdlib.h>
 

@@ -9,10 +9,10 @@
 #ifndef ASYNC_MAPPING_PLAN_H
 #define ASYNC_MAPPING_PLAN_H
 
-#include "async/arg.h"
-#include "async/piece.h"
-#include "pool/table.h"
-#include "pool/vector.h"
+#include "async/core/arg.h"
+#include "async/core/range_table.h"
+#include "async/core/submission.h"
+#include "pool/base/vector.h"
 
 /* The mappings of one device. */
 struct map {

@@ -1,7 +1,23 @@
 # What lets others find an installation: the headers, pkg-config's file and CMake's package. Every
 # path in them is relative to the file itself, so that a prefix may be moved.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE
-        FILES_MATCHING PATTERN *.h PATTERN *.f90 PATTERN *.inc)
+        FILES_MATCHING PATTERN *.h PATTERN fortran EXCLUDE)
+
+# The Fortran module's source, for other compilers. ferry.f90 goes beside ferry.h and its parts go in
+# ferry/fortran/, so the installed copies name that folder in their include lines.
+file(GLOB fortran_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/fortran/*.f90
+     ${PROJECT_SOURCE_DIR}/include/fortran/*.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fortran_sources})
+foreach(source IN LISTS fortran_sources)
+  cmake_path(GET source FILENAME name)
+  if(NOT name STREQUAL "ferry.f90")
+    string(PREPEND name ferry/fortran/)
+  endif()
+  file(READ ${source} text)
+  string(REPLACE "include \"" "include \"ferry/fortran/" text "${text}")
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/fortran/${name} "${text}")
+endforeach()
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fortran/ TYPE INCLUDE)
 
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${pc_dir} OUTPUT_VARIABLE pc_to_prefix)

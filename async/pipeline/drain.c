@@ -1,7 +1,7 @@
 /* The last part of a chunk's way: from its slot to the sink, on the crew. */
-#include "async/piece.h"
+#include "async/core/submission.h"
 #include "async/pipeline/pipeline.h"
-#include "pool/error.h"
+#include "pool/base/error.h"
 
 /* A sink that takes chunks of this length in time soon empties a large pipe too. */
 #define FAST_CHUNK (256 * KIB)

@@ -1,9 +1,9 @@
 /* The first part of a chunk's way: from the source into a slot, after the history. These steps run
  * on the crew's threads, without the lock. */
-#include "async/piece.h"
+#include "async/core/submission.h"
+#include "async/os/vector_copy.h"
 #include "async/pipeline/pipeline.h"
-#include "async/vector_copy.h"
-#include "pool/error.h"
+#include "pool/base/error.h"
 
 /* Its kernel may well end sooner than a thread can be woken. */
 #define SMALL_CHUNK (64 * KIB)

@@ -1,9 +1,9 @@
 /* Creating and destroying a pipeline. It takes here all that its runs will need. */
 #include "async/pipeline/pipeline.h"
 
-#include "async/wait.h"
-#include "pool/error.h"
-#include "pool/sized.h"
+#include "async/core/wait.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -11,8 +11,8 @@
 #ifndef ASYNC_PIPELINE_PIPELINE_H
 #define ASYNC_PIPELINE_PIPELINE_H
 
-#include "async/device.h"
-#include "async/pipeline/port.h"
+#include "async/core/device.h"
+#include "async/pipeline/endpoint_io.h"
 #include "async/pipeline/stopwatch.h"
 #include "async/pipeline/width.h"
 

@@ -1,8 +1,8 @@
 /* A run as a whole: its start, its end and its figures. */
-#include "async/piece.h"
+#include "async/core/submission.h"
 #include "async/pipeline/pipeline.h"
-#include "pool/error.h"
-#include "pool/sized.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
 
 #include <string.h>
 

@@ -8,13 +8,13 @@
  *
  * width.c says how many slots are in use. When no whole chunk is left, the feed steps take over.
  */
-#include "async/copy.h"
-#include "async/observe/observer.h"
-#include "async/piece.h"
+#include "async/core/host_copy.h"
+#include "async/core/submission.h"
+#include "async/os/system.h"
+#include "async/os/vector_copy.h"
 #include "async/pipeline/pipeline.h"
-#include "async/system.h"
-#include "async/vector_copy.h"
-#include "pool/error.h"
+#include "async/profile/profiler.h"
+#include "pool/base/error.h"
 
 /* A chunk's work that takes this long is slow, before width.c can learn so from its end. */
 #define OVERDUE (20 * MILLISECOND)

@@ -1,7 +1,7 @@
 /* The middle of a chunk's way: to the device, through the user's stage, and back. All of that is
  * only enqueued here, by a feed step or a slot's own, and without the lock. */
 #include "async/pipeline/pipeline.h"
-#include "pool/error.h"
+#include "pool/base/error.h"
 
 #include <string.h>
 

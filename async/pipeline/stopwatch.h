@@ -2,8 +2,8 @@
 #ifndef ASYNC_PIPELINE_STOPWATCH_H
 #define ASYNC_PIPELINE_STOPWATCH_H
 
-#include "pool/base.h"
-#include "pool/clock.h"
+#include "pool/base/base.h"
+#include "pool/base/clock.h"
 
 struct stopwatch {
     uint64_t since; /* 0 while it stands */

@@ -6,7 +6,7 @@
 #ifndef ASYNC_PIPELINE_THROTTLE_H
 #define ASYNC_PIPELINE_THROTTLE_H
 
-#include "pool/base.h"
+#include "pool/base/base.h"
 
 /* Only the drain steps change it. One of zeros is off. */
 struct throttle {

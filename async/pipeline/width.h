@@ -2,7 +2,7 @@
 #ifndef ASYNC_PIPELINE_WIDTH_H
 #define ASYNC_PIPELINE_WIDTH_H
 
-#include "pool/clock.h"
+#include "pool/base/clock.h"
 
 struct width {
     size_t slots; /* the result */

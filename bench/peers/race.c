@@ -1,7 +1,7 @@
 /* Finds the rival's best shape by trial, then times it and ferry's pipeline in turn. */
-#include "race.h"
+#include "bench/peers/race.h"
 
-#include "command.h"
+#include "bench/common/command.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* ferry's pipeline, as the library shapes it, against a hand-written one at its best shape. */
-#ifndef FERRY_BENCH_PEERS_RACE_H
-#define FERRY_BENCH_PEERS_RACE_H
+#ifndef BENCH_PEERS_RACE_H
+#define BENCH_PEERS_RACE_H
 
-#include "measure/workload.h"
+#include "bench/harness/workload.h"
 
 struct rival {
     size_t least_depth, most_depth;

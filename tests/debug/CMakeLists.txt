@@ -6,7 +6,7 @@ if(FERRY_SANITIZE)
   return()
 endif()
 
-# The whole conformance suite under FERRY_DEBUG, on memory that the host can touch. tests/opencl has
+# The whole conformance suite under FERRY_DEBUG, on memory that the host can touch. tests/backends/opencl has
 # the suites that differ on other memory.
 add_test(NAME conformance/debug COMMAND conformance --filter "!(${gibibytes})")
 set_tests_properties(conformance/debug PROPERTIES ENVIRONMENT "FERRY_DEVICE=process;FERRY_DEBUG=1")
@@ -18,7 +18,7 @@ target_link_options(misuse_sanitized PRIVATE -fsanitize=address)
 target_link_libraries(misuse PRIVATE ferry)
 target_link_libraries(misuse_sanitized PRIVATE ferry)
 
-add_executable(test_tools tools.c ../bench/shell.c)
+add_executable(test_tools tools.c ../support/shell.c)
 target_link_libraries(test_tools PRIVATE test_support ferry)
 target_compile_definitions(test_tools PRIVATE
   COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"

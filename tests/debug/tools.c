@@ -1,5 +1,5 @@
 /* AddressSanitizer and Valgrind report the misuse of a buffer as they would that of malloc(). */
-#include "bench/shell.h"
+#include "support/shell.h"
 
 SHELL_SUITE(tools);
 

@@ -1,5 +1,5 @@
 # The manual's code, taken from its pages at build time, and its links. The reference shows only
-# declarations, and tests/install follows install.md.
+# declarations, and tests/packaging/install follows install.md.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 list(FILTER pages EXCLUDE REGEX "/(install|reference)\\.md$")
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
@@ -11,7 +11,7 @@ add_custom_command(OUTPUT ${blocks}/names
           > ${blocks}/names
   DEPENDS ${pages} markdown.awk extract.awk VERBATIM)
 
-add_executable(test_docs pages.c programs.c ../bench/shell.c fragments.c opencl.c)
+add_executable(test_docs pages.c programs.c ../support/shell.c fragments.c opencl.c)
 target_include_directories(test_docs PRIVATE ${blocks})
 target_include_directories(test_docs SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(test_docs PRIVATE test_support ferry PkgConfig::TEST_UV ${CMAKE_DL_LIBS})

@@ -1,5 +1,5 @@
 /* The manual as a whole: its links lead somewhere, and no code in it goes untested. */
-#include "bench/shell.h"
+#include "support/shell.h"
 
 #define HERE "'" TEST_SOURCE_DIR "/tests/docs'"
 #define LINKS "awk -f " HERE "/markdown.awk -f " HERE "/links.awk "

@@ -1,5 +1,5 @@
 /* The manual's whole programs and command lines, run as they are shown. */
-#include "bench/shell.h"
+#include "support/shell.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 # The programs of docs/examples/, built as a user builds them and run on each device.
-add_executable(test_examples first_iteration.c plain_table.c programs.c ../bench/shell.c)
+add_executable(test_examples first_iteration.c plain_table.c programs.c ../support/shell.c)
 target_include_directories(test_examples PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_examples PRIVATE test_support ferry)
 target_compile_definitions(test_examples PRIVATE
@@ -33,13 +33,13 @@ endforeach()
 
 # Those that call MPI themselves. It is their own logic that is tested, so one build is enough.
 if(NOT FERRY_SANITIZE)
-  add_executable(test_examples_on_ranks ranks.c ../bench/shell.c)
+  add_executable(test_examples_on_ranks ranks.c ../support/shell.c)
   target_include_directories(test_examples_on_ranks PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(test_examples_on_ranks PRIVATE test_support ferry)
   target_compile_definitions(test_examples_on_ranks PRIVATE
     $<TARGET_PROPERTY:test_examples,COMPILE_DEFINITIONS>
     TEST_COMMAND="$<TARGET_FILE:ferry_command>"
-    TEST_LAUNCH="${PROJECT_SOURCE_DIR}/tests/mpi/launch")
+    TEST_LAUNCH="${PROJECT_SOURCE_DIR}/tests/backends/mpi/launch")
   add_dependencies(test_examples_on_ranks ferry_command)
   add_test(NAME examples/ranks COMMAND test_examples_on_ranks)
 
@@ -56,7 +56,7 @@ endif()
 # devices run `application_results` alone.
 if(NOT FERRY_SANITIZE)
   add_executable(test_applications
-    application.c fm_receiver.c pictures.c uv_server.c video_filter.c ../bench/shell.c)
+    application.c fm_receiver.c pictures.c uv_server.c video_filter.c ../support/shell.c)
   target_link_libraries(test_applications PRIVATE test_support ferry)
   target_compile_definitions(test_applications PRIVATE
     $<TARGET_PROPERTY:test_examples,COMPILE_DEFINITIONS>

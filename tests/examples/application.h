@@ -2,7 +2,7 @@
 #ifndef FERRY_TESTS_EXAMPLES_APPLICATION_H
 #define FERRY_TESTS_EXAMPLES_APPLICATION_H
 
-#include "bench/shell.h"
+#include "support/shell.h"
 
 /* As shell_enter(), but it keeps FERRY_DEVICE, and the folder has a copy of the `kernels` file.
  * Skips the test unless the command line `probe` succeeds, which shows that `tool` is there. */

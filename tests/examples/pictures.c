@@ -1,5 +1,5 @@
 /* The script that draws the manual's trace, on the trace of a real run. */
-#include "bench/shell.h"
+#include "support/shell.h"
 
 #define PICTURES "'" TEST_SOURCE_DIR "/docs/pictures'/"
 #define DRAW "/usr/bin/python3 " PICTURES "draw_trace.py "

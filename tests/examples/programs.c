@@ -1,7 +1,7 @@
 /* Runs each example, and compares all that it prints. $FERRY_TEST_LAUNCHER, if it is set, is the
  * command that starts them. */
-#include "bench/shell.h"
 #include "support/fixture.h"
+#include "support/shell.h"
 
 #include <stdlib.h>
 

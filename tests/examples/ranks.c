@@ -1,5 +1,5 @@
 /* The examples that call MPI themselves, on several ranks against one. */
-#include "bench/shell.h"
+#include "support/shell.h"
 
 #include <unistd.h>
 

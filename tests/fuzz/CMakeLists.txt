@@ -24,19 +24,19 @@ function(add_fuzzer name tries)
   endif()
 endfunction()
 
-add_fuzzer(names 20000 async/device_name.c pool/error.c)
-add_fuzzer(sizes 20000 bench/size.c)
+add_fuzzer(names 20000 async/device/name.c pool/base/error.c)
+add_fuzzer(sizes 20000 bench/common/size.c)
 
-add_fuzzer(arguments 10000 bench/command.c bench/size.c bench/stream/argument.c bench/stream/job.c)
-target_include_directories(fuzz_arguments PRIVATE ${PROJECT_SOURCE_DIR}/bench)
+add_fuzzer(arguments 10000 bench/common/command.c bench/common/size.c
+  bench/cli/stream/argument.c bench/cli/stream/job.c)
 target_link_libraries(fuzz_arguments PRIVATE ferry)
 target_link_options(fuzz_arguments PRIVATE
   LINKER:--wrap=argp_parse,--wrap=argp_error,--wrap=warnx,--wrap=access)
 
 add_fuzzer(kernel_files 8000
-  async/signature.c async/token.c async/device/blob.c async/device/home.c async/device/source.c
-  async/device/cuda/cubin.c async/device/cuda/entry.c async/device/cuda/mangled.c
-  async/device/cuda/ptx.c async/device/opencl/text.c async/device/gather.c async/system.c pool/error.c)
+  async/compile/signature.c async/compile/token.c async/os/file.c async/os/install_dir.c async/compile/source.c
+  async/backend/cuda/cubin.c async/backend/cuda/kernel_lookup.c async/backend/cuda/demangle.c
+  async/backend/cuda/ptx.c async/backend/opencl/source.c async/compile/inline_includes.c async/os/system.c pool/base/error.c)
 target_compile_definitions(fuzz_kernel_files PRIVATE
   FUZZ_HEADERS="${CMAKE_CURRENT_SOURCE_DIR}/headers")
 target_link_options(fuzz_kernel_files PRIVATE LINKER:--wrap=stat)

@@ -2,7 +2,7 @@
  * job that can be run. The linker sends the parser's ways out of the process to this file. */
 #include "fuzz.h"
 
-#include "bench/stream/job.h"
+#include "bench/cli/stream/job.h"
 
 #include <argp.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* A kernel that writes what it is told to wherever the library reads from its own worker. */
 #include "forger.h"
 
-#include "async/device/cpu/ring.h"
-#include "async/device/process/protocol.h"
+#include "async/backend/cpu/ring.h"
+#include "async/backend/process/protocol.h"
 
 #include <sched.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
  * CUDA binary, a mangled name, or a list of types to declare in each form and read back. */
 #include "fuzz.h"
 
-#include "async/device/cuda/mangled.h"
-#include "async/device/opencl/text.h"
+#include "async/backend/cuda/demangle.h"
+#include "async/backend/opencl/source.h"
 
 #include <elf.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Device names, against a table of kinds that cannot be opened, so that no driver is loaded. */
 #include "fuzz.h"
 
-#include "async/device.h"
-#include "pool/error.h"
+#include "async/core/device.h"
+#include "pool/base/error.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* Sizes: one that is accepted is exact, and obeys arithmetic. */
 #include "fuzz.h"
 
-#include "bench/size.h"
+#include "bench/common/size.h"
 
 #include <ctype.h>
 #include <errno.h>

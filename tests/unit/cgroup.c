@@ -1,5 +1,5 @@
 /* A control group's memory and cores, read from files that each test makes. */
-#include "async/cgroup.h"
+#include "async/os/cgroup.h"
 
 #include "../support/check.h"
 #include "../support/scratch.h"

@@ -1,5 +1,5 @@
 /* Which loops are found fit to run on several threads. */
-#include "async/device/cpu/loops/dependence.h"
+#include "async/backend/cpu/loops/dependence.h"
 
 #include "../support/check.h"
 #include "../support/scratch.h"

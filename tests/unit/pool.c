@@ -1,7 +1,7 @@
 /* The pool alone, on memory that faults if it is touched and is given back only in whole
  * regions, as a GPU's is. A signal here is a number that the test raises by hand. */
 #include "pool/pool.h"
-#include "pool/error.h"
+#include "pool/base/error.h"
 #include "pool/resize.h"
 
 #include <criterion/criterion.h>

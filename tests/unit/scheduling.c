@@ -1,6 +1,6 @@
 /* What the library's locks and its requests to the scheduler do to threads that are not its own. */
-#include "async/system.h"
-#include "pool/shelf.h"
+#include "async/os/system.h"
+#include "pool/fast_cache.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

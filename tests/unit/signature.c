@@ -1,5 +1,5 @@
 /* Reading kernels' parameters from preprocessed text. */
-#include "async/signature.h"
+#include "async/compile/signature.h"
 
 #include <criterion/criterion.h>
 #include <ferry/kernel.h>

@@ -1,6 +1,6 @@
 /* The table of timelines, with no engine: whole queues would take gigabytes to fill it. */
-#include "async/timeline.h"
-#include "async/engine.h"
+#include "async/core/timeline.h"
+#include "async/runtime/engine.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Each path of the copy engine that this CPU has, at every alignment of its two sides. */
-#include "async/vector_copy.h"
+#include "async/os/vector_copy.h"
 
 #include "../support/check.h"
 #include "../support/scratch.h"

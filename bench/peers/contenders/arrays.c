@@ -1,7 +1,7 @@
 /* Lays the stream's two arrays out in one shared memory file. */
-#include "arrays.h"
+#include "bench/peers/contenders/arrays.h"
 
-#include "command.h"
+#include "bench/common/command.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

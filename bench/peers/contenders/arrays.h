@@ -1,9 +1,9 @@
 /* The input and the output of the stream, in memory that all contenders map. They share the same
  * pages because some of a machine's memory can be a tenth slower than the rest. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_ARRAYS_H
-#define FERRY_BENCH_PEERS_CONTENDERS_ARRAYS_H
+#ifndef BENCH_PEERS_CONTENDERS_ARRAYS_H
+#define BENCH_PEERS_CONTENDERS_ARRAYS_H
 
-#include "measure/workload.h"
+#include "bench/harness/workload.h"
 
 /* Each array starts this far into a page, as a large block from glibc's malloc() does. On some
  * CPUs the speed of memcpy() depends on where its two sides lie in their pages. */

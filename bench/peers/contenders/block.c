@@ -1,7 +1,7 @@
 /* Shows that what an allocator gives is memory of the size asked for, and no one else's. */
-#include "block.h"
+#include "bench/peers/contenders/block.h"
 
-#include "command.h"
+#include "bench/common/command.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* What the allocators' jobs share. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_BLOCK_H
-#define FERRY_BENCH_PEERS_CONTENDERS_BLOCK_H
+#ifndef BENCH_PEERS_CONTENDERS_BLOCK_H
+#define BENCH_PEERS_CONTENDERS_BLOCK_H
 
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
 enum { PAIRS = 1000 }; /* of an alloc and a free, between two looks at the clock */
 

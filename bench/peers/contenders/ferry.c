@@ -1,7 +1,7 @@
 /* ferry as a contender, on `process` and with every option at its default. */
-#include "block.h"
-#include "tally.h"
-#include "triad.h"
+#include "bench/peers/contenders/block.h"
+#include "bench/peers/contenders/tally.h"
+#include "bench/peers/contenders/triad.h"
 
 static const char source[] = "#include <ferry/kernel.h>\n"
                              "#define number uint64_t\n"

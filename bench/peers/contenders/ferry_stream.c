@@ -1,6 +1,6 @@
 /* The command `ferry stream` as a contender, timed from its start to its exit. */
-#include "command.h"
-#include "fir.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/fir.h"
 
 #include <errno.h>
 #include <spawn.h>

@@ -1,9 +1,9 @@
 /* Gives a filter its files, and checks its output against a convolution in double precision. */
-#include "fir.h"
+#include "bench/peers/contenders/fir.h"
 
-#include "command.h"
-#include "measure/dd.h"
-#include "speech.h"
+#include "bench/common/command.h"
+#include "bench/harness/dd.h"
+#include "bench/peers/contenders/speech.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* The job of docs/examples/fir.c: a low-pass filter over recorded speech, from file to file. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_FIR_H
-#define FERRY_BENCH_PEERS_CONTENDERS_FIR_H
+#ifndef BENCH_PEERS_CONTENDERS_FIR_H
+#define BENCH_PEERS_CONTENDERS_FIR_H
 
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
 enum { FIR_TAPS = 129 };
 

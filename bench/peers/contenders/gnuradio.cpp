@@ -1,10 +1,10 @@
 /* A GNU Radio flowgraph as a contender: file source, short to float, fft_filter_fff, float to short
  * and file sink. Each block runs on a thread of its own. */
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
 extern "C" {
-#include "command.h"
-#include "fir.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/fir.h"
 }
 
 #include <cstdlib>

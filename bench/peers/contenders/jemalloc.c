@@ -1,5 +1,5 @@
 /* Plain jemalloc as a contender: host memory, with its thread cache and no handle to check. */
-#include "block.h"
+#include "bench/peers/contenders/block.h"
 
 #include <jemalloc/jemalloc.h>
 

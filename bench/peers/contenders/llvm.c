@@ -1,9 +1,9 @@
 /* LLVM's offload runtime as a contender, on its CPU device. That device has memory of its own, but
  * a kernel is a function call: on the caller's thread, or with `nowait` on a helper thread. */
-#include "arrays.h"
-#include "block.h"
-#include "command.h"
-#include "tally.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/arrays.h"
+#include "bench/peers/contenders/block.h"
+#include "bench/peers/contenders/tally.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* The machine's limits as a contender: one memcpy, and a futex round trip between two processes. */
-#include "command.h"
-#include "tally.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/tally.h"
 
 #include <linux/futex.h>
 #include <signal.h>

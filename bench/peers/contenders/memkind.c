@@ -1,6 +1,6 @@
 /* memkind as a contender: its default kind, and a pool over a fixed region, as ferry's are. */
-#include "block.h"
-#include "command.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/block.h"
 
 #include <memkind.h>
 #include <stdlib.h>

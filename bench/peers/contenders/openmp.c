@@ -1,6 +1,6 @@
 /* Plain OpenMP as a contender: `parallel for` on the host, with no offload and no settings. */
-#include "command.h"
-#include "triad.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/triad.h"
 
 #include <sched.h>
 #include <stdlib.h>

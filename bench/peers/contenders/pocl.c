@@ -1,8 +1,8 @@
 /* Hand-written OpenCL on PoCL as a contender. Its stream is that of `peer-opencl`. */
-#include "command.h"
-#include "peers/opencl/by_hand.h"
-#include "peers/opencl/call.h"
-#include "tally.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/tally.h"
+#include "bench/peers/opencl/by_hand.h"
+#include "bench/peers/opencl/call.h"
 
 #include <string.h>
 #include <sys/param.h>

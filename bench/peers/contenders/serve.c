@@ -1,8 +1,8 @@
 /* A contender's loop, and the timing that all contenders share. */
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
-#include "arrays.h"
-#include "command.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/arrays.h"
 
 #include <signal.h>
 #include <stdio.h>

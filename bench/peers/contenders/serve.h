@@ -4,15 +4,15 @@
  *
  * does the job, verifies the output, and prints the seconds that one operation took. Any failure
  * ends it with a message. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_SERVE_H
-#define FERRY_BENCH_PEERS_CONTENDERS_SERVE_H
+#ifndef BENCH_PEERS_CONTENDERS_SERVE_H
+#define BENCH_PEERS_CONTENDERS_SERVE_H
 
 #ifdef __cplusplus
 #define _Noreturn [[noreturn]]
 extern "C" {
 #endif
 
-#include "measure/workload.h"
+#include "bench/harness/workload.h"
 
 struct order {
     size_t bytes;   /* of the stream, or of the block to allocate */

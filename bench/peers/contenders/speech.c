@@ -1,8 +1,8 @@
 /* Reads the recordings of alsa-utils, and writes the filter's input from them. */
-#include "speech.h"
+#include "bench/peers/contenders/speech.h"
 
-#include "command.h"
-#include "measure/dd.h"
+#include "bench/common/command.h"
+#include "bench/harness/dd.h"
 
 #include <fcntl.h>
 #include <glob.h>

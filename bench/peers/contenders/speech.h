@@ -1,6 +1,6 @@
 /* The input of the FIR filter: recorded speech, 16-bit and mono at 48 kHz. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_SPEECH_H
-#define FERRY_BENCH_PEERS_CONTENDERS_SPEECH_H
+#ifndef BENCH_PEERS_CONTENDERS_SPEECH_H
+#define BENCH_PEERS_CONTENDERS_SPEECH_H
 
 #include <stddef.h>
 #include <stdint.h>

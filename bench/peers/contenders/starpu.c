@@ -1,7 +1,7 @@
 /* StarPU as a contender, with CPU workers alone. The arguments travel in `cl_arg`, so a task has no
  * data handle and no dependency, and the tasks are made once and submitted many times. */
-#include "command.h"
-#include "tally.h"
+#include "bench/common/command.h"
+#include "bench/peers/contenders/tally.h"
 
 #include <errno.h>
 #include <starpu.h>

@@ -1,5 +1,5 @@
 /* Hands out the launches' arguments, and knows what they should add up to. */
-#include "tally.h"
+#include "bench/peers/contenders/tally.h"
 
 static uint64_t launches;
 

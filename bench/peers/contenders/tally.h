@@ -1,9 +1,9 @@
 /* The kernel whose launches are timed. It takes a pointer and 15 integers, and adds their weighted
  * sum to the total at the pointer, so that an argument lost or out of place shows. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_TALLY_H
-#define FERRY_BENCH_PEERS_CONTENDERS_TALLY_H
+#ifndef BENCH_PEERS_CONTENDERS_TALLY_H
+#define BENCH_PEERS_CONTENDERS_TALLY_H
 
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
 enum {
     TALLY_VALUES = 15,

@@ -1,9 +1,9 @@
 /* oneTBB's parallel_pipeline as a contender. One thread copies a chunk into a buffer of its own,
  * computes there and copies the result out, so the chunk stays in that core's cache. */
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
 extern "C" {
-#include "arrays.h"
+#include "bench/peers/contenders/arrays.h"
 }
 
 #include <algorithm>

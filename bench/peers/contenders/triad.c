@@ -1,7 +1,7 @@
 /* Times the triad, and checks its result. */
-#include "triad.h"
+#include "bench/peers/contenders/triad.h"
 
-#include "command.h"
+#include "bench/common/command.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* STREAM's triad, a[i] = b[i] + s * c[i], on three arrays of doubles. All values are whole numbers,
  * so the result is exact with or without a fused multiply-add. */
-#ifndef FERRY_BENCH_PEERS_CONTENDERS_TRIAD_H
-#define FERRY_BENCH_PEERS_CONTENDERS_TRIAD_H
+#ifndef BENCH_PEERS_CONTENDERS_TRIAD_H
+#define BENCH_PEERS_CONTENDERS_TRIAD_H
 
-#include "serve.h"
+#include "bench/peers/contenders/serve.h"
 
 struct triad {
     double *a, *b, *c;

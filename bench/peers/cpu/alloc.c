@@ -1,7 +1,7 @@
 /* An alloc and its free, of blocks that are never touched. */
-#include "contest.h"
-#include "measures.h"
-#include "size.h"
+#include "bench/common/size.h"
+#include "bench/peers/cpu/contest.h"
+#include "bench/peers/cpu/measures.h"
 
 #include <string.h>
 

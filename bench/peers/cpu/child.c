@@ -1,7 +1,7 @@
 /* Starts a contender's program, and asks it for samples over a socket. */
-#include "child.h"
+#include "bench/peers/cpu/child.h"
 
-#include "command.h"
+#include "bench/common/command.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -1,9 +1,9 @@
 /* A contender's program as a child process, which is stopped between its turns: some runtimes'
  * idle threads spin, and would take a core from whoever runs next. */
-#ifndef FERRY_BENCH_PEERS_CPU_CHILD_H
-#define FERRY_BENCH_PEERS_CPU_CHILD_H
+#ifndef BENCH_PEERS_CPU_CHILD_H
+#define BENCH_PEERS_CPU_CHILD_H
 
-#include "peers/contenders/serve.h"
+#include "bench/peers/contenders/serve.h"
 
 #include <stdio.h>
 

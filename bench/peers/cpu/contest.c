@@ -1,5 +1,5 @@
 /* Tries each contender's setups, then runs the rounds. */
-#include "contest.h"
+#include "bench/peers/cpu/contest.h"
 
 #include <sys/param.h>
 

@@ -1,8 +1,8 @@
 /* Contenders that do the same work in turn, each in the setup that suits it best. */
-#ifndef FERRY_BENCH_PEERS_CPU_CONTEST_H
-#define FERRY_BENCH_PEERS_CPU_CONTEST_H
+#ifndef BENCH_PEERS_CPU_CONTEST_H
+#define BENCH_PEERS_CPU_CONTEST_H
 
-#include "child.h"
+#include "bench/peers/cpu/child.h"
 
 /* Raises the size up to which LLVM keeps freed blocks, from 8 KiB to the most that it takes. It
  * ignores a number of more than 32 bits. */

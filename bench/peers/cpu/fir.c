@@ -1,7 +1,7 @@
 /* A FIR filter over speech, from file to file: the command `ferry stream` against GNU Radio. */
-#include "contest.h"
-#include "measures.h"
-#include "peers/contenders/speech.h"
+#include "bench/peers/contenders/speech.h"
+#include "bench/peers/cpu/contest.h"
+#include "bench/peers/cpu/measures.h"
 
 #include <stdlib.h>
 #include <unistd.h>

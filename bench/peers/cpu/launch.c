@@ -1,8 +1,8 @@
 /* Launches of a kernel with 16 arguments: each waited for, the same on one core, and many before
  * one wait. */
-#include "command.h"
-#include "contest.h"
-#include "measures.h"
+#include "bench/common/command.h"
+#include "bench/peers/cpu/contest.h"
+#include "bench/peers/cpu/measures.h"
 
 #include <sched.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* `peer-cpu`: ferry's `process` device against other runtimes on the same cores, against the
  * machine's limits, and against its own best. bench/compare runs it. */
-#include "measure/suite.h"
-#include "measures.h"
+#include "bench/harness/suite.h"
+#include "bench/peers/cpu/measures.h"
 
 static const struct measure *const measures[] = {
     &round_trip_measure, &one_core_measure, &back_to_back_measure,   &peer_stream_measure,

@@ -1,8 +1,8 @@
 /* The measures of `peer-cpu` that have an outside peer. */
-#ifndef FERRY_BENCH_PEERS_CPU_MEASURES_H
-#define FERRY_BENCH_PEERS_CPU_MEASURES_H
+#ifndef BENCH_PEERS_CPU_MEASURES_H
+#define BENCH_PEERS_CPU_MEASURES_H
 
-#include "measure/measure.h"
+#include "bench/harness/measure.h"
 
 extern const struct measure round_trip_measure;
 extern const struct measure one_core_measure;

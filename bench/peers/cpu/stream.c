@@ -1,7 +1,7 @@
 /* A stream from memory to memory through the light kernel. */
-#include "contest.h"
-#include "measures.h"
-#include "peers/contenders/arrays.h"
+#include "bench/peers/contenders/arrays.h"
+#include "bench/peers/cpu/contest.h"
+#include "bench/peers/cpu/measures.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* STREAM's triad on arrays that stay on the device, against OpenMP on the host's own arrays. */
-#include "contest.h"
-#include "measures.h"
+#include "bench/peers/cpu/contest.h"
+#include "bench/peers/cpu/measures.h"
 
 enum { ARRAYS = 3 };
 enum { FERRY, OPENMP, HUGE_PAGES, CONTENDERS };

@@ -1,6 +1,6 @@
 /* An alloc and its free, against CUDA's stream-ordered pool. */
-#include "measures.h"
-#include "size.h"
+#include "bench/common/size.h"
+#include "bench/peers/cuda/measures.h"
 
 #include <stdio.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* Written with the runtime API, but for the launch whose latency is measured, which goes straight
  * to the driver. */
-#include "by_hand.h"
+#include "bench/peers/cuda/by_hand.h"
 
 #include <cuda.h>
 #include <cuda_runtime.h>

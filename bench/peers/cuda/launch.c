@@ -1,5 +1,5 @@
 /* The round trip of a launch, against the driver's own. */
-#include "measures.h"
+#include "bench/peers/cuda/measures.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,6 @@
 /* `peer-cuda`: ferry against hand-written CUDA on the same GPU. */
-#include "measure/suite.h"
-#include "measures.h"
+#include "bench/harness/suite.h"
+#include "bench/peers/cuda/measures.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The comparisons with CUDA. Each opens and closes the hand-written side for itself. */
-#ifndef FERRY_BENCH_PEERS_CUDA_MEASURES_H
-#define FERRY_BENCH_PEERS_CUDA_MEASURES_H
+#ifndef BENCH_PEERS_CUDA_MEASURES_H
+#define BENCH_PEERS_CUDA_MEASURES_H
 
-#include "by_hand.h"
-#include "measure/measure.h"
-#include "measure/workload.h"
+#include "bench/harness/measure.h"
+#include "bench/harness/workload.h"
+#include "bench/peers/cuda/by_hand.h"
 
 extern const struct measure pinned_stream_measure;
 extern const struct measure malloc_stream_measure;

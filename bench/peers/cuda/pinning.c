@@ -1,7 +1,7 @@
 /* How soon a large pinned pool is ready, against cudaHostAlloc(). */
-#include "measure/pinned.h"
-#include "measures.h"
-#include "size.h"
+#include "bench/common/size.h"
+#include "bench/harness/pinned.h"
+#include "bench/peers/cuda/measures.h"
 
 enum { STREAMS_PER_POOL = 16, PROBE_BYTES = 1 << 20 };
 

@@ -1,10 +1,10 @@
 /* The pipeline against the best that CUDA can do with pinned memory, and against the loop that
  * most programs begin with. */
-#include "command.h"
-#include "measure/pinned.h"
-#include "measures.h"
-#include "peers/race.h"
-#include "size.h"
+#include "bench/common/command.h"
+#include "bench/common/size.h"
+#include "bench/harness/pinned.h"
+#include "bench/peers/cuda/measures.h"
+#include "bench/peers/race.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Each exchange, with the root's side followed by the peer's. The clock starts when the peer has
  * said that it is ready. */
-#include "bare.h"
+#include "bench/peers/mpi/bare.h"
 
-#include "command.h"
+#include "bench/common/command.h"
 
 #include <mpi.h>
 #include <sched.h>

@@ -1,9 +1,9 @@
 /* What MPI does between two ranks with no ferry: blocking sends and receives. */
-#ifndef FERRY_BENCH_PEERS_MPI_BARE_H
-#define FERRY_BENCH_PEERS_MPI_BARE_H
+#ifndef BENCH_PEERS_MPI_BARE_H
+#define BENCH_PEERS_MPI_BARE_H
 
-#include "measure/workload.h"
-#include "ranks.h"
+#include "bench/harness/workload.h"
+#include "bench/peers/mpi/ranks.h"
 
 /* Seconds, to the peer and from it. */
 struct both_ways {

@@ -1,7 +1,7 @@
 /* What an open device costs both ranks while it has nothing to do, and how long it takes to wake.
  */
-#include "measure/process_count.h"
-#include "measures.h"
+#include "bench/harness/process_count.h"
+#include "bench/peers/mpi/measures.h"
 
 enum { USUAL_MILLISECONDS = 1000 };
 

@@ -1,6 +1,6 @@
 /* A launch and its wait against a ping-pong, and launches back to back against one-way messages. */
-#include "bare.h"
-#include "measures.h"
+#include "bench/peers/mpi/bare.h"
+#include "bench/peers/mpi/measures.h"
 
 #include <sys/param.h>
 

@@ -1,8 +1,8 @@
 /* `peer-mpi`: the devices of other ranks against bare MPI, in one job. */
-#include "bare.h"
-#include "command.h"
-#include "measure/suite.h"
-#include "measures.h"
+#include "bench/common/command.h"
+#include "bench/harness/suite.h"
+#include "bench/peers/mpi/bare.h"
+#include "bench/peers/mpi/measures.h"
 
 #include <mpi.h>
 #include <stdlib.h>

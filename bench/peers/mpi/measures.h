@@ -1,8 +1,8 @@
 /* The comparisons with bare MPI. */
-#ifndef FERRY_BENCH_PEERS_MPI_MEASURES_H
-#define FERRY_BENCH_PEERS_MPI_MEASURES_H
+#ifndef BENCH_PEERS_MPI_MEASURES_H
+#define BENCH_PEERS_MPI_MEASURES_H
 
-#include "measure/measure.h"
+#include "bench/harness/measure.h"
 
 extern const struct measure transfers_measure;
 extern const struct measure remote_launch_measure;

@@ -1,7 +1,7 @@
 /* Orders from the root to the other ranks. */
-#include "ranks.h"
+#include "bench/peers/mpi/ranks.h"
 
-#include "measure/rig.h"
+#include "bench/harness/rig.h"
 
 #include <mpi.h>
 

@@ -1,7 +1,7 @@
 /* Rank 0 measures, and tells the other ranks what to be. They are ferry's servers or else bare
  * peers, never both, so that neither side's polling costs the other anything. */
-#ifndef FERRY_BENCH_PEERS_MPI_RANKS_H
-#define FERRY_BENCH_PEERS_MPI_RANKS_H
+#ifndef BENCH_PEERS_MPI_RANKS_H
+#define BENCH_PEERS_MPI_RANKS_H
 
 #include <stddef.h>
 

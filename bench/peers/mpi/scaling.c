@@ -1,8 +1,8 @@
 /* One pipeline on four ranks against the same on one. The kernel sleeps for most of its time, so
  * that a few cores can stand for many. The less it sleeps, the more the root is the limit. */
-#include "measure/workload.h"
-#include "measures.h"
-#include "ranks.h"
+#include "bench/harness/workload.h"
+#include "bench/peers/mpi/measures.h"
+#include "bench/peers/mpi/ranks.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* A large write and a large read, against a stream of MPI_Send() at its best message size. */
-#include "bare.h"
-#include "measures.h"
-#include "size.h"
+#include "bench/common/size.h"
+#include "bench/peers/mpi/bare.h"
+#include "bench/peers/mpi/measures.h"
 
 #include <sys/param.h>
 

@@ -1,8 +1,8 @@
 /* Two in-order queues take the chunks in turn, each with a persistent buffer and a kernel whose
  * arguments are set once. Nothing blocks until the stream's end, and no event is made. */
-#include "by_hand.h"
+#include "bench/peers/opencl/by_hand.h"
 
-#include "call.h"
+#include "bench/peers/opencl/call.h"
 
 static const char *source = "__kernel void light(__global uint *x, uint a, uint b)\n"
                             "{\n"

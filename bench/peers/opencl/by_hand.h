@@ -1,6 +1,6 @@
 /* The light stream in plain OpenCL. A failure of the driver ends the program. */
-#ifndef FERRY_BENCH_PEERS_OPENCL_BY_HAND_H
-#define FERRY_BENCH_PEERS_OPENCL_BY_HAND_H
+#ifndef BENCH_PEERS_OPENCL_BY_HAND_H
+#define BENCH_PEERS_OPENCL_BY_HAND_H
 
 #include <stdbool.h>
 #include <stddef.h>

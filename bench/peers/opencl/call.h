@@ -1,6 +1,6 @@
 /* OpenCL for the hand-written programs, where a failure of the driver ends the program. */
-#ifndef FERRY_BENCH_PEERS_OPENCL_CALL_H
-#define FERRY_BENCH_PEERS_OPENCL_CALL_H
+#ifndef BENCH_PEERS_OPENCL_CALL_H
+#define BENCH_PEERS_OPENCL_CALL_H
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

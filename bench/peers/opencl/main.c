@@ -1,7 +1,7 @@
 /* `peer-opencl`: ferry's pipeline against hand-written OpenCL on the same device. */
-#include "by_hand.h"
-#include "measure/suite.h"
-#include "peers/race.h"
+#include "bench/harness/suite.h"
+#include "bench/peers/opencl/by_hand.h"
+#include "bench/peers/race.h"
 
 static ferry_status find_queue(const ferry_native_call *call, void *queue)
 {

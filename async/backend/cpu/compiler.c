@@ -1,0 +1,447 @@
+/* The compiler's command lines, and what its output and exit code mean. */
+#include "async/backend/cpu/compiler.h"
+
+#include "async/backend/cpu/discover.h"
+#include "async/os/install_dir.h"
+#include "async/os/system.h"
+#include "pool/base/error.h"
+#include "pool/base/sanitizer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#define MAX_OUTPUT (1024 * MIB)
+#define MAX_LOG (64 * KIB)
+
+/* The shell passes the exit code on in a file, as waitpid() cannot give it to a library whose
+ * application ignores SIGCHLD or reaps children itself. Arguments reach it as words, never as
+ * code; FERRY_CFLAGS alone is split, at blanks.
+ *
+ * An iteration must give the same bits in a loop's vector body as in its scalar tail, or the output
+ * would depend on where a stream or a loop is cut. So multiplies and adds are not fused. */
+#define SCRIPT                                                                                     \
+    "set -f; \"${FERRY_CC:-cc}\" -O3 -g -fno-math-errno -ffp-contract=off -fPIC "                  \
+    "-fno-semantic-interposition -Werror=implicit-function-declaration \"$@\" $FERRY_CFLAGS; "     \
+    "echo $? >&3"
+
+static const char script[] = SCRIPT, untranslated_script[] = "export LC_ALL=C; " SCRIPT;
+
+/* For -c, which takes one source. Those in FERRY_CFLAGS are left for the link. */
+static const char one_source_script[] =
+    "set -f; kept=; for word in $FERRY_CFLAGS; do case \"${kept##* } $word\" in "
+    "'-include '* | *' -'*) ;; *.c | *.cc | *.cpp | *.cxx | *.[sS]) continue; esac; "
+    "kept=\"$kept $word\"; done; FERRY_CFLAGS=$kept; " SCRIPT;
+
+/* The compiler runs outside Valgrind, and would choose instructions that it cannot emulate. */
+#define CPU_OPTION (tools_emulate_cpu() ? "-mtune=native" : "-march=native")
+
+#define SHELL_WITH(script) "/bin/sh", "-c", script, "ferry", CPU_OPTION
+#define SHELL SHELL_WITH(script)
+
+/* Follows the kernel's text. The preprocessor goes on with any sources in FERRY_CFLAGS. */
+#define END_MARK "\n#pragma ferry_end_\n"
+
+/* -Bsymbolic: a kernel's call of its own `step` is not a call of the application's. */
+#define SHARED "-shared", "-Wl,-Bsymbolic,-z,defs"
+
+#define HOOKS "include/ferry/kernel/cpu/hooks.h"
+
+enum { INPUT, OUTPUT, LOG, EXIT_CODE, FILES };
+
+static bool read_back(int fd, struct blob *blob)
+{
+    return lseek(fd, 0, SEEK_SET) == 0 && blob_read(fd, MAX_OUTPUT, blob);
+}
+
+/* A compiler that meets one of these tends to crash, and may be unable to write why. */
+static void describe_limits(char *text, size_t size)
+{
+    struct rlimit space = {RLIM_INFINITY, 0}, file = space;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_FSIZE, &file);
+    int length = 0;
+    *text = '\0';
+    if (space.rlim_cur != RLIM_INFINITY)
+        length = snprintf(text, size, "\nnote: the limit on the address space is %zu bytes",
+                          (size_t)space.rlim_cur);
+    if (file.rlim_cur != RLIM_INFINITY)
+        snprintf(text + length, size - (size_t)length,
+                 "\nnote: the limit on a file's size is %zu bytes", (size_t)file.rlim_cur);
+}
+
+static const char *compiler_name(void)
+{
+    const char *name = getenv("FERRY_CC");
+    return name && *name ? name : "cc";
+}
+
+static ferry_status judge(const char *code, const char *log, const char *origin)
+{
+    if (strcmp(code, "0\n") == 0)
+        return FERRY_OK;
+    char limits[160];
+    describe_limits(limits, sizeof limits);
+    if (strcmp(code, "126\n") == 0 || strcmp(code, "127\n") == 0)
+        return fail(FERRY_UNAVAILABLE,
+                    "cannot build %s: the C compiler \"%s\" was not found or cannot run; install "
+                    "one, or name it in FERRY_CC%s",
+                    origin, compiler_name(), limits);
+    size_t length = min_size(strlen(log), MAX_LOG);
+    while (length > 0 && log[length - 1] == '\n')
+        length--;
+    return fail(FERRY_BUILD_FAILED, "cannot build %s:\n%.*s%s", origin, (int)length, log, limits);
+}
+
+/* Runs the compiler on `input`. With `kept`, all FILES are the caller's to free. */
+static ferry_status run(const char *const *argv, struct blob input, const char *origin,
+                        struct blob *kept)
+{
+    int fds[FILES];
+    struct blob files[FILES] = {0};
+    bool ran = true;
+    for (int i = 0; i < FILES; i++) {
+        fds[i] = ran ? blob_as_fd("ferry-cc", i == INPUT ? input : files[i]) : -1;
+        ran = fds[i] >= 0;
+    }
+    pid_t pid;
+    if (ran && (errno = process_spawn(&pid, argv, fds, FILES)) == 0)
+        process_reap(pid, NULL);
+    else
+        ran = false;
+    for (int i = OUTPUT; i < FILES; i++)
+        ran = ran && read_back(fds[i], &files[i]);
+
+    ferry_status status = ran ? judge(files[EXIT_CODE].bytes, files[LOG].bytes, origin)
+                              : fail(FERRY_IO, "cannot run the compiler for %s: %m", origin);
+    for (int i = 0; i < FILES; i++) {
+        fd_close(&fds[i]);
+        if (kept)
+            kept[i] = files[i];
+        else
+            free(files[i].bytes);
+    }
+    return status;
+}
+
+/* ---- The key ---- */
+
+static void add_string(struct cache_key *key, const char *string)
+{
+    cache_key_add(key, string, string ? strlen(string) : 0);
+}
+
+/* What -march=native depends on, since machines may share a cache. */
+static void add_cpu(struct cache_key *key)
+{
+#ifdef __x86_64__
+    static const unsigned leaves[][2] = {{0, 0},    {1, 0},          {7, 0},         {7, 1},
+                                         {0xd, 0},  {0xd, 1},        {0x14, 0},      {0x19, 0},
+                                         {0x24, 0}, {0x80000001, 0}, {0x80000008, 0}};
+    unsigned most[] = {__get_cpuid_max(0, NULL), __get_cpuid_max(0x80000000, NULL)};
+    for (size_t i = 0; i < COUNT_OF(leaves); i++) {
+        unsigned leaf = leaves[i][0], words[4] = {0};
+        if (leaf <= most[leaf >> 31])
+            __cpuid_count(leaf, leaves[i][1], words[0], words[1], words[2], words[3]);
+        if (leaf == 1)
+            words[1] = 0; /* it has the number of this core */
+        cache_key_add(key, words, sizeof words);
+    }
+#else
+    char model[64];
+    unsigned long features[] = {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+    file_read_start("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", model,
+                    sizeof model);
+    cache_key_add(key, features, sizeof features);
+    add_string(key, model);
+#endif
+    add_string(key, (const char *)getauxval(AT_PLATFORM));
+    add_string(key, CPU_OPTION);
+}
+
+void recipe_add_source(const struct recipe *recipe, struct cache_key *key)
+{
+    add_string(key, recipe->file);
+    add_string(key, recipe->text);
+    for (size_t i = 0; i < recipe->options->define_count; i++) /* even one that the text ignores */
+        add_string(key, recipe->options->defines[i]);
+}
+
+struct cache_key compiler_key(const struct recipe *recipe)
+{
+    /* Those that GCC, Clang, their linkers and Nix's wrappers of them read. */
+    static const char *const variables[] = {"FERRY_CC",
+                                            "FERRY_CFLAGS",
+                                            "PATH",
+                                            "CPATH",
+                                            "C_INCLUDE_PATH",
+                                            "LIBRARY_PATH",
+                                            "COMPILER_PATH",
+                                            "GCC_EXEC_PREFIX",
+                                            "LD_RUN_PATH",
+                                            "SOURCE_DATE_EPOCH",
+                                            "CCC_OVERRIDE_OPTIONS",
+                                            "NIX_CFLAGS_COMPILE",
+                                            "NIX_LDFLAGS"};
+    struct cache_key key = {0};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        add_string(&key, getenv(variables[i]));
+    add_string(&key, script);
+    add_string(&key, home_file("include").text);
+    add_cpu(&key);
+    cache_key_add(&key, &recipe->build, sizeof recipe->build);
+    recipe_add_source(recipe, &key);
+    return key;
+}
+
+/* ---- Preprocessing ---- */
+
+/* The text under its own name, so that the compiler's messages point at the user's file. */
+static bool name_text(const struct recipe *recipe, struct blob *named)
+{
+    FILE *stream = open_memstream(&named->bytes, &named->size);
+    if (!stream)
+        return false;
+    fputs("#line 1 \"", stream);
+    for (const char *byte = recipe->file ? recipe->file : recipe->origin; *byte; byte++)
+        fprintf(stream, "\\%03o", (unsigned char)*byte);
+    fprintf(stream, "\"\n%s\n" END_MARK, recipe->text);
+    bool written = !ferror(stream);
+    return fclose(stream) == 0 && written;
+}
+
+/* With `kept`, as for run(), the log is the verbose one that discover_preprocessed() reads. */
+static ferry_status preprocess(const struct recipe *recipe, struct blob named, struct blob *kept)
+{
+    /* As "-", the input's #include "x" would look in the working directory first. */
+    struct path include = home_file("include"), file;
+    snprintf(file.text, sizeof file.text, "%s", recipe->file ? recipe->file : ".");
+    const char *fixed[] = {SHELL_WITH(kept ? untranslated_script : script),
+                           "-fopenmp-simd",
+                           recipe->build == BUILD_CHECKED ? "-DFERRY_CHECK_"
+                                                          : "-DFERRY_FROM_SOURCE_",
+                           "-E",
+                           "-I",
+                           include.text,
+                           "-iquote",
+                           dirname(file.text),
+                           "-x",
+                           "c",
+                           "/proc/self/fd/0",
+                           "-x",
+                           "none",
+                           "-Wno-unused-command-line-argument"};
+    const ferry_kernel_options *options = recipe->options;
+    size_t count = COUNT_OF(fixed);
+    const char **argv = calloc(count + 2 * options->define_count + 2, sizeof *argv);
+    if (!argv)
+        return fail_heap();
+    memcpy(argv, fixed, sizeof fixed);
+    for (size_t i = 0; i < options->define_count; i++) {
+        argv[count++] = "-D";
+        argv[count++] = options->defines[i];
+    }
+    argv[count] = kept ? "-v" : NULL;
+    ferry_status status = run(argv, named, recipe->origin, kept);
+    free(argv);
+    return status;
+}
+
+static ferry_status add_hooks(const char *origin, struct inputs *inputs)
+{
+    struct path hooks = home_file(HOOKS);
+    if (!inputs_add(inputs, hooks.text))
+        return fail(FERRY_UNAVAILABLE, "cannot build %s: %s is missing; install ferry again",
+                    origin, hooks.text);
+    return FERRY_OK;
+}
+
+ferry_status compiler_preprocess(const struct recipe *recipe, struct blob *preprocessed,
+                                 struct inputs *inputs)
+{
+    struct blob named = {0}, files[FILES] = {0};
+    ferry_status status =
+        name_text(recipe, &named) ? preprocess(recipe, named, files) : fail_heap();
+    if (status == FERRY_BUILD_FAILED) { /* again, for a log that has only the errors */
+        ferry_status again = preprocess(recipe, named, NULL);
+        status = again == FERRY_OK ? status : again;
+    }
+    *preprocessed = files[OUTPUT];
+    if (status == FERRY_OK) {
+        discover_preprocessed(inputs, compiler_name(), recipe->text, preprocessed->bytes,
+                              files[LOG].bytes);
+        char *end = strstr(preprocessed->bytes, END_MARK);
+        if (end) {
+            end[1] = '\0';
+            preprocessed->size = (size_t)(end + 1 - preprocessed->bytes);
+        }
+    }
+    if (status == FERRY_OK && recipe->build == BUILD_CHECKED)
+        status = add_hooks(recipe->origin, inputs);
+    free(files[EXIT_CODE].bytes);
+    free(files[LOG].bytes);
+    free(named.bytes);
+    return status;
+}
+
+/* ---- Building ---- */
+
+struct command_line {
+    const char *words[40]; /* ends with NULL */
+    size_t count;
+};
+
+static void add_words(struct command_line *line, const char *const *words)
+{
+    while (*words)
+        line->words[line->count++] = *words++;
+}
+
+#define ADD(line, ...) add_words(line, (const char *[]){__VA_ARGS__, NULL})
+
+struct target {
+    struct blob text;
+    const char *origin, *output;
+    const char *dump, *dump_option; /* the file for has_fused_vectors(), and what asks GCC for it */
+    const char *rules_option;       /* has the linker list what it reads */
+    enum build build;
+    bool is_gcc;     /* or else Clang, or the file does not tell */
+    bool forbid_fma; /* by stronger means than -ffp-contract */
+};
+
+static void add_compiling(struct command_line *line, const struct target *target)
+{
+    if (!(target->build & BUILD_THREADED))
+        ADD(line, "-fopenmp-simd");
+    else if (target->is_gcc)
+        ADD(line, "-fopenmp");
+    else /* Clang's own -fopenmp would link a runtime that may not be installed */
+        ADD(line, "-Xclang", "-fopenmp");
+    if (target->is_gcc)
+        ADD(line, target->dump_option);
+    else /* it warns of the `-x none` below, which is for any files in FERRY_CFLAGS */
+        ADD(line, "-Wno-unused-command-line-argument");
+
+    /* x86 still vectorises without those instructions, unless the file names some itself. */
+    bool may_drop_fma = strstr(target->text.bytes, "__builtin_ia32_") == NULL;
+#ifndef __x86_64__
+    may_drop_fma = false;
+#endif
+    if (target->forbid_fma && may_drop_fma)
+        ADD(line, "-mno-fma", "-mno-fma4", "-mno-avx512f");
+    else if (target->forbid_fma)
+        ADD(line, "-fno-tree-loop-vectorize", "-fno-tree-slp-vectorize");
+    ADD(line, "-x", "cpp-output", "-", "-x", "none");
+}
+
+/* <ferry/kernel/cpu/shared.h> has the wrappers. */
+static void add_linking(struct command_line *line, const struct target *target)
+{
+    if (target->build & BUILD_THREADED)
+        ADD(line, target->is_gcc ? "-Wl,--as-needed,--wrap=GOMP_parallel"
+                                 : "-Wl,--wrap=__kmpc_fork_call");
+    ADD(line, "-Xlinker", target->rules_option, "-o", target->output, "-lm");
+}
+
+static ferry_status build_whole(const struct target *target)
+{
+    struct command_line line = {0};
+    ADD(&line, SHELL, SHARED);
+    add_compiling(&line, target);
+    add_linking(&line, target);
+    return run(line.words, target->text, target->origin, NULL);
+}
+
+/* In two steps, as the option would also link the sanitizer's library, and instrument the hooks.
+ * Those stand in for ThreadSanitizer. The program's own AddressSanitizer is found by the loader, so
+ * it may be another compiler's. */
+static ferry_status build_instrumented(const struct target *target)
+{
+    bool checked = target->build == BUILD_CHECKED;
+    struct path hooks = home_file(HOOKS), part;
+    snprintf(part.text, sizeof part.text, "%.*s.o", PATH_MAX, target->output);
+    struct command_line compile = {0}, link = {0};
+    ADD(&compile, SHELL_WITH(one_source_script),
+        checked ? "-fsanitize=thread" : "-fsanitize=address", "-c", "-o", part.text);
+    add_compiling(&compile, target);
+    if (checked)
+        ADD(&link, SHELL, SHARED, "-x", "c", hooks.text, "-x", "none", part.text);
+    else
+        ADD(&link, SHELL, SHARED, "-Wl,-z,undefs", part.text);
+    add_linking(&link, target);
+
+    ferry_status status = run(compile.words, target->text, target->origin, NULL);
+    if (status == FERRY_OK)
+        status = run(link.words, (struct blob){0}, target->origin, NULL);
+    unlink(part.text);
+    return status;
+}
+
+/* GCC 12 fuses in spite of -ffp-contract=off where it vectorises a complex multiplication or its
+ * like, and no option turns off just that. Its dump of the optimised code tells whether it has. */
+static bool has_fused_vectors(const char *path)
+{
+    static const char *const fused[] = {".VEC_FMADDSUB ", ".VEC_FMSUBADD ", ".COMPLEX_MUL",
+                                        ".COMPLEX_FM"};
+    const char *flags = getenv("FERRY_CFLAGS");
+    struct blob dump = {0};
+    bool found = false;
+    if (!(flags && strstr(flags, "-ffp-contract=fast")) &&
+        blob_read_file(AT_FDCWD, path, MAX_OUTPUT, &dump))
+        for (size_t i = 0; i < COUNT_OF(fused); i++)
+            found |= strstr(dump.bytes, fused[i]) != NULL;
+    free(dump.bytes);
+    return found;
+}
+
+static ferry_status build_target(struct target target)
+{
+    ferry_status status = target.build == BUILD_CHECKED || target.build & BUILD_SANITIZED
+                              ? build_instrumented(&target)
+                              : build_whole(&target);
+    bool again = status == FERRY_OK && !target.forbid_fma && has_fused_vectors(target.dump);
+    unlink(target.dump);
+    target.forbid_fma = true;
+    return again ? build_target(target) : status;
+}
+
+ferry_status compiler_build(struct blob preprocessed, const char *origin, enum build build,
+                            struct blob *object, struct inputs *inputs)
+{
+    const char *temporary = secure_getenv("TMPDIR");
+    struct path folder, file;
+    snprintf(folder.text, PATH_MAX, "%s/ferry-XXXXXX",
+             temporary && *temporary ? temporary : "/tmp");
+    if (!mkdtemp(folder.text))
+        return fail(FERRY_IO, "cannot build %s: cannot create %s: %m", origin, folder.text);
+    snprintf(file.text, sizeof file.text, "%.*s/kernel.so", PATH_MAX, folder.text);
+
+    char dump_option[PATH_MAX + 64], rules_option[PATH_MAX + 64];
+    snprintf(rules_option, sizeof rules_option, "--dependency-file=%.*s/rules", PATH_MAX,
+             folder.text);
+    const char *rules = strchr(rules_option, '=') + 1;
+    snprintf(dump_option, sizeof dump_option, "-fdump-tree-optimized=%.*s/dump", PATH_MAX,
+             folder.text);
+    bool is_gcc = strstr(preprocessed.bytes, "__wrap_GOMP_parallel");
+    ferry_status status =
+        build_target((struct target){preprocessed, origin, file.text, strchr(dump_option, '=') + 1,
+                                     dump_option, rules_option, build, .is_gcc = is_gcc});
+    if (status == FERRY_OK && !blob_read_file(AT_FDCWD, file.text, MAX_OUTPUT, object))
+        status = fail(FERRY_IO, "cannot read what the compiler made of %s: %m", origin);
+    if (status == FERRY_OK)
+        discover_linked(inputs, rules);
+    unlink(rules);
+    unlink(file.text);
+    rmdir(folder.text);
+    return status;
+}

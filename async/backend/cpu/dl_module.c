@@ -1,0 +1,199 @@
+/* Loading shared objects and finding their functions. */
+#include "async/backend/cpu/dl_module.h"
+
+#include "async/backend/cpu/team.h"
+#include "async/os/system.h"
+#include "pool/base/error.h"
+
+#include <dlfcn.h>
+#include <fenv.h>
+#include <limits.h>
+#include <link.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* ---- The calling thread ---- */
+
+/* What a constructor may change, as that of -ffast-math does the first. Loading on another thread
+ * would deadlock a caller that is itself in a constructor, and so holds the loader's lock. */
+struct thread_settings {
+    fenv_t arithmetic;
+    sigset_t mask;
+    stack_t signal_stack;
+    locale_t locale;
+    char name[16];
+    struct affinity affinity;
+};
+
+static void save_settings(struct thread_settings *settings)
+{
+    memset(settings, 0, sizeof *settings);
+    fegetenv(&settings->arithmetic);
+    pthread_sigmask(SIG_SETMASK, NULL, &settings->mask);
+    sigaltstack(NULL, &settings->signal_stack);
+    settings->locale = uselocale((locale_t)0);
+    prctl(PR_GET_NAME, settings->name);
+    affinity_get(&settings->affinity);
+}
+
+static void restore_settings(const struct thread_settings *saved)
+{
+    struct thread_settings now;
+    save_settings(&now);
+    if (memcmp(&now.affinity, &saved->affinity, sizeof now.affinity) != 0)
+        affinity_set(&saved->affinity);
+    if (strcmp(now.name, saved->name) != 0)
+        prctl(PR_SET_NAME, saved->name);
+    if (now.signal_stack.ss_sp != saved->signal_stack.ss_sp)
+        sigaltstack(&saved->signal_stack, NULL);
+    uselocale(saved->locale);
+    pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
+    fesetenv(&saved->arithmetic);
+}
+
+/* ---- Descriptors ---- */
+
+/* A module needs no descriptor once it is mapped. A few keep theirs, so that a sanitizer, or a
+ * debugger that attaches later, can read their symbols. */
+static struct kept_file {
+    /* NULL in a free place. Whoever sets it owns the rest, until its store of NULL hands that on.
+     */
+    _Atomic(void *) handle;
+    int fd;
+    ino_t inode;
+} kept_files[16];
+
+static ino_t inode_of(int fd)
+{
+    struct stat file;
+    return fstat(fd, &file) == 0 ? file.st_ino : 0;
+}
+
+static void keep_or_close_file(void *handle, int *fd)
+{
+    for (size_t i = 0; i < COUNT_OF(kept_files) && *fd >= 0; i++)
+        if (atomic_compare_exchange_strong(&kept_files[i].handle, &(void *){NULL}, handle)) {
+            kept_files[i].fd = *fd;
+            kept_files[i].inode = inode_of(*fd);
+            *fd = -1;
+        }
+    fd_close(fd);
+}
+
+static void close_kept_file(const void *handle)
+{
+    for (struct kept_file *kept = kept_files; kept < kept_files + COUNT_OF(kept_files); kept++)
+        if (kept->handle == handle) {
+            if (inode_of(kept->fd) == kept->inode) /* a kernel may have closed it */
+                fd_close(&kept->fd);
+            kept->handle = NULL;
+        }
+}
+
+/* ---- Names ---- */
+
+struct name {
+    char text[PATH_MAX + 2 * 64];
+};
+
+/* By number and not as /proc/self, so that a debugger can read the file too. */
+static void name_descriptor(int fd, char *path, size_t size)
+{
+    char self[24] = "self";
+    ssize_t length = readlink("/proc/self", self, sizeof self);
+    snprintf(path, size, "/proc/%.*s/fd/%d", (int)length, self, fd);
+}
+
+static bool is_loaded(const char *name)
+{
+    void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle)
+        dlclose(handle);
+    return handle != NULL;
+}
+
+/* The loader takes a name that it knows for the file that had that name before. Under a new name
+ * it looks at the file itself. So this spells the absolute path as it has never been spelled, with
+ * the bits of a serial number as "/" and "/." before the last part. */
+static void respell(const char *path, struct name *name)
+{
+    static _Atomic uint64_t serial;
+    const char *last = strrchr(path, '/');
+    char *end = mempcpy(name->text, path, (size_t)(last - path));
+    for (uint64_t bits = ++serial; bits > 0; bits /= 2)
+        end = stpcpy(end, bits % 2 ? "/." : "/");
+    memcpy(end, last, strlen(last) + 1);
+}
+
+static void *open_present_file(const char *path, bool is_new)
+{
+    struct name name;
+    if (!is_loaded(path))
+        return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    do /* another copy of this library has serial numbers too */
+        respell(path, &name);
+    while (is_new && is_loaded(name.text));
+    return dlopen(name.text, RTLD_NOW | RTLD_LOCAL);
+}
+
+/* ---- Modules ---- */
+
+/* An OpenMP runtime's threads outlive the module that started them, so its code must too. */
+static void keep_openmp_loaded(void *handle)
+{
+    Dl_info runtime;
+    void *function = dlsym(handle, "omp_get_num_threads");
+    if (function && dladdr(function, &runtime))
+        dlopen(runtime.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+ferry_status module_open(const char *path, int *fd, uint64_t *module)
+{
+    char fd_path[64];
+    if (!path)
+        name_descriptor(*fd, fd_path, sizeof fd_path);
+    struct thread_settings settings;
+    save_settings(&settings);
+    void *handle = open_present_file(path ? path : fd_path, !path);
+    restore_settings(&settings);
+    if (!handle)
+        return fail(FERRY_UNAVAILABLE, "%s", dlerror());
+    keep_or_close_file(handle, fd);
+    keep_openmp_loaded(handle);
+    struct ferry_team_ *team = path ? NULL : dlsym(handle, "ferry_team_");
+    if (team)
+        *team = team_calls;
+    *module = (uintptr_t)handle;
+    return FERRY_OK;
+}
+
+void module_close(uint64_t module)
+{
+    struct thread_settings settings;
+    close_kept_file((void *)module); /* first, as another thread may get the same handle next */
+    save_settings(&settings);
+    dlclose((void *)module);
+    restore_settings(&settings);
+}
+
+ferry_status module_find(uint64_t module, const char *name, uint64_t *entry)
+{
+    /* dlsym() also finds variables, and whatever the module's dependencies have. */
+    void *address = dlsym((void *)module, name);
+    Dl_info info;
+    struct link_map *own, *owner;
+    const ElfW(Sym) * symbol;
+    if (!address || dlinfo((void *)module, RTLD_DI_LINKMAP, &own) != 0 ||
+        !dladdr1(address, &info, (void **)&owner, RTLD_DL_LINKMAP) || owner != own ||
+        !dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) ||
+        (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT))
+        return fail(FERRY_UNAVAILABLE, "it has no function \"%s\"", name);
+    *entry = (uintptr_t)address;
+    return FERRY_OK;
+}

@@ -1,0 +1,230 @@
+/* A FERRY_FOR promises that its iterations are independent. But a sum, a histogram or a scratch
+ * variable that is declared outside the loop breaks that promise, and still works on one thread.
+ * Neither GCC nor Clang will tell of those, so this reads the loop and the functions that it calls.
+ *
+ * Each store must go to a variable of the iteration's own, or to an address that keeps all of the
+ * index (index_bits.c), and no iteration may reach into another's elements (subscripts.c). What is
+ * not understood counts as a breach, which costs only speed. It is no proof: `x[i * 0]` passes.
+ */
+#include "async/backend/cpu/loops/reader.h"
+
+#define KEYWORDS "return goto else do case default sizeof if for while switch __extension__ "
+
+/* Words that a parenthesis follows. The last two are parts of an inner FERRY_FOR. */
+#define NOT_CALLS KEYWORDS "typeof asm volatile ferry_claim_ ferry_whole_ "
+
+/* The C library's functions that change something, and take no pointer to it. */
+#define STATEFUL                                                                                   \
+    "rand random drand48 lrand48 mrand48 printf puts putchar write read getchar gmtime localtime " \
+    "ctime asctime strtok "
+
+static void read_range(struct reader *reader, size_t from, size_t to);
+
+/* ---- Declarations ---- */
+
+static bool is_declaration(const struct reader *reader, size_t at)
+{
+    if (!is_word(reader, at) || has(reader, at, KEYWORDS))
+        return false;
+    if (has(reader, at, TYPE_OPERATORS "struct union enum "))
+        return true;
+    size_t end = at + 1;
+    while (is_word(reader, end) || has(reader, end, "* "))
+        end++;
+    if (has(reader, end, "( ") && has(reader, end + 1, "* ")) /* a pointer to an array, or a call */
+        return has(reader, partner(reader, end) + 1, "[ ");
+    return end > at + 1 && (has(reader, end, "= ; , [ { ") || has(reader, end - 1, TYPE_OPERATORS));
+}
+
+/* Returns the place of its semicolon. */
+static size_t read_declaration(struct reader *reader, size_t from, size_t scope_end)
+{
+    size_t semicolon = find(reader, from, scope_end, "; ");
+    struct variable type = {0};
+    for (size_t at = from, end; at < semicolon; at = end + 1) {
+        end = find(reader, at, semicolon, ", ");
+        size_t equals = find(reader, at, end, "= ");
+        struct variable variable = reader_declarator(reader, at, equals);
+        variable.is_static = type.is_static |= variable.is_static;
+        variable.is_real = (type.is_real |= variable.is_real) && !variable.is_pointer;
+        variable.scope_end = scope_end;
+        /* Its type may be an array or a struct. It is no pointer that leads anywhere yet. */
+        variable.is_array |=
+            !variable.is_pointer && (equals == end || has(reader, equals + 1, "{ "));
+        if (equals < end) {
+            variable.may_hold_pointers = end - equals > 4 || !has(reader, equals + 2, "0 } ");
+            read_range(reader, equals + 1, end);
+            variable.index_bits = index_bits_for(reader, &variable, equals + 1, end);
+            variable.stride = subscripts_stride(reader, equals + 1, end);
+        }
+        reader_declare(reader, variable, at);
+    }
+    return max_size(from, semicolon);
+}
+
+/* Reads as far as the condition, which may name a counter and its bound. Returns that place. */
+static size_t read_for(struct reader *reader, size_t at)
+{
+    size_t condition = find(reader, at + 2, partner(reader, at + 1), "; ") + 1;
+    if (is_declaration(reader, at + 2))
+        read_declaration(reader, at + 2, outline_statement_end(reader->text, at));
+    else
+        read_range(reader, at + 2, condition - 1);
+    struct variable *counter = reader_variable(reader, condition);
+    if (counter) {
+        counter->is_counter = true;
+        counter->bound = has(reader, condition + 1, "< ") && has(reader, condition + 3, "; ")
+                             ? condition + 2
+                             : 0;
+    }
+    return max_size(at, condition - 1);
+}
+
+/* ---- Stores ---- */
+
+static void check_store(struct reader *reader, size_t from, size_t to)
+{
+    size_t base = address_base(reader, from, to);
+    while (has(reader, base, "( "))
+        base = address_base(reader, base + 1, partner(reader, base));
+    if (index_bits_of_address(reader, from, to) != UNIQUE)
+        reader_report(reader, "several iterations may write to the same place in", base);
+}
+
+/* `[from, to)` is the target of the operator at `place`. */
+static void read_store(struct reader *reader, size_t from, size_t to, size_t place, size_t limit)
+{
+    struct variable *variable = to == from + 1 ? reader_variable(reader, from) : NULL;
+    if (!variable) {
+        check_store(reader, from, to);
+    } else if (has(reader, place, ASSIGNMENTS)) {
+        size_t end = find(reader, place, limit, "; , ) ] } ");
+        variable->index_bits = has(reader, place, "= ")
+                                   ? index_bits_for(reader, variable, place + 1, end)
+                                   : index_bits_after(reader, place, variable->index_bits) |
+                                         index_bits_of_value(reader, place + 1, end);
+        variable->is_array = false;
+        variable->may_hold_pointers = true;
+        variable->stride = 0;
+    }
+}
+
+static void read_assignment(struct reader *reader, size_t place, size_t limit)
+{
+    size_t from = outline_operand_start(reader->text, place), before = from - 1;
+    if (has(reader, from, "{ , ")) /* a designator in an initialiser */
+        return;
+    while (has(reader, before, ") ")) /* casts */
+        before = partner(reader, before) - 1;
+    read_store(reader, has(reader, before, "* ") ? before : from, place, place, limit);
+}
+
+static void read_increment(struct reader *reader, size_t place, size_t limit)
+{
+    bool is_prefix = is_word(reader, place + 1) || has(reader, place + 1, "( ") ||
+                     (has(reader, place + 1, "* ") && !has(reader, place - 1, "] ") &&
+                      (!is_word(reader, place - 1) || has(reader, place - 1, KEYWORDS)));
+    if (is_prefix)
+        read_store(reader, place + 1,
+                   outline_operand_end(reader->text, address_base(reader, place + 1, limit)), place,
+                   limit);
+    else
+        read_store(reader, outline_operand_start(reader->text, place), place, place, limit);
+}
+
+/* ---- Calls ---- */
+
+/* A function of another file is taken to store through each pointer that is not `const`. So is one
+ * that calls itself, whose body has been read already. */
+static void check_pointers(struct reader *reader, size_t function, size_t call)
+{
+    size_t last_parameter = partner(reader, function + 1),
+           last_argument = partner(reader, call + 1);
+    for (size_t at = function + 2, from = call + 2; at < last_parameter;) {
+        size_t end = find(reader, at, last_parameter, ", "),
+               to = find(reader, from, last_argument, ", ");
+        size_t star = find(reader, at, end, "* [ ");
+        if (star < end && find(reader, at, star, "const ") == star)
+            check_store(reader, from, to);
+        at = end + 1;
+        from = to + 1;
+    }
+}
+
+/* Built-in functions, the atomic ones among them, begin with an underscore and have no declaration.
+ */
+static void read_call(struct reader *reader, size_t call)
+{
+    struct token name = outline_at(reader->text, call);
+    size_t function = has(reader, call - 1, ". -> ") || reader_variable(reader, call)
+                          ? 0
+                          : outline_function(reader->text, name);
+    size_t body = partner(reader, function + 1) + 1;
+    bool is_defined = function && has(reader, body, "{ ");
+    bool is_type = has(reader, call + 2, "* ") && has(reader, partner(reader, call + 1) + 1, "[ ");
+    if (!function && *name.start != '_' && !is_type)
+        reader_report(reader, "it calls through the pointer", call);
+    if (!is_defined && has(reader, call, STATEFUL))
+        reader_report(reader, "it calls", call);
+    if (function && (!is_defined || reader_is_in(reader, function))) {
+        check_pointers(reader, function, call);
+    } else if (function && reader_enter(reader, function, call)) {
+        read_range(reader, body, partner(reader, body));
+        reader_return(reader);
+    }
+}
+
+/* `table[k](x)` or `(*f)(x)`. */
+static bool calls_result(const struct reader *reader, size_t open)
+{
+    size_t before = partner(reader, open - 1);
+    return has(reader, open - 1, "] ") ||
+           (has(reader, open - 1, ") ") && has(reader, before + 1, "* ") &&
+            !has(reader, before - 1, KEYWORDS));
+}
+
+static void read_range(struct reader *reader, size_t from, size_t to)
+{
+    size_t outer_count = reader->variable_count;
+    for (size_t at = from; at < to && !reader->found.reason; at++) {
+        while (reader->variable_count > outer_count &&
+               reader->variables[reader->variable_count - 1].scope_end <= at)
+            reader->variable_count--;
+
+        if (++reader->steps > MAX_STEPS) {
+            reader_give_up(reader, at);
+        } else if (has(reader, at, "{ ")) {
+            read_range(reader, at + 1, partner(reader, at));
+            at = partner(reader, at);
+        } else if (has(reader, at, "for ") && has(reader, at + 1, "( ")) {
+            at = read_for(reader, at);
+        } else if (has(reader, at - 1, "{ } ; ") && is_declaration(reader, at) &&
+                   find(reader, at, to, "; ") < to) {
+            at = read_declaration(reader, at, to);
+        } else if (has(reader, at, ASSIGNMENTS)) {
+            read_assignment(reader, at, to);
+        } else if (has(reader, at, "++ -- ")) {
+            read_increment(reader, at, to);
+        } else if (has(reader, at, "( ") && at > from && calls_result(reader, at)) {
+            reader_report(reader, "it calls through the pointer",
+                          outline_operand_start(reader->text, at));
+        } else if (is_word(reader, at) && has(reader, at + 1, "[ ")) {
+            subscripts_note(reader, at);
+        } else if (is_word(reader, at) && has(reader, at + 1, "( ") &&
+                   !has(reader, at, NOT_CALLS)) {
+            read_call(reader, at);
+        }
+    }
+    reader->variable_count = outer_count;
+}
+
+struct dependence dependence_find(const struct outline *outline, struct token index, size_t body)
+{
+    struct reader reader = {.text = outline, .variable_count = 1};
+    reader.variables[0] = (struct variable){index, SIZE_MAX, .index_bits = UNIQUE};
+    if (outline->is_unfit)
+        reader_give_up(&reader, body);
+    else
+        read_range(&reader, body, outline_statement_end(outline, body));
+    return reader.found;
+}

@@ -1,0 +1,129 @@
+/* Finding the way in C by its brackets and a few keywords, with no knowledge of types. */
+#include "async/backend/cpu/loops/outline.h"
+
+#include <stdlib.h>
+
+struct token outline_at(const struct outline *outline, size_t place)
+{
+    return place < outline->tokens.count ? outline->tokens.items[place].token
+                                         : (struct token){"", 0};
+}
+
+size_t outline_partner(const struct outline *outline, size_t place)
+{
+    return place < outline->tokens.count ? outline->tokens.items[place].partner : place;
+}
+
+bool outline_has(const struct outline *outline, size_t place, const char *list)
+{
+    return token_is_among(outline_at(outline, place), list);
+}
+
+/* Passes over one token, or over brackets with all that they hold. */
+static size_t skip(const struct outline *outline, size_t place)
+{
+    return max_size(place, outline_partner(outline, place)) + 1;
+}
+
+/* Until a bracket is closed, its `partner` is the one that was open before it. */
+ferry_status outline_read(const char *text, struct outline *outline)
+{
+    *outline = (struct outline){0};
+    size_t depth = 0, open = 0;
+    for (struct token token; (token = token_next(&text)).length > 0;) {
+        if (!VECTOR_RESERVE(&outline->tokens, 1) || !VECTOR_RESERVE(&outline->functions, 1))
+            return FERRY_NO_MEMORY;
+        struct outline_token *tokens = outline->tokens.items;
+        size_t place = outline->tokens.count++;
+        tokens[place] = (struct outline_token){token, place};
+        if (depth == 0 && *token.start == '(' && token_is_word(outline_at(outline, place - 1)) &&
+            !token_is(outline_at(outline, place - 1), "__attribute__"))
+            VECTOR_PUSH(&outline->functions) = place - 1;
+
+        if (strchr("([{", *token.start)) {
+            tokens[place].partner = open;
+            open = place;
+            outline->is_unfit |= ++depth > OUTLINE_DEPTH;
+        } else if (strchr(")]}", *token.start) && depth > 0) {
+            size_t outer = tokens[open].partner;
+            tokens[open].partner = place;
+            tokens[place].partner = open;
+            open = outer;
+            depth--;
+        }
+    }
+    outline->is_unfit |= depth > 0;
+    return FERRY_OK;
+}
+
+void outline_release(struct outline *outline)
+{
+    free(outline->tokens.items);
+    free(outline->functions.items);
+}
+
+size_t outline_find(const struct outline *outline, size_t from, size_t to, const char *list)
+{
+    while (from < to && !outline_has(outline, from, list))
+        from = skip(outline, from);
+    return min_size(from, to);
+}
+
+static size_t statement_end(const struct outline *outline, size_t at, int depth)
+{
+    for (;;) {
+        if (outline_has(outline, at, "for while switch ")) {
+            at = skip(outline, at + 1);
+        } else if (token_is_word(outline_at(outline, at)) && outline_has(outline, at + 1, ": ")) {
+            at += 2;
+        } else if (depth < OUTLINE_DEPTH && outline_has(outline, at, "do ")) {
+            at = statement_end(outline, at + 1, depth + 1); /* the rest reads as `while (...);` */
+        } else if (depth < OUTLINE_DEPTH && outline_has(outline, at, "if ")) {
+            at = statement_end(outline, skip(outline, at + 1), depth + 1);
+            if (!outline_has(outline, at, "else "))
+                return at;
+            at++;
+        } else {
+            return outline_has(outline, at, "{ ")
+                       ? skip(outline, at)
+                       : outline_find(outline, at, outline->tokens.count, "; } ") + 1;
+        }
+    }
+}
+
+size_t outline_statement_end(const struct outline *outline, size_t from)
+{
+    return min_size(statement_end(outline, from, 0), outline->tokens.count);
+}
+
+size_t outline_operand_start(const struct outline *outline, size_t end)
+{
+    for (size_t at = end; at > 0;) {
+        at = min_size(at - 1, outline_partner(outline, at - 1));
+        bool is_call = outline_has(outline, at, "( ") &&
+                       token_is_word(outline_at(outline, at - 1)) &&
+                       !outline_has(outline, at - 1, "else do return ");
+        if (!is_call && !outline_has(outline, at, "[ . -> ++ -- ") &&
+            !outline_has(outline, at - 1, ". -> "))
+            return at;
+    }
+    return 0;
+}
+
+size_t outline_operand_end(const struct outline *outline, size_t from)
+{
+    size_t at = skip(outline, from);
+    while (outline_has(outline, at, "[ ( . -> "))
+        at = outline_has(outline, at, ". -> ") ? at + 2 : skip(outline, at);
+    return at;
+}
+
+size_t outline_function(const struct outline *outline, struct token name)
+{
+    size_t found = 0;
+    VECTOR_FOREACH(place, &outline->functions)
+        if (tokens_equal(outline_at(outline, *place), name) &&
+            (found == 0 || outline_has(outline, skip(outline, *place + 1), "{ ")))
+            found = *place;
+    return found;
+}

@@ -1,0 +1,101 @@
+/* The variables that are in scope at the place that is being read. */
+#include "async/backend/cpu/loops/reader.h"
+
+void reader_report(struct reader *reader, const char *reason, size_t place)
+{
+    if (!reader->found.reason)
+        reader->found = (struct dependence){reason, outline_at(reader->text, place)};
+}
+
+void reader_give_up(struct reader *reader, size_t place)
+{
+    reader_report(reader, "it is too intricate to check, at", place);
+}
+
+struct variable *reader_variable(struct reader *reader, size_t place)
+{
+    struct token name = outline_at(reader->text, place);
+    for (size_t i = reader->variable_count; i > reader->first_visible; i--)
+        if (tokens_equal(reader->variables[i - 1].name, name))
+            return reader->variables[i - 1].is_static ? NULL : &reader->variables[i - 1];
+    return NULL;
+}
+
+void reader_declare(struct reader *reader, struct variable variable, size_t place)
+{
+    if (reader->variable_count == MAX_VARIABLES)
+        reader_give_up(reader, place);
+    else
+        reader->variables[reader->variable_count++] = variable;
+}
+
+struct variable reader_declarator(const struct reader *reader, size_t from, size_t to)
+{
+    struct variable variable = {0};
+    for (size_t at = from; at < to; at++) {
+        if (has(reader, at, TYPE_OPERATORS) && has(reader, at + 1, "( ")) {
+            at = max_size(at, partner(reader, at + 1));
+        } else if (has(reader, at, "[ { ")) {
+            variable.is_array |= has(reader, at, "[ ") && !has(reader, at - 1, ") ");
+            at = max_size(at, partner(reader, at));
+        } else if (is_word(reader, at)) {
+            variable.name = outline_at(reader->text, at);
+            variable.is_static |= has(reader, at, "static extern ");
+            variable.is_real |= has(reader, at, "float double ");
+        }
+        variable.is_pointer |= has(reader, at, "* ");
+    }
+    return variable;
+}
+
+bool reader_enter(struct reader *reader, size_t function, size_t call)
+{
+    size_t last_parameter = partner(reader, function + 1),
+           last_argument = partner(reader, call + 1);
+    size_t first = reader->variable_count;
+
+    /* The parameters have no names until all arguments have been read, so that they hide nothing.
+     */
+    for (size_t at = function + 2, from = call + 2; at < last_parameter;) {
+        size_t end = find(reader, at, last_parameter, ", "),
+               to = find(reader, from, last_argument, ", ");
+        struct variable parameter = reader_declarator(reader, at, end);
+        const struct variable *passed = to == from + 1 ? reader_variable(reader, from) : NULL;
+        parameter.is_pointer |= parameter.is_array;
+        parameter.is_array = !parameter.is_pointer && passed && passed->is_array; /* by a typedef */
+        parameter.may_hold_pointers = true;
+        parameter.index_bits = index_bits_for(reader, &parameter, from, to);
+        parameter.name = (struct token){"", 0};
+        parameter.scope_end = SIZE_MAX;
+        reader_declare(reader, parameter, call);
+        at = end + 1;
+        from = to + 1;
+    }
+    if (reader->call_depth == MAX_CALL_DEPTH || ++reader->steps > MAX_STEPS)
+        reader_give_up(reader, call);
+    if (reader->found.reason) {
+        reader->variable_count = first;
+        return false;
+    }
+    for (size_t i = first, at = function + 2, end; i < reader->variable_count; i++, at = end + 1) {
+        end = find(reader, at, last_parameter, ", ");
+        reader->variables[i].name = reader_declarator(reader, at, end).name;
+    }
+    reader->calls[reader->call_depth++] = (struct call){function, reader->first_visible};
+    reader->first_visible = first;
+    return true;
+}
+
+void reader_return(struct reader *reader)
+{
+    reader->variable_count = reader->first_visible;
+    reader->first_visible = reader->calls[--reader->call_depth].callers_first_visible;
+}
+
+bool reader_is_in(const struct reader *reader, size_t function)
+{
+    for (size_t i = 0; i < reader->call_depth; i++)
+        if (reader->calls[i].function == function)
+            return true;
+    return false;
+}

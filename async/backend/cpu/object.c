@@ -1,0 +1,123 @@
+/* Reads the sections and symbols of an ELF file. */
+#include "async/backend/cpu/object.h"
+
+#include <elf.h>
+#include <string.h>
+
+struct elf {
+    struct blob file;
+    Elf64_Ehdr header; /* with no sections, if the file is not whole */
+};
+
+static struct elf elf_of(struct blob file)
+{
+    struct elf elf = {.file = file};
+    if (file.size >= sizeof elf.header)
+        memcpy(&elf.header, file.bytes, sizeof elf.header);
+    if (memcmp(elf.header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        elf.header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        !range_fits(elf.header.e_shoff, elf.header.e_shnum * sizeof(Elf64_Shdr), file.size))
+        elf.header.e_shnum = 0;
+    return elf;
+}
+
+/* All zeros if there is no such section, or if its bytes are not in the file. */
+static Elf64_Shdr section_at(const struct elf *elf, size_t index)
+{
+    Elf64_Shdr section = {0};
+    if (index < elf->header.e_shnum)
+        memcpy(&section, elf->file.bytes + elf->header.e_shoff + index * sizeof section,
+               sizeof section);
+    bool fits = range_fits(section.sh_offset, section.sh_size, elf->file.size);
+    return fits || section.sh_type == SHT_NOBITS ? section : (Elf64_Shdr){0};
+}
+
+/* All zeros if there is none. */
+static Elf64_Shdr section_of_type(const struct elf *elf, unsigned type)
+{
+    for (size_t i = 0; i < elf->header.e_shnum; i++)
+        if (section_at(elf, i).sh_type == type)
+            return section_at(elf, i);
+    return (Elf64_Shdr){0};
+}
+
+static bool name_begins(const struct elf *elf, size_t table, size_t offset, const char *prefix)
+{
+    Elf64_Shdr names = section_at(elf, table);
+    return names.sh_type == SHT_STRTAB && range_fits(offset, strlen(prefix), names.sh_size) &&
+           memcmp(elf->file.bytes + names.sh_offset + offset, prefix, strlen(prefix)) == 0;
+}
+
+void object_add_to_key(struct blob object, struct cache_key *key)
+{
+    struct elf elf = elf_of(object);
+    if (elf.header.e_shnum == 0)
+        cache_key_add(key, object.bytes, object.size);
+    for (size_t i = 0; i < elf.header.e_shnum; i++) {
+        Elf64_Shdr section = section_at(&elf, i);
+        if (!(section.sh_flags & SHF_ALLOC) || section.sh_type == SHT_NOTE)
+            continue;
+        if (section.sh_type == SHT_NOBITS)
+            cache_key_add(key, &section.sh_size, sizeof section.sh_size);
+        else
+            cache_key_add(key, object.bytes + section.sh_offset, section.sh_size);
+    }
+}
+
+static bool is_own_variable(const struct elf *elf, size_t names, Elf64_Sym symbol)
+{
+    /* Those of the start-up code, the sanitizers and <ferry/kernel.h>. */
+    static const char *const others[] = {"completed.", "__dso_handle", "__do_",      "DW.ref.",
+                                         "__odr_asan", "___asan_",     "__unnamed_", "ferry_"};
+    unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    Elf64_Shdr home = section_at(elf, symbol.st_shndx);
+    if ((type != STT_OBJECT && type != STT_TLS) || symbol.st_size == 0 ||
+        !(home.sh_flags & SHF_WRITE) ||
+        (home.sh_type != SHT_PROGBITS && home.sh_type != SHT_NOBITS) ||
+        name_begins(elf, elf->header.e_shstrndx, home.sh_name, ".data.rel.ro"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (name_begins(elf, names, symbol.st_name, others[i]))
+            return false;
+    return true;
+}
+
+bool object_has_statics(struct blob object)
+{
+    struct elf elf = elf_of(object);
+    Elf64_Shdr table = section_of_type(&elf, SHT_SYMTAB);
+    Elf64_Sym symbol;
+    for (size_t at = 0; at + sizeof symbol <= table.sh_size; at += sizeof symbol) {
+        memcpy(&symbol, object.bytes + table.sh_offset + at, sizeof symbol);
+        if (is_own_variable(&elf, table.sh_link, symbol))
+            return true;
+    }
+    return table.sh_size == 0;
+}
+
+static bool find_unique_symbols(struct blob object, bool weaken)
+{
+    struct elf elf = elf_of(object);
+    Elf64_Shdr table = section_of_type(&elf, SHT_DYNSYM);
+    bool found = false;
+    for (size_t at = 0; at + sizeof(Elf64_Sym) <= table.sh_size; at += sizeof(Elf64_Sym)) {
+        unsigned char *info =
+            (unsigned char *)object.bytes + table.sh_offset + at + offsetof(Elf64_Sym, st_info);
+        if (ELF64_ST_BIND(*info) != STB_GNU_UNIQUE)
+            continue;
+        found = true;
+        if (weaken)
+            *info = (unsigned char)ELF64_ST_INFO(STB_WEAK, ELF64_ST_TYPE(*info));
+    }
+    return found;
+}
+
+bool object_has_unique_symbols(struct blob object)
+{
+    return find_unique_symbols(object, false);
+}
+
+void object_weaken_unique_symbols(struct blob object)
+{
+    find_unique_symbols(object, true);
+}

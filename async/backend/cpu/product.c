@@ -1,0 +1,134 @@
+/* An entry is a header, the records of the inputs, the preprocessed text with its NUL, and the
+ * shared object. Each load reads the loops and the signatures from that text, as it does after a
+ * build, so an entry holds no conclusion that another version of the library might draw
+ * differently. */
+#include "async/backend/cpu/product.h"
+
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ENTRY_FORMAT 1
+
+struct header {
+    struct cache_key prepared;
+    uint64_t is_checkable, input_bytes, text_bytes;
+};
+
+struct cache_key product_key(const struct recipe *recipe, struct loop_options loops)
+{
+    struct cache_key key = compiler_key(recipe);
+    int facts[] = {ENTRY_FORMAT, FERRY_VERSION, loops.may_share};
+    cache_key_add(&key, facts, sizeof facts);
+    return key;
+}
+
+bool product_is_current(const struct product *product, struct cache_key key)
+{
+    return product->is_checkable && cache_keys_equal(product->key, key) &&
+           inputs_are_unchanged(product->inputs);
+}
+
+/* The cache has checked the entry's hash, so it is one that pack() made. */
+static void find_parts(struct product *product)
+{
+    struct header header;
+    memcpy(&header, product->entry.bytes, sizeof header);
+    product->prepared = header.prepared;
+    product->is_checkable = header.is_checkable;
+    product->inputs = (struct blob){product->entry.bytes + sizeof header, header.input_bytes};
+    product->text = (struct blob){product->inputs.bytes + header.input_bytes, header.text_bytes};
+    size_t before = sizeof header + header.input_bytes + header.text_bytes + 1;
+    product->object = (struct blob){product->entry.bytes + before, product->entry.size - before};
+}
+
+static ferry_status pack(struct product *product, const struct blob *parts, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
+    free(product->entry.bytes);
+    product->entry = (struct blob){calloc(size + 1, 1), size};
+    char *end = product->entry.bytes;
+    if (!end)
+        return fail_heap();
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].size > 0)
+            end = mempcpy(end, parts[i].bytes, parts[i].size);
+    find_parts(product);
+    return FERRY_OK;
+}
+
+/* The text for the compiler, and its hash. free() it, even after a failure. */
+static ferry_status prepare(struct blob text, struct loop_options loops, struct blob *prepared,
+                            struct cache_key *hash, struct loop_findings *findings)
+{
+    *hash = (struct cache_key){0};
+    *prepared = (struct blob){malloc(text.size + 1), text.size};
+    if (!prepared->bytes)
+        return fail_heap();
+    memcpy(prepared->bytes, text.bytes, text.size + 1);
+    ferry_status status = loops_prepare(prepared->bytes, loops, findings);
+    cache_key_add(hash, prepared->bytes, prepared->size);
+    return status;
+}
+
+static ferry_status build(const struct recipe *recipe, struct loop_options loops,
+                          struct product *product, struct loop_findings *findings)
+{
+    struct inputs inputs;
+    struct blob text, prepared = {0}, object = {0};
+    struct cache_key hash;
+    inputs_begin(&inputs);
+    ferry_status status = compiler_preprocess(recipe, &text, &inputs);
+    if (status == FERRY_OK)
+        status = prepare(text, loops, &prepared, &hash, findings);
+    if (status == FERRY_OK)
+        status = compiler_build(prepared, recipe->origin,
+                                recipe->build | (findings->any_shared ? BUILD_THREADED : 0),
+                                &object, &inputs);
+    if (status == FERRY_OK) {
+        struct header header = {hash, !inputs.incomplete, inputs.records.count, text.size};
+        struct blob parts[] = {{(char *)&header, sizeof header},
+                               inputs_records(&inputs),
+                               {text.bytes, text.size + 1},
+                               object};
+        status = pack(product, parts, COUNT_OF(parts));
+    }
+    if (status == FERRY_OK && product->is_checkable)
+        cache_store(product->key, product->entry);
+    free(object.bytes);
+    free(prepared.bytes);
+    free(text.bytes);
+    free(inputs.records.items);
+    return status;
+}
+
+static bool load_current(struct product *product)
+{
+    if (!cache_load(product->key, &product->entry))
+        return false;
+    find_parts(product);
+    return product_is_current(product, product->key);
+}
+
+ferry_status product_get(const struct recipe *recipe, struct loop_options loops,
+                         const struct product *current, struct product *product,
+                         struct loop_findings *findings)
+{
+    *product = (struct product){.key = product_key(recipe, loops)};
+    if (!current && !load_current(product))
+        return build(recipe, loops, product, findings);
+
+    struct blob prepared = {0};
+    struct cache_key hash;
+    ferry_status status = current ? pack(product, &current->entry, 1) : FERRY_OK;
+    if (status == FERRY_OK)
+        status = prepare(product->text, loops, &prepared, &hash, findings);
+    free(prepared.bytes);
+    if (status != FERRY_OK || cache_keys_equal(hash, product->prepared))
+        return status;
+    loops.explain = false; /* that has just been done */
+    return build(recipe, loops, product, findings);
+}

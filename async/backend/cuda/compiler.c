@@ -1,0 +1,161 @@
+/* NVRTC's options, and what its results mean. */
+#include "async/backend/cuda/compiler.h"
+
+#include "pool/base/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_LOG (64 * KIB)
+#define BLANKS " \t\r\n"
+
+/* NVRTC knows only C++. These bring it as near to C as options can; C++20 has designators. */
+static const char *const c_options[] = {
+    "-std=c++20",         "-Drestrict=__restrict__",        "-D_Bool=bool", "-D_Alignas=alignas",
+    "-D_Alignof=alignof", "-D_Static_assert=static_assert", "-Dregister=",
+};
+
+/* The newest architecture that NVRTC knows and the GPU is no older than. */
+static ferry_status choose_target(const struct nvrtc *nvrtc, unsigned architecture,
+                                  unsigned *target)
+{
+    int count = 0;
+    nvrtc->api.nvrtcGetNumSupportedArchs(&count);
+    int *known = calloc((size_t)count + 1, sizeof *known);
+    if (!known)
+        return fail_heap();
+    nvrtc->api.nvrtcGetSupportedArchs(known);
+    *target = 0;
+    for (int i = 0; i < count; i++)
+        if ((unsigned)known[i] <= architecture && (unsigned)known[i] > *target)
+            *target = (unsigned)known[i];
+    free(known);
+    if (*target == 0)
+        return fail(FERRY_UNAVAILABLE,
+                    "NVRTC %d.%d no longer builds for sm_%u; name an older one in FERRY_NVRTC",
+                    nvrtc->major, nvrtc->minor, architecture);
+    return FERRY_OK;
+}
+
+/* Each option ends with a NUL. */
+static void write_options(FILE *to, const struct nvrtc *nvrtc, const struct cuda_source *source,
+                          unsigned target, bool exact)
+{
+    fprintf(to, "--gpu-architecture=%s_%u%c", exact ? "sm" : "compute", target, 0);
+    fprintf(to, "-default-device%c", 0);
+    fprintf(to, "-I%s%c", home_file("include").text, 0);
+    fprintf(to, "-I%s%c", home_file("include/ferry/kernel/cuda").text, 0);
+    if (!source->is_c && *nvrtc->headers.text)
+        fprintf(to, "-I%s%c-I%s/cccl%c", nvrtc->headers.text, 0, nvrtc->headers.text, 0);
+    for (size_t i = 0; source->is_c && i < COUNT_OF(c_options); i++)
+        fprintf(to, "%s%c", c_options[i], 0);
+    for (size_t i = 0; i < source->define_count; i++)
+        fprintf(to, "-D%s%c", source->defines[i], 0);
+
+    const char *flags = secure_getenv(NVRTC_FLAGS_VARIABLE);
+    while (flags && *(flags += strspn(flags, BLANKS))) {
+        size_t length = strcspn(flags, BLANKS);
+        fprintf(to, "%.*s%c", (int)length, flags, 0);
+        flags += length;
+    }
+}
+
+static rtc_result run(const struct nvrtc *nvrtc, rtc_program program,
+                      const struct cuda_source *source, unsigned target, bool exact)
+{
+    struct blob text = {0};
+    FILE *stream = open_memstream(&text.bytes, &text.size);
+    if (!stream)
+        return RTC_OUT_OF_MEMORY;
+    write_options(stream, nvrtc, source, target, exact);
+    bool written = !ferror(stream);
+    const char **options =
+        fclose(stream) == 0 && written ? calloc(text.size / 2 + 1, sizeof *options) : NULL;
+
+    int count = 0;
+    for (size_t at = 0; options && at < text.size; at += strlen(text.bytes + at) + 1)
+        options[count++] = text.bytes + at;
+    rtc_result result =
+        options ? nvrtc->api.nvrtcCompileProgram(program, count, options) : RTC_OUT_OF_MEMORY;
+    free(options);
+    free(text.bytes);
+    return result;
+}
+
+static rtc_result fetch(rtc_program program, rtc_result (*get_size)(rtc_program, size_t *),
+                        rtc_result (*get)(rtc_program, char *), struct blob *blob)
+{
+    rtc_result result = get_size(program, &blob->size);
+    if (result != RTC_OK)
+        return result;
+    blob->bytes = calloc(blob->size + 1, 1);
+    return blob->bytes ? get(program, blob->bytes) : RTC_OUT_OF_MEMORY;
+}
+
+/* Turns "file(3): " into "file:3: ", which editors follow and the other devices' logs have. */
+static void respell_places(char *log)
+{
+    char *to = log;
+    for (const char *from = log; *from;) {
+        size_t digits = *from == '(' ? strspn(from + 1, "0123456789") : 0;
+        if (digits > 0 && strncmp(from + 1 + digits, "): ", 3) == 0) {
+            *to++ = ':';
+            memmove(to, from + 1, digits);
+            to += digits;
+            from += digits + 2;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    while (to > log && to[-1] == '\n')
+        to--;
+    *to = '\0';
+}
+
+static ferry_status refuse(const struct nvrtc *nvrtc, rtc_program program, rtc_result result)
+{
+    if (result == RTC_OUT_OF_MEMORY)
+        return fail_heap();
+    struct blob log = {0};
+    const char *words = nvrtc->api.nvrtcGetErrorString(result);
+    if (program && fetch(program, nvrtc->api.nvrtcGetProgramLogSize, nvrtc->api.nvrtcGetProgramLog,
+                         &log) == RTC_OK) {
+        respell_places(log.bytes);
+        words = *log.bytes ? log.bytes : words;
+    }
+    ferry_status status = result == RTC_NO_BUILTINS ? FERRY_UNAVAILABLE : FERRY_BUILD_FAILED;
+    error_set(status, "%.*s", (int)MAX_LOG, words);
+    free(log.bytes);
+    return status;
+}
+
+ferry_status cuda_compile(const struct nvrtc *nvrtc, const struct cuda_source *source,
+                          unsigned architecture, struct cuda_code *code)
+{
+    const struct nvrtc_api *api = &nvrtc->api;
+    *code = (struct cuda_code){0};
+    unsigned target;
+    ferry_status status = choose_target(nvrtc, architecture, &target);
+    if (status != FERRY_OK)
+        return fail(status, "cannot build %s: %s", source->origin, ferry_error());
+
+    /* A binary loads on any driver of NVRTC's major version, and PTX only on one as new. */
+    bool exact = target == architecture;
+    rtc_program program = NULL;
+    rtc_result result =
+        api->nvrtcCreateProgram(&program, source->text, source->file, 0, NULL, NULL);
+    if (result == RTC_OK)
+        result = run(nvrtc, program, source, target, exact);
+    if (result == RTC_OK)
+        result = fetch(program, api->nvrtcGetPTXSize, api->nvrtcGetPTX, &code->ptx);
+    if (result == RTC_OK && exact)
+        result = fetch(program, api->nvrtcGetCUBINSize, api->nvrtcGetCUBIN, &code->cubin);
+    if (result != RTC_OK) {
+        status = refuse(nvrtc, program, result);
+        error_set(status, "cannot build %s:\n%s", source->origin, ferry_error());
+    }
+    if (program)
+        api->nvrtcDestroyProgram(&program);
+    return status;
+}

@@ -1,0 +1,160 @@
+/* NVIDIA GPUs through the driver API: finding, opening and closing one. A device shares its GPU's
+ * primary context with the runtime API, and with every other device on that GPU. */
+#include "async/backend/cuda/cuda.h"
+
+#include "async/backend/cuda/module.h"
+#include "pool/base/error.h"
+
+#include <stdio.h>
+
+static ferry_status native_begin(struct accelerator *self, ferry_native_call *call)
+{
+    call->context = gpu_of(self)->context;
+    return cuda_check(gpu_enter(gpu_of(self)), "make the GPU's context current");
+}
+
+static void native_end(struct accelerator *self)
+{
+    (void)self;
+    gpu_leave();
+}
+
+/* cuMemAlloc() maps all that it gives, so there is nothing to warm. */
+static const struct driver driver = {
+    .alloc = cuda_alloc,
+    .free = cuda_free,
+    .is_direct = cuda_is_direct,
+    .is_peer = cuda_is_peer,
+    .reads_in_turn = true,
+    .stream_create = cuda_stream_create,
+    .stream_destroy = cuda_stream_destroy,
+    .record = cuda_record,
+    .finish = cuda_finish,
+    .event_wait = cuda_event_wait,
+    .event_destroy = cuda_event_destroy,
+    .follow = cuda_follow,
+    .copy = cuda_copy,
+    .launch = cuda_launch,
+    .native_begin = native_begin,
+    .native_end = native_end,
+};
+
+static cu_result read_limits(cu_device handle, struct gpu_limits *limits)
+{
+    unsigned minor = 0;
+    const struct {
+        unsigned attribute, *value;
+    } wanted[] = {
+        {CU_GPU_MAJOR, &limits->architecture},    {CU_GPU_MINOR, &minor},
+        {CU_GPU_PROCESSORS, &limits->processors}, {CU_GPU_PITCH, &limits->pitch},
+        {CU_GPU_SHARED, &limits->shared_bytes},   {CU_GPU_GRID_X, &limits->blocks[0]},
+        {CU_GPU_GRID_Y, &limits->blocks[1]},      {CU_GPU_GRID_Z, &limits->blocks[2]},
+        {CU_GPU_BLOCK_X, &limits->threads[0]},    {CU_GPU_BLOCK_Y, &limits->threads[1]},
+        {CU_GPU_BLOCK_Z, &limits->threads[2]},
+    };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        int value;
+        cu_result result = cu.cuDeviceGetAttribute(&value, wanted[i].attribute, handle);
+        if (result != CU_OK)
+            return result;
+        *wanted[i].value = (unsigned)value;
+    }
+    limits->architecture = 10 * limits->architecture + minor;
+    /* Every GPU allows this much, even one that has no more to opt in to. */
+    limits->shared_bytes = (unsigned)max_size(limits->shared_bytes, 48 * KIB);
+    return CU_OK;
+}
+
+static ferry_status cuda_probe(const char *variant)
+{
+    unsigned gpus;
+    ferry_status status = cuda_start(&gpus);
+    if (status != FERRY_OK || variant_index(variant) < gpus)
+        return status;
+    if (gpus == 1)
+        return fail(FERRY_UNAVAILABLE, "there is no GPU %s; the only one is cuda:0", variant);
+    return fail(FERRY_UNAVAILABLE, "there is no GPU %s; there are cuda:0 to cuda:%u", variant,
+                gpus - 1);
+}
+
+static bool cuda_list(size_t index, struct device_variant *variant)
+{
+    unsigned gpus;
+    if (cuda_start(&gpus) != FERRY_OK || index >= gpus)
+        return false;
+    snprintf(variant->name, sizeof variant->name, "%zu", index);
+
+    cu_device handle;
+    struct gpu_limits limits = {0};
+    char name[128] = "";
+    size_t bytes;
+    if (cu.cuDeviceGet(&handle, (int)index) == CU_OK && read_limits(handle, &limits) == CU_OK &&
+        cu.cuDeviceGetName(name, sizeof name - 1, handle) == CU_OK &&
+        cu.cuDeviceTotalMem(&bytes, handle) == CU_OK)
+        snprintf(variant->description, sizeof variant->description, "%s, sm_%u, %zu MiB", name,
+                 limits.architecture, bytes / MIB);
+    return true;
+}
+
+static ferry_status cuda_open(ferry_device *device, const char *variant,
+                              const ferry_device_options *options)
+{
+    static _Atomic uint64_t openings;
+    (void)options;
+    struct gpu *gpu = gpu_of_device(device);
+    unsigned index = variant_index(variant);
+    accelerator_init(&gpu->accelerator, &driver, index);
+    gpu->serial = ++openings;
+
+    size_t bytes = 0;
+    cu_context context = NULL;
+    cu_result result = cu.cuDeviceGet(&gpu->handle, (int)index);
+    if (result == CU_OK)
+        result = read_limits(gpu->handle, &gpu->limits);
+    if (result == CU_OK)
+        result = cu.cuDeviceTotalMem(&bytes, gpu->handle);
+    if (result == CU_OK)
+        result = cu.cuDevicePrimaryCtxRetain(&context, gpu->handle);
+    if (result == CU_OK) {
+        gpu->context = context;
+        cuda_pins_join(gpu);
+        result = ON_GPU(gpu, copy_kernel_load(&gpu->copy_kernel));
+    }
+    if (result != CU_OK)
+        return cuda_fail(result, FERRY_UNAVAILABLE, "cannot open %s", gpu->accelerator.name);
+
+    device->memory.features = FERRY_POINTERS | FERRY_STATICS | FERRY_NATIVE;
+    device->memory.capacity = device->memory.max_buffer = bytes & ~(GPU_ALIGN - 1);
+    device->memory.max_align = GPU_ALIGN;
+    accelerator_pin_pages(&gpu->accelerator);
+    return FERRY_OK;
+}
+
+/* After a sticky error most calls fail. What they would have released goes with the context. */
+static void cuda_close(ferry_device *device)
+{
+    struct gpu *gpu = gpu_of_device(device);
+    accelerator_release(&gpu->accelerator);
+    if (!gpu->context)
+        return;
+    cuda_modules_release(gpu);
+    if (gpu->copy_kernel.module)
+        ON_GPU(gpu, cu.cuModuleUnload(gpu->copy_kernel.module));
+    cuda_pins_part(gpu);
+    cu.cuDevicePrimaryCtxRelease(gpu->handle);
+}
+
+const struct device_kind cuda_device = {
+    .name = "cuda",
+    .description = "an NVIDIA GPU",
+    .size = sizeof(struct gpu),
+    .probe = cuda_probe,
+    .list = cuda_list,
+    .open = cuda_open,
+    .close = cuda_close,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
+    ACCELERATOR_OPERATIONS,
+};

@@ -1,0 +1,104 @@
+/* An open `cuda` device, and the operations that this folder's files give it. */
+#ifndef ASYNC_BACKEND_CUDA_DEVICE_H
+#define ASYNC_BACKEND_CUDA_DEVICE_H
+
+#include "async/backend/accelerator/accelerator.h"
+#include "async/backend/cuda/copy_kernel.h"
+#include "async/backend/cuda/driver_loader.h"
+
+#define GPU_ALIGN (2 * MIB)
+
+struct gpu {
+    struct accelerator accelerator;
+    cu_device handle;
+    cu_context context; /* the primary one, if it has been retained */
+    uint64_t serial;    /* of this opening, from 1 */
+
+    struct gpu_limits {
+        unsigned architecture; /* 90 for sm_90 */
+        unsigned processors, pitch, shared_bytes;
+        unsigned blocks[3], threads[3];
+    } limits;
+
+    struct copy_kernel copy_kernel;
+    SLIST_HEAD(, cuda_module) modules; /* under the device's `loading` */
+    atomic_bool prints;                /* one of them calls printf() */
+    atomic_bool misaligns;             /* an allocation has not been aligned to GPU_ALIGN */
+
+    /* What cuda_is_peer() has found, by the other's handle: twice its serial, plus the answer. */
+    _Atomic uint64_t peers[32];
+
+    LIST_ENTRY(gpu) link; /* pin.c's */
+};
+
+static inline struct gpu *gpu_of(struct accelerator *accelerator)
+{
+    return CONTAINER_OF(accelerator, struct gpu, accelerator);
+}
+
+static inline struct gpu *gpu_of_device(ferry_device *device)
+{
+    return gpu_of(accelerator_of(device));
+}
+
+/* Any thread may be the application's, with a context of its own current. So each use of the driver
+ * lies between these two, and leaves only if it has entered. */
+static inline cu_result gpu_enter(const struct gpu *gpu)
+{
+    return cu.cuCtxPushCurrent(gpu->context);
+}
+
+static inline void gpu_leave(void)
+{
+    cu_context left;
+    cu.cuCtxPopCurrent(&left);
+}
+
+static inline cu_result gpu_leave_with(cu_result result)
+{
+    gpu_leave();
+    return result;
+}
+
+/* The cu_result of `call`, which is made in the GPU's context. */
+#define ON_GPU(gpu, call)                                                                          \
+    __extension__({                                                                                \
+        cu_result entered_ = gpu_enter(gpu);                                                       \
+        entered_ == CU_OK ? gpu_leave_with(call) : entered_;                                       \
+    })
+
+/* The rest is as in struct driver and struct device_kind. */
+
+/* memory.c */
+ferry_status cuda_alloc(struct accelerator *self, struct region *region);
+void cuda_free(struct accelerator *self, struct region *region);
+bool cuda_is_peer(struct accelerator *self, struct accelerator *other);
+
+/* pin.c. A GPU joins once it has a context, and parts before it gives that up. */
+void cuda_pins_join(struct gpu *gpu);
+void cuda_pins_part(struct gpu *gpu);
+ferry_status cuda_pin(ferry_device *device, void *host, size_t bytes, void **handle);
+void cuda_unpin(ferry_device *device, void *host, void *handle);
+bool cuda_is_direct(struct accelerator *self, const void *host, size_t bytes);
+
+/* stream.c */
+ferry_status cuda_stream_create(struct accelerator *self, void **stream);
+void cuda_stream_destroy(struct accelerator *self, void *stream);
+ferry_status cuda_record(struct accelerator *self, void *stream, void **event);
+ferry_status cuda_event_wait(struct accelerator *self, void *event);
+void cuda_finish(struct accelerator *self, void *stream);
+void cuda_event_destroy(struct accelerator *self, void *event);
+ferry_status cuda_follow(struct accelerator *self, void *stream, void *event);
+
+/* copy.c */
+ferry_status cuda_copy(struct accelerator *self, void *stream, const struct transfer *transfer);
+
+/* launch.c */
+ferry_status cuda_launch(struct accelerator *self, void *stream, const struct work *work);
+
+/* load.c */
+ferry_status cuda_load(ferry_device *device, const ferry_kernel_options *options,
+                       ferry_kernel *kernel);
+ferry_status cuda_unload(ferry_device *device, const ferry_kernel *kernel);
+
+#endif

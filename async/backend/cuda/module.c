@@ -1,0 +1,172 @@
+/* Handing code to the driver, and taking kernels from it. */
+#include "async/backend/cuda/module.h"
+
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct cuda_module *cuda_module_find(struct gpu *gpu, struct cache_key key)
+{
+    struct cuda_module *module;
+    SLIST_FOREACH(module, &gpu->modules, link)
+        if (cache_keys_equal(module->key, key))
+            break;
+    return module;
+}
+
+static ferry_status refuse_image(const struct gpu *gpu, cu_result result, const char *origin,
+                                 const char *log)
+{
+    ferry_status usual = FERRY_BUILD_FAILED;
+    const char *way_out = "";
+    if (result == CU_NO_BINARY_FOR_GPU) {
+        usual = FERRY_UNSUPPORTED;
+        way_out = "; build it for that architecture";
+    } else if (result == CU_UNSUPPORTED_PTX_VERSION) {
+        usual = FERRY_UNSUPPORTED;
+        way_out = "; update the driver, or build with an older toolkit";
+    } else if (result == CU_JIT_NOT_FOUND || result == CU_JIT_DISABLED) {
+        usual = FERRY_UNAVAILABLE;
+        way_out = "; load a .cubin file";
+    }
+    ferry_status status = cuda_fail(result, usual, "cannot load %s on %s, which is sm_%u", origin,
+                                    gpu->accelerator.name, gpu->limits.architecture);
+    return fail(status, "%s%s%s%s", ferry_error(), way_out, *log ? "\n" : "", log);
+}
+
+static ferry_status load_image(struct gpu *gpu, struct blob image, const char *origin,
+                               cu_module *handle)
+{
+    char log[8 * KIB] = "";
+    unsigned options[] = {CU_LOG, CU_LOG_BYTES};
+    void *values[] = {log, (void *)(sizeof log - 1)};
+    cu_module loaded = NULL;
+    cu_result result = ON_GPU(
+        gpu, cu.cuModuleLoadDataEx(&loaded, image.bytes, COUNT_OF(options), options, values));
+    if (result != CU_OK)
+        return refuse_image(gpu, result, origin, log);
+    if (memmem(image.bytes, image.size, "vprintf", strlen("vprintf")))
+        gpu->prints = true;
+    *handle = loaded;
+    return FERRY_OK;
+}
+
+static void module_free(struct gpu *gpu, struct cuda_module *module)
+{
+    if (module->handle)
+        ON_GPU(gpu, cu.cuModuleUnload(module->handle));
+    cuda_entries_release(&module->entries);
+    free(module);
+}
+
+ferry_status cuda_module_add(struct gpu *gpu, struct cache_key key, const struct cuda_code *code,
+                             const char *origin, struct cuda_module **result)
+{
+    if (!code->ptx.bytes && !cu.cuFuncGetParamInfo)
+        return fail(FERRY_UNSUPPORTED,
+                    "cannot load %s: only a driver for CUDA 12.4 or later tells the parameters of "
+                    "a binary's kernels; update it, or load PTX or source",
+                    origin);
+    struct cuda_module *module = malloc(sizeof *module);
+    if (!module)
+        return fail_heap();
+    *module = (struct cuda_module){.key = key, .has_parameters = code->ptx.bytes != NULL};
+    STAILQ_INIT(&module->entries);
+
+    ferry_status status = code->ptx.bytes
+                              ? ptx_read_entries(code->ptx.bytes, &module->entries)
+                              : cubin_read_entries(code->cubin, origin, &module->entries);
+    if (status == FERRY_OK)
+        status = load_image(gpu, code->ptx.bytes && !code->cubin.size ? code->ptx : code->cubin,
+                            origin, &module->handle);
+    if (status != FERRY_OK) {
+        module_free(gpu, module);
+        return status;
+    }
+    module->has_statics =
+        code->ptx.bytes ? ptx_has_statics(code->ptx.bytes) : cubin_has_statics(code->cubin);
+    SLIST_INSERT_HEAD(&gpu->modules, module, link);
+    *result = module;
+    return FERRY_OK;
+}
+
+/* The driver tells no count, but refuses an index past the end. */
+static cu_result ask_parameters(cu_function function, struct cuda_entry *entry)
+{
+    size_t offset, bytes;
+    cu_result result;
+    entry->count = 0;
+    while ((result = cu.cuFuncGetParamInfo(function, entry->count, &offset, &bytes)) == CU_OK)
+        cuda_entry_add_parameter(entry, types_of_width(bytes));
+    return result == CU_INVALID_VALUE ? CU_OK : result;
+}
+
+/* In the context. The driver would otherwise load the kernel's code at its first launch, which may
+ * then wait for every other kernel. */
+static cu_result prepare(const struct gpu *gpu, const struct cuda_module *module,
+                         struct cuda_entry *entry)
+{
+    cu_function function;
+    int threads = 0, fixed = 0;
+    cu_result result = cu.cuModuleGetFunction(&function, module->handle, entry->symbol);
+    if (result == CU_OK && cu.cuFuncLoad)
+        result = cu.cuFuncLoad(function);
+    if (result == CU_OK && !module->has_parameters)
+        result = ask_parameters(function, entry);
+    if (result == CU_OK)
+        result = cu.cuFuncGetAttribute(&threads, CU_KERNEL_THREADS, function);
+    if (result == CU_OK)
+        result = cu.cuFuncGetAttribute(&fixed, CU_KERNEL_STATIC_SHARED, function);
+
+    /* More than 48 KiB must be asked for. This is only a bound: a launch gets what it names. */
+    int dynamic = (int)gpu->limits.shared_bytes > fixed ? (int)gpu->limits.shared_bytes - fixed : 0;
+    if (result == CU_OK)
+        result = cu.cuFuncSetAttribute(function, CU_KERNEL_DYNAMIC_SHARED, dynamic);
+    if (result == CU_OK) {
+        entry->function = function;
+        entry->most_threads = (unsigned)threads;
+        entry->most_shared_bytes = (unsigned)dynamic;
+    }
+    return result;
+}
+
+ferry_status cuda_module_kernel(struct gpu *gpu, struct cuda_module *module, const char *origin,
+                                const char *name, ferry_kernel *kernel)
+{
+    struct cuda_entry *entry;
+    ferry_status status = cuda_entry_find(&module->entries, origin, name, &entry);
+    if (status != FERRY_OK)
+        return status;
+    cu_result result = entry->function ? CU_OK : ON_GPU(gpu, prepare(gpu, module, entry));
+    if (result != CU_OK)
+        return cuda_fail(result, result == CU_NOT_FOUND ? FERRY_UNAVAILABLE : FERRY_BUILD_FAILED,
+                         "cannot load kernel %s of %s", entry->name, origin);
+    if (entry->count > MAX_PARAMETERS)
+        return fail(FERRY_UNSUPPORTED, "kernel %s of %s has %zu parameters; a launch passes %d",
+                    entry->name, origin, entry->count, MAX_PARAMETERS);
+    if (!(kernel->name = strdup(entry->name)))
+        return fail_heap();
+    cuda_entry_signature(entry, &kernel->signature);
+    kernel->entry = (uint64_t)entry;
+    kernel->has_statics = module->has_statics;
+    kernel->module = module;
+    module->users++;
+    return FERRY_OK;
+}
+
+void cuda_module_drop(struct gpu *gpu, struct cuda_module *module)
+{
+    if (--module->users > 0)
+        return;
+    SLIST_REMOVE(&gpu->modules, module, cuda_module, link);
+    module_free(gpu, module);
+}
+
+void cuda_modules_release(struct gpu *gpu)
+{
+    for (struct cuda_module *module = SLIST_FIRST(&gpu->modules), *next; module; module = next) {
+        next = SLIST_NEXT(module, link);
+        module_free(gpu, module);
+    }
+}

@@ -1,0 +1,75 @@
+/* Streams, and the events that join them and tell of their progress. A host function would not do
+ * for that: it is never called after a sticky error, and its waiter would hang. */
+#include "async/backend/cuda/device.h"
+
+#include "async/os/spin.h"
+
+ferry_status cuda_stream_create(struct accelerator *self, void **stream)
+{
+    /* Not ordered with the default stream, which the application may be using. */
+    cu_stream made = NULL;
+    cu_result result = ON_GPU(gpu_of(self), cu.cuStreamCreate(&made, CU_NON_BLOCKING));
+    if (result == CU_OK)
+        *stream = made;
+    return cuda_check(result, "create a stream");
+}
+
+void cuda_stream_destroy(struct accelerator *self, void *stream)
+{
+    ON_GPU(gpu_of(self), cu.cuStreamDestroy(stream));
+}
+
+static cu_result record(cu_stream stream, void **event)
+{
+    if (!*event) {
+        cu_event made;
+        cu_result result = cu.cuEventCreate(&made, CU_BLOCKING_SYNC | CU_NO_TIMING);
+        if (result != CU_OK)
+            return result;
+        *event = made;
+    }
+    return cu.cuEventRecord(*event, stream);
+}
+
+ferry_status cuda_record(struct accelerator *self, void *stream, void **event)
+{
+    return cuda_check(ON_GPU(gpu_of(self), record(stream, event)), "record an event");
+}
+
+/* The driver's own wait either spins for as long as it takes or sleeps at once. */
+static cu_result await(const struct gpu *gpu, cu_event event)
+{
+    struct spin spin = {0};
+    cu_result result;
+    while ((result = cu.cuEventQuery(event)) == CU_NOT_READY && spin_again(&spin))
+        continue;
+
+    /* What kernels print is written out by a wait, and not by a query. */
+    if (result == CU_NOT_READY || (result == CU_OK && gpu->prints))
+        result = cu.cuEventSynchronize(event);
+    spin_end(&spin);
+    return result;
+}
+
+ferry_status cuda_event_wait(struct accelerator *self, void *event)
+{
+    cu_result result = ON_GPU(gpu_of(self), await(gpu_of(self), event));
+    return result == CU_OK ? FERRY_OK
+                           : cuda_fail(result, FERRY_DEVICE_LOST, "work on %s failed", self->name);
+}
+
+void cuda_finish(struct accelerator *self, void *stream)
+{
+    ON_GPU(gpu_of(self), cu.cuStreamSynchronize(stream));
+}
+
+void cuda_event_destroy(struct accelerator *self, void *event)
+{
+    ON_GPU(gpu_of(self), cu.cuEventDestroy(event));
+}
+
+ferry_status cuda_follow(struct accelerator *self, void *stream, void *event)
+{
+    return cuda_check(ON_GPU(gpu_of(self), cu.cuStreamWaitEvent(stream, event, 0)),
+                      "have one stream wait for another");
+}

@@ -1,0 +1,9 @@
+/* The `host` device. */
+#ifndef ASYNC_BACKEND_HOST_HOST_H
+#define ASYNC_BACKEND_HOST_HOST_H
+
+#include "async/core/device.h"
+
+extern const struct device_kind host_device;
+
+#endif

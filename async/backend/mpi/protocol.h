@@ -1,0 +1,120 @@
+/* What a client and a server say to each other. Both trust the other, and have the same byte order.
+ *
+ * The client keeps the pools, mappings and queues, and checks every argument. The server keeps
+ * regions, kernels, and a twin of each queue. A *request* is about a device and is answered by a
+ * reply. An *order* is a part of a queue's work, sent down that queue's *lane* without waiting, and
+ * orders are answered in batches.
+ */
+#ifndef ASYNC_BACKEND_MPI_PROTOCOL_H
+#define ASYNC_BACKEND_MPI_PROTOCOL_H
+
+#include "async/compile/signature.h"
+
+#define MPI_PROTOCOL 2
+
+/* Frames have tag 0. A lane's number is the tag of its pieces, and MPI promises 32,767 tags. */
+#define FRAME_TAG 0
+#define MAX_LANE 32767
+
+/* A run of more than this goes straight from and into place, in pieces, when its turn has come on
+ * both sides. A piece of no bytes ends it early. Shorter ones are packed into frames. */
+#define LONGEST_PACKED (64 * KIB)
+#define PIECE (2 * MIB)
+
+enum verb {
+    /* Requests: struct request, then a text. */
+    ASK_OPEN, /* the text is the device's name */
+    ASK_CLOSE,
+    ASK_RESTART,
+    ASK_OBTAIN,
+    ASK_WARM,
+    ASK_GIVE_BACK,
+    ASK_LOAD, /* the text is a travelling kernel: see kernel_file.h */
+    ASK_UNLOAD,
+    ASK_FORGET,  /* the frame's lane, which is idle */
+    ASK_DISMISS, /* and close what the client has left open */
+
+    /* Orders: struct order. */
+    ORDER_PUT, /* `count` runs, then their bytes */
+    ORDER_GET, /* `count` runs */
+    ORDER_COPY,
+    ORDER_PUT_PIECES, /* one run */
+    ORDER_GET_PIECES,
+    ORDER_FILL,   /* one run, then a pattern of `count` bytes */
+    ORDER_LAUNCH, /* struct far_launch, then the payload of a WORK_LAUNCH of `count` values */
+
+    CANCEL_LANE, /* no body */
+
+    /* From the server. */
+    TELL_REPLY,    /* struct reply, then the error or a kernel's name */
+    TELL_PROGRESS, /* struct progress */
+    TELL_BYTES,    /* an ORDER_GET as it came, then the bytes of its runs */
+    TELL_HEALTH    /* struct health, ahead of any failure that a loss causes */
+};
+
+struct frame {
+    uint32_t verb, lane;
+    uint64_t bytes; /* of the body, which follows */
+    uint64_t body[];
+};
+
+struct request {
+    uint64_t token;  /* comes back in the reply */
+    uint64_t device; /* the server's handle; or, to open one, the client's */
+    uint64_t region, offset, bytes;
+    uint64_t kernel;
+    uint64_t cores;
+    double kernel_timeout;
+};
+
+struct reply {
+    uint64_t token;
+    ferry_status status;
+    uint64_t handle; /* of the new device, region or kernel */
+    union {
+        struct {
+            uint64_t features, capacity, max_buffer, max_align, page;
+            bool shrinks;
+            char name[32];
+        } device;
+        uint64_t device_address;
+        struct {
+            struct signature signature;
+            bool has_statics;
+        } kernel;
+    };
+};
+
+struct health {
+    uint64_t device; /* the client's handle */
+    int64_t pid;
+    char loss[]; /* "" if it is well */
+};
+
+struct order {
+    uint64_t device;
+    uint32_t count;
+    uint32_t is_fresh; /* the lane was idle, and has no failure that the client still holds */
+    uint64_t body[];
+};
+
+/* `rows` of `bytes`. A side that is not the device's has the client's own addresses. */
+struct run {
+    uint64_t to, from, to_pitch, from_pitch, bytes, rows;
+};
+
+struct far_launch {
+    uint64_t kernel, items;
+    ferry_grid grid; /* or zeros */
+    bool strays;
+    uint64_t values[];
+};
+
+/* A lane's next orders have ended: some well, and then some with this failure. */
+struct progress {
+    uint32_t succeeded, failed;
+    ferry_status status;
+    char text[];
+};
+
+#endif

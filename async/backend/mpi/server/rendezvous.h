@@ -1,0 +1,33 @@
+/* A long run on the server, piece by piece. Nothing here needs the lock. */
+#ifndef ASYNC_BACKEND_MPI_SERVER_RENDEZVOUS_H
+#define ASYNC_BACKEND_MPI_SERVER_RENDEZVOUS_H
+
+#include "async/backend/mpi/server/command.h"
+#include "async/backend/mpi/transport.h"
+
+struct pieces {
+    ferry_queue *queue;
+    int client, tag;
+    bool is_put;
+    struct place place;
+    size_t bytes, moved, piece_bytes;
+    struct transit transit;
+
+    /* For memory that MPI cannot touch: room for two pieces, so that the device copies one while
+     * the other travels. */
+    bool is_staged;
+    struct buffer *staging;
+    size_t fetched;
+    ferry_signal copied[2];
+
+    ferry_signal awaited; /* what the last step found it had to wait for */
+};
+
+/* The queue is idle, and gets no other work until the last step. */
+void pieces_begin(struct pieces *pieces, const struct errand *errand, struct lent *lent,
+                  ferry_queue *queue, int tag);
+
+/* Returns whether the run has ended. It has failed if the queue has. */
+bool pieces_step(struct pieces *pieces, bool *news);
+
+#endif

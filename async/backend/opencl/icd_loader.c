@@ -1,0 +1,172 @@
+/* Loads the ICD loader, takes a census of its devices, and puts its error codes into words.
+ * Nothing is ever unloaded, as implementations keep threads of their own. */
+#include "async/backend/opencl/icd_loader.h"
+
+#include "async/os/signal_guard.h"
+#include "pool/base/error.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOADER "libOpenCL.so.1"
+#define MAX_PLATFORMS 32
+#define MAX_UNITS 128
+
+struct opencl_api opencl_api;
+
+static struct opencl_unit *units;
+static unsigned unit_count;
+static char absence[512]; /* why there are none */
+static pid_t loaded_by;
+static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void opencl_turn_begin(const struct opencl_unit *unit)
+{
+    if (unit->is_oclgrind)
+        pthread_mutex_lock(&turn);
+}
+
+void opencl_turn_end(const struct opencl_unit *unit)
+{
+    if (unit->is_oclgrind)
+        pthread_mutex_unlock(&turn);
+}
+
+/* exit() is about to destroy Oclgrind's tables, so work in flight must not reach them again. */
+static void take_last_turn(void)
+{
+    if (getpid() == loaded_by)
+        pthread_mutex_lock(&turn);
+}
+
+static ferry_status load_functions(void)
+{
+    /* The program's own OpenCL comes first, so that native work calls the same one. */
+    void *library = RTLD_DEFAULT;
+    if (!dlsym(library, "clGetPlatformIDs") && !(library = dlopen(LOADER, RTLD_NOW)))
+        return fail(FERRY_UNAVAILABLE,
+                    "the OpenCL loader " LOADER " cannot be loaded (%s); install one, such as "
+                    "ocl-icd-libopencl1",
+                    dlerror());
+
+    const char *missing = NULL;
+#define LOAD(name)                                                                                 \
+    if (!(*(void **)&opencl_api.name = dlsym(library, "cl" #name)))                                \
+        missing = "cl" #name;
+    OPENCL_1_2(LOAD)
+    if (missing)
+        return fail(FERRY_UNAVAILABLE, "the OpenCL loader has no %s; install one for OpenCL 1.2",
+                    missing);
+    OPENCL_SVM(LOAD)
+    opencl_api.has_svm = !missing;
+    return FERRY_OK;
+}
+
+static void add_unit(cl_platform_id platform, cl_device_id id)
+{
+    struct opencl_unit *unit = &units[unit_count++];
+    *unit = (struct opencl_unit){platform, id, .name = "unnamed", .platform_name = "unnamed"};
+    char text[1024] = "";
+    if (opencl_api.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof text, text, NULL) == 0)
+        snprintf(unit->platform_name, sizeof unit->platform_name, "%.95s", text);
+    if (opencl_api.GetDeviceInfo(id, CL_DEVICE_NAME, sizeof text, text, NULL) == 0)
+        snprintf(unit->name, sizeof unit->name, "%.127s", text);
+    int major, minor;
+    if (opencl_api.GetDeviceInfo(id, CL_DEVICE_VERSION, sizeof text, text, NULL) == 0 &&
+        sscanf(text, "OpenCL %2d.%1d", &major, &minor) == 2)
+        unit->version = 10 * major + minor;
+    unit->is_oclgrind = strcmp(unit->platform_name, "Oclgrind") == 0;
+    if (unit->is_oclgrind)
+        atexit(take_last_turn);
+}
+
+static ferry_status find_units(void)
+{
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (opencl_api.GetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS ||
+        platform_count == 0)
+        return fail(FERRY_UNAVAILABLE, "the OpenCL loader finds no platform; install your GPU's "
+                                       "OpenCL driver, or pocl-opencl-icd for the CPU");
+    if (!(units = calloc(MAX_UNITS, sizeof *units)))
+        return fail_heap();
+
+    for (size_t i = 0; i < min_size(platform_count, MAX_PLATFORMS); i++) {
+        cl_device_id ids[MAX_UNITS];
+        cl_uint count = 0;
+        if (opencl_api.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_UNITS, ids, &count) == 0)
+            for (size_t j = 0; j < count && unit_count < MAX_UNITS; j++)
+                add_unit(platforms[i], ids[j]);
+    }
+    if (unit_count == 0)
+        return fail(FERRY_UNAVAILABLE, "no OpenCL platform has a device; `clinfo` may say why");
+    return FERRY_OK;
+}
+
+static void load(void)
+{
+    struct guard guard;
+    guard_begin(&guard);
+    loaded_by = getpid();
+    if (load_functions() != FERRY_OK || find_units() != FERRY_OK)
+        snprintf(absence, sizeof absence, "%s", ferry_error());
+    guard_end(&guard);
+}
+
+ferry_status opencl_find(unsigned index, const struct opencl_unit **unit)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    if (unit_count == 0)
+        return fail(FERRY_UNAVAILABLE, "%s", absence);
+    if (getpid() != loaded_by)
+        return fail(FERRY_UNAVAILABLE, "OpenCL was started before this process was forked, and its "
+                                       "threads are gone; fork before listing devices, or exec");
+    if (index >= unit_count)
+        return fail(FERRY_UNAVAILABLE,
+                    "there is no such OpenCL device: the last is opencl:%u; see `ferry devices`",
+                    unit_count - 1);
+    *unit = &units[index];
+    return FERRY_OK;
+}
+
+ferry_status opencl_check(cl_int code, const char *action)
+{
+    static const struct {
+        const char *name;
+        cl_int code;
+        ferry_status status;
+    } codes[] = {
+#define CODE(name, status) {#name, name, status}
+        CODE(CL_DEVICE_NOT_AVAILABLE, FERRY_DEVICE_LOST),
+        CODE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, FERRY_DEVICE_LOST),
+        CODE(CL_INVALID_COMMAND_QUEUE, FERRY_DEVICE_LOST),
+        CODE(CL_COMPILER_NOT_AVAILABLE, FERRY_UNAVAILABLE),
+        CODE(CL_MEM_OBJECT_ALLOCATION_FAILURE, FERRY_NO_MEMORY),
+        CODE(CL_OUT_OF_RESOURCES, FERRY_NO_MEMORY),
+        CODE(CL_OUT_OF_HOST_MEMORY, FERRY_NO_MEMORY),
+        CODE(CL_INVALID_BUFFER_SIZE, FERRY_NO_MEMORY),
+        CODE(CL_MAP_FAILURE, FERRY_NO_MEMORY),
+        CODE(CL_BUILD_PROGRAM_FAILURE, FERRY_BUILD_FAILED),
+        CODE(CL_INVALID_KERNEL_NAME, FERRY_BUILD_FAILED),
+        CODE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, FERRY_UNSUPPORTED),
+        CODE(CL_INVALID_VALUE, FERRY_INVALID),
+        CODE(CL_INVALID_ARG_SIZE, FERRY_INVALID),
+        CODE(CL_INVALID_ARG_VALUE, FERRY_INVALID),
+        CODE(CL_INVALID_KERNEL_ARGS, FERRY_INVALID),
+        CODE(CL_INVALID_GLOBAL_WORK_SIZE, FERRY_INVALID),
+        CODE(CL_INVALID_WORK_GROUP_SIZE, FERRY_INVALID),
+        CODE(CL_INVALID_WORK_ITEM_SIZE, FERRY_INVALID),
+#undef CODE
+    };
+    if (code == CL_SUCCESS)
+        return FERRY_OK;
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (codes[i].code == code)
+            return fail(codes[i].status, "cannot %s: OpenCL gives %s", action, codes[i].name);
+    return fail(FERRY_IO, "cannot %s: OpenCL gives error %d; see CL/cl.h", action, code);
+}

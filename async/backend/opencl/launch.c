@@ -1,0 +1,152 @@
+/* A launch: its work-items are chosen or checked, and its arguments set. */
+#include "async/backend/opencl/kernel.h"
+
+#include "pool/base/error.h"
+
+/* FERRY_FOR covers any count of items with these, which are enough to fill a device. */
+#define CPU_RUNS_PER_UNIT 8
+#define GPU_GROUP 256
+#define GPU_GROUPS_PER_UNIT 64
+
+struct ndrange {
+    cl_uint dimensions;
+    size_t global[3], local[3]; /* local[0] is 0 if the driver chooses */
+    size_t shared_bytes;
+};
+
+static struct ndrange choose_range(const struct opencl *self, const struct routine *routine,
+                                   uint64_t items)
+{
+    const size_t *required = routine->required;
+    if (required[0] > 0)
+        return (struct ndrange){
+            3, {items, required[1], required[2]}, {required[0], required[1], required[2]}, 0};
+    if (!routine->portable || items == 1)
+        return (struct ndrange){1, {items}, {items == 1}, 0};
+
+    /* Always groups of one, as PoCL compiles a kernel anew for each size of group. */
+    if (self->is_cpu)
+        return (struct ndrange){
+            1, {min_size(items, (size_t)self->compute_units * CPU_RUNS_PER_UNIT)}, {1}, 0};
+
+    size_t group = min_size(min_size(GPU_GROUP, routine->most_threads), items);
+    size_t groups =
+        min_size((items - 1) / group + 1, (size_t)self->compute_units * GPU_GROUPS_PER_UNIT);
+    return (struct ndrange){1, {groups * group}, {group}, 0};
+}
+
+static ferry_status take_grid(const struct opencl *self, const struct routine *routine,
+                              const ferry_grid *grid, struct ndrange *range)
+{
+    *range = (struct ndrange){1, .shared_bytes = grid->shared_bytes};
+    double threads = 1, blocks = 1;
+    for (cl_uint i = 0; i < 3; i++) {
+        range->local[i] = grid->threads[i];
+        range->global[i] = (size_t)grid->blocks[i] * grid->threads[i];
+        range->dimensions = range->global[i] > 1 ? i + 1 : range->dimensions;
+        threads *= grid->threads[i];
+        blocks *= grid->blocks[i];
+    }
+    if (threads > (double)routine->most_threads)
+        return fail(FERRY_INVALID, "a block has %.0f threads, and the most for it is %zu", threads,
+                    routine->most_threads);
+    if (blocks > UINT32_MAX)
+        return fail(FERRY_INVALID, "the grid has %.0f blocks, and the most is %u", blocks,
+                    UINT32_MAX);
+    if (routine->required[0] > 0)
+        range->dimensions = 3;
+
+    /* PoCL does not check this, and aborts. */
+    if (!range_fits(routine->own_local_bytes, grid->shared_bytes, self->local_bytes))
+        return fail(FERRY_INVALID, "it has %zu shared bytes and is given %zu more, of %zu at most",
+                    (size_t)routine->own_local_bytes, grid->shared_bytes,
+                    (size_t)self->local_bytes);
+    return FERRY_OK;
+}
+
+static ferry_status check_required(const struct routine *routine, const struct ndrange *range)
+{
+    const size_t *required = routine->required;
+    for (size_t i = 0; i < 3 && required[0] > 0; i++)
+        if (range->local[i] != required[i] || range->global[i] % required[i] != 0)
+            return fail(FERRY_INVALID, "it requires whole blocks of %zu x %zu x %zu threads",
+                        required[0], required[1], required[2]);
+    return FERRY_OK;
+}
+
+/* Without SVM it sets the next offset too. */
+static cl_int set_pointer(struct opencl *self, cl_kernel kernel, cl_uint index, uint64_t address,
+                          cl_uint *next_offset)
+{
+    if (self->svm)
+        return CL(self->unit, SetKernelArgSVMPointer, kernel, index, (void *)address);
+    size_t offset;
+    cl_mem buffer = opencl_buffer_of(self, accelerator_place(&self->accelerator, address), &offset);
+    cl_int code = CL(self->unit, SetKernelArg, kernel, index, sizeof(cl_mem), &buffer);
+    return code == CL_SUCCESS ? CL(self->unit, SetKernelArg, kernel, (*next_offset)++,
+                                   sizeof(cl_ulong), &(cl_ulong){offset})
+                              : code;
+}
+
+static cl_int set_arguments(struct opencl *self, struct routine *routine, const struct work *work,
+                            size_t shared_bytes)
+{
+    const uint64_t *values = work->payload;
+    const uint8_t *types = (const uint8_t *)(values + work->count);
+    cl_int code = CL_SUCCESS;
+    cl_uint count = (cl_uint)work->count, next_offset = count + routine->takes_local;
+    for (cl_uint i = 0; i < count && code == CL_SUCCESS; i++) {
+        size_t bytes = routine->parameters[i].bytes;
+        if (bytes == 0)
+            bytes = types[i] == TYPE_I32 || types[i] == TYPE_U32 || types[i] == TYPE_F32 ? 4 : 8;
+        code = routine->signature.types[i] == TYPE_POINTER
+                   ? set_pointer(self, routine->kernel, i, values[i], &next_offset)
+                   : CL(self->unit, SetKernelArg, routine->kernel, i, bytes, &values[i]);
+    }
+    if (code == CL_SUCCESS && routine->takes_local) /* a size of 0 is refused */
+        code =
+            CL(self->unit, SetKernelArg, routine->kernel, count, max_size(shared_bytes, 1), NULL);
+
+    if (code == CL_SUCCESS && routine->reachable_version != self->reachable_version) {
+        code = CL(self->unit, SetKernelExecInfo, routine->kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                  self->reachable.count * sizeof(void *), self->reachable.items);
+        routine->reachable_version = code == CL_SUCCESS ? self->reachable_version : 0;
+    }
+    return code;
+}
+
+static ferry_status enqueue(struct opencl *self, struct opencl_stream *stream,
+                            struct routine *routine, const struct work *work,
+                            const struct ndrange *range)
+{
+    pthread_mutex_lock(&self->launching);
+    ferry_status status =
+        opencl_check(set_arguments(self, routine, work, range->shared_bytes), "set its arguments");
+    if (status == FERRY_OK)
+        status = opencl_check(CL(self->unit, EnqueueNDRangeKernel, stream->queue, routine->kernel,
+                                 range->dimensions, NULL, range->global,
+                                 range->local[0] > 0 ? range->local : NULL, 0, NULL,
+                                 opencl_next_event(self, stream)),
+                              "enqueue it");
+    pthread_mutex_unlock(&self->launching);
+    return status;
+}
+
+ferry_status opencl_launch(struct accelerator *accelerator, void *stream, const struct work *work)
+{
+    struct opencl *self = opencl_of(accelerator);
+    struct routine *routine = (struct routine *)work->launch.kernel->entry;
+    struct ndrange range;
+    ferry_status status = FERRY_OK;
+    if (work->launch.grid)
+        status = take_grid(self, routine, work->launch.grid, &range);
+    else
+        range = choose_range(self, routine, work->launch.items);
+    if (status == FERRY_OK)
+        status = check_required(routine, &range);
+    if (status == FERRY_OK)
+        status = enqueue(self, stream, routine, work, &range);
+    return status == FERRY_OK ? status
+                              : fail(status, "kernel %s on %s: %s", work->launch.kernel->name,
+                                     accelerator->name, ferry_error());
+}

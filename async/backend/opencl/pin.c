@@ -1,0 +1,140 @@
+/* Host memory that the device copies directly. OpenCL has no call that pins. Drivers pin what
+ * stands behind a buffer, and know it again when a copy names an address in it. */
+#include "async/backend/opencl/device.h"
+
+#include "async/os/pages.h"
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+struct pinned_range {
+    cl_mem buffer;
+    char *host;
+    size_t bytes;
+    bool mapped;
+    LIST_ENTRY(pinned_range) link;
+};
+
+/* Of the caller's memory, or with no `host` of memory that the driver chooses. */
+static ferry_status range_create(struct opencl *self, void *host, size_t bytes,
+                                 struct pinned_range **result)
+{
+    struct pinned_range *range = malloc(sizeof *range);
+    if (!range)
+        return fail_heap();
+
+    /* No command names a buffer over the caller's memory, so the driver never writes there. */
+    cl_int code;
+    cl_mem_flags flags = host ? CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY : CL_MEM_ALLOC_HOST_PTR;
+    cl_mem buffer = CL(self->unit, CreateBuffer, self->context, flags, bytes, host, &code);
+    *range = (struct pinned_range){buffer, host, bytes, .mapped = !host};
+    if (buffer && !host)
+        range->host = CL(self->unit, EnqueueMapBuffer, self->chores, buffer, CL_TRUE,
+                         CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &code);
+    if (code != CL_SUCCESS) {
+        if (buffer)
+            CL(self->unit, ReleaseMemObject, buffer);
+        free(range);
+        opencl_check(code, "pin them");
+        return fail(FERRY_NO_MEMORY, "%s is given %zu bytes of host memory, and %s",
+                    self->accelerator.name, bytes, ferry_error());
+    }
+
+    pthread_mutex_lock(&self->pinning);
+    LIST_INSERT_HEAD(&self->pinned, range, link);
+    pthread_mutex_unlock(&self->pinning);
+    *result = range;
+    return FERRY_OK;
+}
+
+static void range_destroy(struct opencl *self, struct pinned_range *range)
+{
+    pthread_mutex_lock(&self->pinning);
+    LIST_REMOVE(range, link);
+    pthread_mutex_unlock(&self->pinning);
+    if (range->mapped) {
+        CL(self->unit, EnqueueUnmapMemObject, self->chores, range->buffer, range->host, 0, NULL,
+           NULL);
+        CL(self->unit, Finish, self->chores);
+    }
+    CL(self->unit, ReleaseMemObject, range->buffer);
+    free(range);
+}
+
+bool opencl_is_direct(struct accelerator *accelerator, const void *host, size_t bytes)
+{
+    struct opencl *self = opencl_of(accelerator);
+    if (self->unified)
+        return true;
+    const struct pinned_range *range;
+    pthread_mutex_lock(&self->pinning);
+    LIST_FOREACH(range, &self->pinned, link)
+        if (range_fits((uintptr_t)host - (uintptr_t)range->host, bytes, range->bytes))
+            break;
+    pthread_mutex_unlock(&self->pinning);
+    return range;
+}
+
+ferry_status opencl_pin(ferry_device *device, void *host, size_t bytes, void **handle)
+{
+    struct opencl *self = opencl_of(accelerator_of(device));
+    struct pinned_range *range = NULL;
+    ferry_status status = self->unified ? FERRY_OK : range_create(self, host, bytes, &range);
+    *handle = range;
+    return status;
+}
+
+void opencl_unpin(ferry_device *device, void *host, void *handle)
+{
+    (void)host;
+    if (handle)
+        range_destroy(opencl_of(accelerator_of(device)), handle);
+}
+
+static ferry_status obtain(struct region_source *source, struct region *region)
+{
+    struct opencl *self = opencl_of(accelerator_of(source->owner));
+    struct pinned_range *range;
+    ferry_status status = pages_check_available(region->bytes);
+    if (status == FERRY_OK)
+        status = range_create(self, NULL, region->bytes + source->max_align, &range);
+    if (status != FERRY_OK)
+        return status;
+    region->handle = range;
+    region->base = range->host + -(uintptr_t)range->host % source->max_align;
+    if (self->is_cpu)
+        madvise(region->base, region->bytes, MADV_HUGEPAGE);
+    return FERRY_OK;
+}
+
+static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+                         size_t bytes)
+{
+    if (!opencl_of(accelerator_of(source->owner))->is_cpu) {
+        /* Pages that a driver has mapped are there already, and may refuse this. */
+        pages_warm(region->base + offset, bytes);
+        return FERRY_OK;
+    }
+    ferry_status status = pages_check_available(bytes);
+    return status == FERRY_OK ? pages_warm(region->base + offset, bytes) : status;
+}
+
+static void give_back(struct region_source *source, struct region *region, size_t offset,
+                      size_t bytes)
+{
+    (void)offset, (void)bytes;
+    range_destroy(opencl_of(accelerator_of(source->owner)), region->handle);
+}
+
+void opencl_pinned_open(struct opencl *self, size_t largest)
+{
+    struct region_source *pinned = &self->accelerator.device.pinned;
+    pages_describe(pinned);
+    pinned->shrinks = false;
+    pinned->max_buffer =
+        min_size(pinned->max_buffer, largest - pinned->max_align) & ~(pinned->page - 1);
+    pinned->obtain = obtain;
+    pinned->warm = warm;
+    pinned->give_back = give_back;
+}

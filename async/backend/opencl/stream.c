@@ -1,0 +1,179 @@
+/* A stream is an in-order cl_command_queue: its events, its copies and native work on it. */
+#include "async/backend/opencl/device.h"
+
+#include "async/os/signal_guard.h"
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+
+static ferry_status stream_create(struct accelerator *accelerator, void **result)
+{
+    struct opencl *self = opencl_of(accelerator);
+    struct opencl_stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return fail_heap();
+    cl_int code;
+    struct guard guard;
+    guard_begin(&guard);
+    stream->queue = CL(self->unit, CreateCommandQueue, self->context, self->unit->id, 0, &code);
+    guard_end(&guard);
+    if (code == CL_SUCCESS)
+        *result = stream;
+    else
+        free(stream);
+    return opencl_check(code, "create a command queue");
+}
+
+static void forget_last(const struct opencl *self, struct opencl_stream *stream)
+{
+    if (stream->last)
+        CL(self->unit, ReleaseEvent, stream->last);
+    stream->last = NULL;
+}
+
+cl_event *opencl_next_event(const struct opencl *self, struct opencl_stream *stream)
+{
+    forget_last(self, stream);
+    return &stream->last;
+}
+
+static void stream_destroy(struct accelerator *accelerator, void *handle)
+{
+    struct opencl *self = opencl_of(accelerator);
+    struct opencl_stream *stream = handle;
+    forget_last(self, stream);
+    CL(self->unit, ReleaseCommandQueue, stream->queue);
+    free(stream);
+}
+
+static void event_destroy(struct accelerator *accelerator, void *event)
+{
+    if (event)
+        CL(opencl_of(accelerator)->unit, ReleaseEvent, event);
+}
+
+static ferry_status record(struct accelerator *accelerator, void *handle, void **event)
+{
+    const struct opencl_unit *unit = opencl_of(accelerator)->unit;
+    struct opencl_stream *stream = handle;
+    cl_int code = stream->last
+                      ? CL_SUCCESS
+                      : CL(unit, EnqueueMarkerWithWaitList, stream->queue, 0, NULL, &stream->last);
+    event_destroy(accelerator, *event);
+    *event = stream->last;
+    stream->last = NULL;
+    return opencl_check(code == CL_SUCCESS ? CL(unit, Flush, stream->queue) : code, "start work");
+}
+
+static ferry_status await_event(struct accelerator *accelerator, void *event)
+{
+    return opencl_check(CL(opencl_of(accelerator)->unit, WaitForEvents, 1, &(cl_event){event}),
+                        "finish work");
+}
+
+static ferry_status follow(struct accelerator *accelerator, void *handle, void *event)
+{
+    struct opencl *self = opencl_of(accelerator);
+    struct opencl_stream *stream = handle;
+    return opencl_check(CL(self->unit, EnqueueBarrierWithWaitList, stream->queue, 1,
+                           &(cl_event){event}, opencl_next_event(self, stream)),
+                        "make one queue wait for another");
+}
+
+static void *svm_pointer(struct place place)
+{
+    return place.region ? (void *)place_device_address(place) : place.at;
+}
+
+static cl_int copy_run(struct opencl *self, struct opencl_stream *stream, struct place to,
+                       struct place from, size_t bytes)
+{
+    cl_event *event = opencl_next_event(self, stream);
+    if (self->svm)
+        return CL(self->unit, EnqueueSVMMemcpy, stream->queue, CL_FALSE, svm_pointer(to),
+                  svm_pointer(from), bytes, 0, NULL, event);
+    size_t to_offset, from_offset;
+    cl_mem target = opencl_buffer_of(self, to, &to_offset),
+           source = opencl_buffer_of(self, from, &from_offset);
+    if (!source)
+        return CL(self->unit, EnqueueWriteBuffer, stream->queue, target, CL_FALSE, to_offset, bytes,
+                  from.at, 0, NULL, event);
+    if (!target)
+        return CL(self->unit, EnqueueReadBuffer, stream->queue, source, CL_FALSE, from_offset,
+                  bytes, to.at, 0, NULL, event);
+    return CL(self->unit, EnqueueCopyBuffer, stream->queue, source, target, from_offset, to_offset,
+              bytes, 0, NULL, event);
+}
+
+/* False if OpenCL does not take the rows as one command. */
+static bool copy_rectangle(struct opencl *self, struct opencl_stream *stream,
+                           const struct transfer *transfer)
+{
+    cl_event *event = opencl_next_event(self, stream);
+    size_t to[3] = {0}, from[3] = {0}, size[3] = {transfer->bytes, transfer->rows, 1};
+    size_t to_pitch = transfer->to_pitch, from_pitch = transfer->from_pitch;
+    cl_mem target = opencl_buffer_of(self, transfer->to, to);
+    cl_mem source = opencl_buffer_of(self, transfer->from, from);
+    if ((transfer->to.region && !target) || (transfer->from.region && !source))
+        return false;
+    if (!source)
+        return CL(self->unit, EnqueueWriteBufferRect, stream->queue, target, CL_FALSE, to, from,
+                  size, to_pitch, 0, from_pitch, 0, transfer->from.at, 0, NULL,
+                  event) == CL_SUCCESS;
+    if (!target)
+        return CL(self->unit, EnqueueReadBufferRect, stream->queue, source, CL_FALSE, from, to,
+                  size, from_pitch, 0, to_pitch, 0, transfer->to.at, 0, NULL, event) == CL_SUCCESS;
+
+    /* Within one buffer the pitches must agree, and rows that interleave may count as overlap. */
+    return (source != target || to_pitch == from_pitch) &&
+           CL(self->unit, EnqueueCopyBufferRect, stream->queue, source, target, from, to, size,
+              from_pitch, 0, to_pitch, 0, 0, NULL, event) == CL_SUCCESS;
+}
+
+static ferry_status copy(struct accelerator *accelerator, void *stream,
+                         const struct transfer *transfer)
+{
+    struct opencl *self = opencl_of(accelerator);
+    if (transfer->rows > 1 && copy_rectangle(self, stream, transfer))
+        return FERRY_OK;
+    cl_int code = CL_SUCCESS;
+    for (size_t row = 0; row < transfer->rows && code == CL_SUCCESS; row++)
+        code = copy_run(self, stream, place_after(transfer->to, row * transfer->to_pitch),
+                        place_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
+    return opencl_check(code, "enqueue a copy");
+}
+
+static ferry_status native_begin(struct accelerator *accelerator, ferry_native_call *call)
+{
+    struct opencl *self = opencl_of(accelerator);
+    struct opencl_stream *stream = call->stream;
+    forget_last(self, stream);
+    call->stream = stream->queue;
+    call->context = self->context;
+    opencl_turn_begin(self->unit);
+    return FERRY_OK;
+}
+
+static void native_end(struct accelerator *accelerator)
+{
+    opencl_turn_end(opencl_of(accelerator)->unit);
+}
+
+static void finish(struct accelerator *accelerator, void *stream)
+{
+    CL(opencl_of(accelerator)->unit, Finish, ((struct opencl_stream *)stream)->queue);
+}
+
+void opencl_streams_supply(struct driver *driver)
+{
+    driver->stream_create = stream_create;
+    driver->stream_destroy = stream_destroy;
+    driver->record = record;
+    driver->finish = finish;
+    driver->event_wait = await_event;
+    driver->event_destroy = event_destroy;
+    driver->follow = follow;
+    driver->copy = copy;
+    driver->native_begin = native_begin;
+    driver->native_end = native_end;
+}

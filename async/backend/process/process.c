@@ -1,0 +1,207 @@
+/* Kernels in a worker process, which shares only the pools' memory: a crash spares the caller. */
+#include "async/backend/process/process.h"
+
+#include "async/backend/cpu/module_cache.h"
+#include "async/backend/process/shared_memory.h"
+#include "async/os/install_dir.h"
+#include "async/os/pages.h"
+#include "async/os/system.h"
+#include "pool/base/error.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* Under a sanitizer, regions lie among the worker's randomly placed libraries, and one worker in
+ * many has a library where its forerunner had a region. */
+#define MOST_WORKERS_TRIED 16
+
+struct process {
+    ferry_device device;
+    struct worker worker;
+    struct shared_memory memory;
+    struct library library;
+
+    /* Written while one worker gives way to the next. Loads need none of it, as `device.loading`
+     * is held then. */
+    pthread_rwlock_t succession;
+};
+
+static struct process *process_of(ferry_device *device)
+{
+    return CONTAINER_OF(device, struct process, device);
+}
+
+/* Keeps the worker from being replaced, until `succession` is unlocked. */
+static struct process *hold_worker(struct region_source *source)
+{
+    struct process *process = CONTAINER_OF(source, struct process, device.memory);
+    pthread_rwlock_rdlock(&process->succession);
+    return process;
+}
+
+static ferry_status obtain(struct region_source *source, struct region *region)
+{
+    struct process *process = hold_worker(source);
+    ferry_status status = shared_obtain(&process->memory, &process->worker, region);
+    pthread_rwlock_unlock(&process->succession);
+    return status;
+}
+
+static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+                         size_t bytes)
+{
+    struct process *process = hold_worker(source);
+    ferry_status status = shared_warm(&process->worker, region, offset, bytes);
+    pthread_rwlock_unlock(&process->succession);
+    return status;
+}
+
+static void give_back(struct region_source *source, struct region *region, size_t offset,
+                      size_t bytes)
+{
+    struct process *process = hold_worker(source);
+    shared_give_back(&process->memory, &process->worker, region, offset, bytes);
+    pthread_rwlock_unlock(&process->succession);
+}
+
+static ferry_status reach(struct region_source *source, uint64_t address, void *host, size_t bytes,
+                          bool write)
+{
+    struct process *process = hold_worker(source);
+    ferry_status status = worker_reach(&process->worker, address, host, bytes, write);
+    pthread_rwlock_unlock(&process->succession);
+    return status;
+}
+
+static ferry_status ask_with_text(struct library *library, struct request request, const char *text,
+                                  int fd, uint64_t *value)
+{
+    if (snprintf(request.text, sizeof request.text, "%s", text) >= (int)sizeof request.text)
+        return fail(FERRY_INVALID, "the name is longer than %zu bytes", sizeof request.text - 1);
+    return worker_ask(&CONTAINER_OF(library, struct process, library)->worker, &request, fd, value);
+}
+
+static ferry_status open_module(struct library *library, struct loaded *loaded, int *fd)
+{
+    ferry_status status = ask_with_text(library, (struct request){.verb = VERB_OPEN},
+                                        *fd < 0 ? loaded->path : "", *fd, &loaded->module);
+    fd_close(fd);
+    return status;
+}
+
+static ferry_status close_module(struct library *library, uint64_t module)
+{
+    struct worker *worker = &CONTAINER_OF(library, struct process, library)->worker;
+    if (worker->condemned) /* its modules go with it */
+        return FERRY_OK;
+    return worker_ask(worker, &(struct request){VERB_CLOSE, .subject = module}, -1, NULL);
+}
+
+static ferry_status find_function(struct library *library, uint64_t module, const char *name,
+                                  uint64_t *entry)
+{
+    return ask_with_text(library, (struct request){VERB_FIND, .subject = module}, name, -1, entry);
+}
+
+static ferry_status process_probe(const char *variant)
+{
+    (void)variant;
+    struct path program = home_file("worker");
+    if (access(program.text, X_OK) != 0)
+        return fail(FERRY_UNAVAILABLE, "cannot run its worker, %s: %m", program.text);
+    return FERRY_OK;
+}
+
+static ferry_status process_open(ferry_device *device, const char *variant,
+                                 const ferry_device_options *options)
+{
+    (void)variant;
+    struct process *process = process_of(device);
+    process->library =
+        (struct library){.open = open_module, .close = close_module, .find = find_function};
+    device_use_cores(device, options->cores);
+    device->memory.features = FERRY_HOST_VISIBLE | FERRY_POINTERS | FERRY_STATICS | FERRY_ISOLATED;
+    device->memory.obtain = obtain;
+    device->memory.warm = warm;
+    device->memory.give_back = give_back;
+    device->memory.reach = reach;
+    pages_describe(&device->memory);
+    pages_supply(&device->pinned);
+
+    process->succession = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    worker_init(&process->worker, device, options->kernel_timeout);
+    ferry_status status = shared_open(&process->memory);
+    return status == FERRY_OK ? worker_start(&process->worker) : status;
+}
+
+static void process_close(ferry_device *device)
+{
+    struct process *process = process_of(device);
+    worker_stop(&process->worker);
+    library_release(&process->library, NULL);
+    shared_close(&process->memory);
+    pthread_rwlock_destroy(&process->succession);
+}
+
+/* The memory comes first, so that no module is loaded at its addresses. */
+static ferry_status replace_worker(struct process *process)
+{
+    struct worker *worker = &process->worker;
+    worker_stop(worker);
+    ferry_status status = worker_start(worker);
+    if (status == FERRY_OK)
+        status = shared_restore(&process->memory, worker);
+    if (status == FERRY_OK)
+        status = library_reload(&process->library, &process->device);
+    if (status == FERRY_OK)
+        status = worker_take_over(worker);
+    if (status != FERRY_OK)
+        worker_stop(worker);
+    return status;
+}
+
+static ferry_status process_restart(ferry_device *device)
+{
+    struct process *process = process_of(device);
+    ferry_status status = FERRY_OVERLAP;
+    pthread_rwlock_wrlock(&process->succession);
+    for (int tried = 0; status == FERRY_OVERLAP && tried < MOST_WORKERS_TRIED; tried++)
+        status = replace_worker(process);
+    pthread_rwlock_unlock(&process->succession);
+    return status == FERRY_OVERLAP ? fail(FERRY_NO_MEMORY, "%s", ferry_error()) : status;
+}
+
+static ferry_status process_load(ferry_device *device, const ferry_kernel_options *options,
+                                 ferry_kernel *kernel)
+{
+    return library_load(&process_of(device)->library, options, kernel);
+}
+
+static ferry_status process_unload(ferry_device *device, const ferry_kernel *kernel)
+{
+    return library_unload(&process_of(device)->library, kernel);
+}
+
+static bool process_submit(ferry_device *device, struct work *work)
+{
+    return worker_submit(&process_of(device)->worker, work);
+}
+
+static void process_withdraw(ferry_device *device, ferry_queue *queue)
+{
+    channel_withdraw(&process_of(device)->worker.channel, queue);
+}
+
+const struct device_kind process_device = {
+    .name = "process",
+    .description = "a worker process that shares the pools' memory; a crash spares the caller",
+    .size = sizeof(struct process),
+    .probe = process_probe,
+    .open = process_open,
+    .close = process_close,
+    .load = process_load,
+    .unload = process_unload,
+    .restart = process_restart,
+    .submit = process_submit,
+    .withdraw = process_withdraw,
+};

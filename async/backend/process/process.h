@@ -1,0 +1,9 @@
+/* The `process` device. */
+#ifndef ASYNC_BACKEND_PROCESS_PROCESS_H
+#define ASYNC_BACKEND_PROCESS_PROCESS_H
+
+#include "async/core/device.h"
+
+extern const struct device_kind process_device;
+
+#endif

@@ -1,0 +1,10 @@
+/* Every kind of device. */
+#include "async/backend/cuda/cuda.h"
+#include "async/backend/host/host.h"
+#include "async/backend/mpi/client/device.h"
+#include "async/backend/opencl/opencl.h"
+#include "async/backend/process/process.h"
+
+const struct device_kind *const device_kinds[] = {
+    &process_device, &host_device, &opencl_device, &cuda_device, &mpi_device, NULL,
+};

@@ -1,0 +1,25 @@
+/* A kernel's text, as users save it. No lock is needed. */
+#ifndef ASYNC_COMPILE_SOURCE_H
+#define ASYNC_COMPILE_SOURCE_H
+
+#include "async/os/file.h"
+
+#define MAX_SOURCE (64 * MIB)
+#define UNNAMED_SOURCE "<source>"
+
+struct source {
+    const char *text;   /* without a byte order mark, and with LF or CRLF after each line */
+    const char *origin; /* for messages: the path as given, or UNNAMED_SOURCE */
+    struct blob file;
+};
+
+/* Copies the options' text, or reads their file. free() `file.bytes`, even after a failure. */
+ferry_status source_read(const ferry_kernel_options *options, struct source *source);
+
+/* Whether there is a path, and it matches the extended pattern, such as "*.@(cl|cu)", in
+ * either case. */
+bool source_is(const ferry_kernel_options *options, const char *pattern);
+
+#define SHARED_OBJECT "*.so*(.+([0-9]))"
+
+#endif

@@ -1,0 +1,53 @@
+/* Cutting text into tokens. */
+#include "async/compile/token.h"
+
+#include <ctype.h>
+
+static bool is_word_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte > 127;
+}
+
+bool token_is_word(struct token token)
+{
+    return token.length > 0 && is_word_byte(*token.start) && !isdigit((unsigned char)*token.start);
+}
+
+bool token_is_among(struct token token, const char *list)
+{
+    for (size_t length; *list; list += length + 1)
+        if (tokens_equal(token, (struct token){list, length = strcspn(list, " ")}))
+            return true;
+    return false;
+}
+
+static size_t literal_length(const char *at)
+{
+    size_t length = 1;
+    while (at[length] && at[length] != *at && at[length] != '\n')
+        length += at[length] == '\\' && at[length + 1] ? 2 : 1;
+    return length + (at[length] == *at);
+}
+
+static size_t operator_length(const char *at)
+{
+    if (!strchr("+-*/%&|^<>=!", *at))
+        return 1;
+    if (at[1] == *at && strchr("+-&|<>", *at))
+        return strchr("<>", *at) && at[2] == '=' ? 3 : 2;
+    return at[1] == '=' || (*at == '-' && at[1] == '>') ? 2 : 1;
+}
+
+struct token token_next(const char **text)
+{
+    const char *at = *text;
+    while (isspace((unsigned char)*at) || *at == '#')
+        at += *at == '#' ? strcspn(at, "\n") : 1;
+    size_t length = 0;
+    while (is_word_byte(at[length]))
+        length++;
+    if (length == 0 && *at)
+        length = *at == '"' || *at == '\'' ? literal_length(at) : operator_length(at);
+    *text = at + length;
+    return (struct token){at, length};
+}

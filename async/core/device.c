@@ -1,0 +1,154 @@
+/* What the queues and a device's own code ask of one another while it is open. */
+#include "async/core/device.h"
+
+#include "async/device/pools.h"
+#include "async/os/cores.h"
+#include "async/os/vector_copy.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
+
+void device_use_cores(ferry_device *device, size_t cores)
+{
+    device->cores_given = cores != 0;
+    device->cores = cores == 0 || cores == FERRY_ALL_CORES ? cores_usable() : cores;
+}
+
+bool device_submit(ferry_device *device, struct work *work)
+{
+    ferry_queue *queue = work->queue;
+    if (queue->wants_device)
+        return false;
+    if (device->kind->submit(device, work))
+        return true;
+    queue->wants_device = true;
+    TAILQ_INSERT_TAIL(&device->wanting, queue, wanting_link);
+    return false;
+}
+
+static void stop_wanting(ferry_queue *queue)
+{
+    TAILQ_REMOVE(&queue->device->wanting, queue, wanting_link);
+    queue->wants_device = false;
+}
+
+/* Once the device is full again, the other queues would only be refused. */
+static void admit_queues(struct deferred *admit)
+{
+    ferry_device *device = CONTAINER_OF(admit, ferry_device, admit);
+    for (ferry_queue *queue; (queue = TAILQ_FIRST(&device->wanting));) {
+        stop_wanting(queue);
+        queue_advance(&queue->advance);
+        if (queue->wants_device)
+            break;
+    }
+}
+
+void device_has_room(ferry_device *device)
+{
+    device->admit.run = admit_queues;
+    if (!TAILQ_EMPTY(&device->wanting))
+        engine_defer(&device->admit);
+}
+
+void device_has_room_for(ferry_queue *queue)
+{
+    if (!queue->wants_device)
+        return;
+    stop_wanting(queue);
+    engine_defer(&queue->advance);
+}
+
+void device_lose(ferry_device *device, struct cause *cause)
+{
+    cause_drop(device->lost); /* a restart's new worker may die too */
+    device->lost = cause_share(cause);
+    ferry_queue *queue;
+    TAILQ_FOREACH(queue, &device->queues, link)
+        queue_fail(queue, cause);
+}
+
+void device_regain(ferry_device *device)
+{
+    cause_drop(device->lost);
+    device->lost = NULL;
+    device_has_room(device);
+}
+
+static ferry_status restart(ferry_device *device)
+{
+    if (pool_has_adopted(device->pool))
+        return fail(FERRY_BUSY, "the memory of its adopted buffers has gone with the worker; free "
+                                "them, and wait for the work that names them");
+    ferry_status status = device->kind->restart(device);
+    if (status == FERRY_OK)
+        device_pools_resume_warming(device);
+    return status;
+}
+
+ferry_status ferry_device_restart(ferry_device *device)
+{
+    ferry_status status = check_given(device, "the device");
+    if (status != FERRY_OK)
+        return status;
+    if (!(device->memory.features & FERRY_ISOLATED))
+        return fail(FERRY_UNSUPPORTED, "%s has no worker to replace; close it and open it again",
+                    device->memory.name);
+    pthread_mutex_lock(&device->loading);
+    engine_lock();
+    bool lost = device->lost;
+    engine_unlock();
+    if (lost && (status = restart(device)) != FERRY_OK)
+        error_set(status, "cannot restart the device: %s", ferry_error());
+    pthread_mutex_unlock(&device->loading);
+    return status;
+}
+
+ferry_status device_find_buffer(ferry_device *device, ferry_buffer handle, struct buffer **buffer)
+{
+    ferry_status status = buffer_find(handle, buffer);
+    if (status == FERRY_OK && device_of(*buffer) != device)
+        return fail(FERRY_INVALID, "the buffer is on another device than the queue; move its "
+                                   "bytes with ferry_copy()");
+    return status;
+}
+
+ferry_status ferry_adopt(ferry_device *device, uint64_t device_address, size_t bytes,
+                         ferry_buffer *handle)
+{
+    ferry_status status = check_given(device, "the device");
+    if (status != FERRY_OK ||
+        (status = check_given(handle, "the place for the buffer")) != FERRY_OK)
+        return status;
+    if (!(device->memory.features & FERRY_POINTERS))
+        return fail(FERRY_UNSUPPORTED, "%s has no addresses to adopt", device->memory.name);
+    if ((device_address == 0 && bytes > 0) || !range_fits(device_address, bytes, PTRDIFF_MAX))
+        return fail(FERRY_INVALID, "no memory has %zu bytes at device address 0x%zx", bytes,
+                    (size_t)device_address);
+    struct buffer *buffer;
+    status = pool_adopt(device->pool, device_address, bytes, &buffer);
+    if (status == FERRY_OK)
+        handle->id = buffer->last_id;
+    return status;
+}
+
+ferry_status ferry_device_describe(ferry_device *device, ferry_device_info *info)
+{
+    ferry_status status = check_given(device, "the device");
+    if (status != FERRY_OK)
+        return status;
+    engine_lock();
+    engine_catch_up();
+    ferry_device_info ours = {
+        .name = device->memory.name,
+        .features = device->memory.features,
+        .max_buffer = device->memory.max_buffer,
+        .pid = device->pid,
+        .bytes_to_device = device->bytes_to_device,
+        .bytes_to_host = device->bytes_to_host,
+        .launches = device->launches,
+        .cores = device->cores,
+        .copy_path = vector_copy_path(),
+    };
+    engine_unlock();
+    return sized_write(info, &ours, sizeof ours);
+}

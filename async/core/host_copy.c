@@ -1,0 +1,155 @@
+/* Every move is taken as rows: those of a box, the blocks of a fill, or the slices of one range. */
+#include "async/core/host_copy.h"
+
+#include "async/os/vector_copy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Less is done before another thread has woken. */
+#define LEAST_SHARED (2 * MIB)
+
+/* What a thread takes at a time. It is small, so that one that joins late still finds its part. */
+#define SLICE (256 * KIB)
+
+/* A trip to a device on another machine is worth a block of this size. */
+#define RELAY_BLOCK (2 * MIB)
+
+static ferry_status copy_between_remotes(struct place to, struct place from, size_t bytes)
+{
+    char small[FILL_BLOCK];
+    char *large = bytes > sizeof small ? malloc(min_size(bytes, RELAY_BLOCK)) : NULL;
+    char *block = large ? large : small;
+    ferry_status status = FERRY_OK;
+    for (size_t done = 0, part; status == FERRY_OK && done < bytes; done += part) {
+        part = min_size(bytes - done, large ? RELAY_BLOCK : sizeof small);
+        status = place_reach(place_after(from, done), block, part, false);
+        if (status == FERRY_OK)
+            status = place_reach(place_after(to, done), block, part, true);
+    }
+    free(large);
+    return status;
+}
+
+static bool is_local(struct place to, struct place from)
+{
+    return !place_is_remote(to) && !place_is_remote(from);
+}
+
+/* The caller's memory may itself be a buffer's host address. */
+static bool overlap(struct place to, struct place from, size_t bytes)
+{
+    return ranges_overlap((uintptr_t)to.at, bytes, (uintptr_t)from.at, bytes);
+}
+
+static ferry_status copy_on_this_thread(struct place to, struct place from, size_t bytes,
+                                        bool streaming)
+{
+    if (place_is_remote(to))
+        return place_is_remote(from) ? copy_between_remotes(to, from, bytes)
+                                     : place_reach(to, from.at, bytes, true);
+    if (place_is_remote(from))
+        return place_reach(from, to.at, bytes, false);
+    if (overlap(to, from, bytes))
+        memmove(to.at, from.at, bytes);
+    else
+        vector_copy(to.at, from.at, bytes, streaming);
+    return FERRY_OK;
+}
+
+struct shared_box {
+    const struct box *box;
+    bool streaming;
+};
+
+/* Copies a part of a box that is not remote. Its bytes are counted row after row. */
+static void copy_slice(void *user, size_t offset, size_t bytes)
+{
+    const struct shared_box *shared = user;
+    const struct box *box = shared->box;
+    size_t x = offset % box->row_bytes, row = offset / box->row_bytes;
+    size_t y = row % box->rows, z = row / box->rows;
+    for (size_t part; bytes > 0; bytes -= part, x = 0) {
+        part = min_size(bytes, box->row_bytes - x);
+        copy_on_this_thread(place_after(side_row(&box->to, y, z), x),
+                            place_after(side_row(&box->from, y, z), x), part, shared->streaming);
+        if (++y == box->rows)
+            y = 0, z++;
+    }
+}
+
+static ferry_status copy_box(const struct box *box, bool streaming)
+{
+    size_t bytes = box->row_bytes * box->rows * box->planes;
+    if (bytes >= LEAST_SHARED && is_local(box->to.first, box->from.first) &&
+        !overlap(box->to.first, box->from.first, box->row_bytes)) {
+        crew_split(copy_slice, &(struct shared_box){box, streaming}, bytes, SLICE);
+        return FERRY_OK;
+    }
+    ferry_status status = FERRY_OK;
+    for (size_t z = 0; z < box->planes; z++)
+        for (size_t y = 0; status == FERRY_OK && y < box->rows; y++)
+            status = copy_on_this_thread(side_row(&box->to, y, z), side_row(&box->from, y, z),
+                                         box->row_bytes, streaming);
+    return status;
+}
+
+ferry_status copy_bytes(struct place to, struct place from, size_t bytes, bool streaming)
+{
+    if (bytes < LEAST_SHARED)
+        return copy_on_this_thread(to, from, bytes, streaming);
+    return copy_box(&(struct box){{.first = to}, {.first = from}, bytes, 1, 1}, streaming);
+}
+
+static void zero_slice(void *to, size_t offset, size_t bytes)
+{
+    memset((char *)to + offset, 0, bytes);
+}
+
+void copy_zeros(char *to, size_t bytes)
+{
+    if (bytes < LEAST_SHARED)
+        memset(to, 0, bytes);
+    else
+        crew_split(zero_slice, to, bytes, SLICE);
+}
+
+size_t copy_pattern_block(const struct fill *fill, char block[FILL_BLOCK])
+{
+    size_t size = min_size(fill->bytes, FILL_BLOCK / fill->pattern_bytes * fill->pattern_bytes);
+    memcpy(block, fill->pattern, fill->pattern_bytes);
+    for (size_t made = fill->pattern_bytes; made < size; made *= 2)
+        memcpy(block + made, block, min_size(made, size - made));
+    return size;
+}
+
+/* A box whose rows all come from one block, and then the rest. */
+static ferry_status copy_pattern(const struct fill *fill, bool streaming)
+{
+    char block[FILL_BLOCK];
+    size_t size = copy_pattern_block(fill, block), rest = fill->bytes % size;
+    struct box box = {
+        {fill->to, .row_stride = size}, {.first.at = block}, size, fill->bytes / size, 1};
+    ferry_status status = copy_box(&box, streaming);
+    if (status != FERRY_OK || rest == 0)
+        return status;
+    box.to.first = place_after(fill->to, fill->bytes - rest);
+    box.row_bytes = rest;
+    box.rows = 1;
+    return copy_box(&box, streaming);
+}
+
+ferry_status copy_work(const struct work *work)
+{
+    bool streaming = is_beyond_caches(work->move.traffic.bytes);
+    if (work->move.shape == SHAPE_FILL)
+        return copy_pattern(work->payload, streaming);
+    const struct move *moves = work->payload;
+    const struct box *boxes = work->payload;
+    ferry_status status = FERRY_OK;
+    for (size_t i = 0; status == FERRY_OK && i < work->count; i++)
+        status = work->move.shape == SHAPE_BOX
+                     ? copy_box(&boxes[i], streaming)
+                     : copy_bytes(moves[i].to, moves[i].from, moves[i].bytes, streaming);
+    return status;
+}

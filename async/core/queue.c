@@ -1,0 +1,215 @@
+/* A queue's life: creating, finishing, resetting, cancelling and destroying it. */
+#include "async/core/queue.h"
+
+#include "async/core/device.h"
+#include "async/core/wait.h"
+#include "async/profile/profiler.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_BACKLOG 1024
+
+/* Enough for a steady state to allocate nothing, without keeping all that a burst took. */
+#define KEPT_PAYLOAD (16 * MIB)
+
+struct work_block {
+    struct work_block *next;
+    struct work works[32];
+};
+
+static bool add_work_block(ferry_queue *queue)
+{
+    struct work_block *block = calloc(1, sizeof *block);
+    if (!block)
+        return false;
+    block->next = queue->blocks;
+    queue->blocks = block;
+    for (size_t i = 0; i < COUNT_OF(block->works); i++)
+        TAILQ_INSERT_TAIL(&queue->spares, &block->works[i], link);
+    return true;
+}
+
+struct work *queue_spare_work(ferry_queue *queue)
+{
+    if (TAILQ_EMPTY(&queue->spares) && !add_work_block(queue))
+        return NULL;
+    struct work *work = TAILQ_FIRST(&queue->spares);
+    TAILQ_REMOVE(&queue->spares, work, link);
+    return work;
+}
+
+void queue_keep_work(ferry_queue *queue, struct work *work)
+{
+    if (queue->payload_bytes > KEPT_PAYLOAD) {
+        queue->payload_bytes -= work->heap_capacity;
+        free(work->heap_payload);
+        work->heap_payload = NULL;
+        work->heap_capacity = 0;
+    }
+    TAILQ_INSERT_HEAD(&queue->spares, work, link);
+}
+
+static void queue_free(ferry_queue *queue)
+{
+    for (struct work_block *block = queue->blocks, *next; block; block = next) {
+        next = block->next;
+        for (size_t i = 0; i < COUNT_OF(block->works); i++)
+            free(block->works[i].heap_payload);
+        free(block);
+    }
+    track_destroy(queue->track);
+    free(queue);
+}
+
+ferry_status queue_create(ferry_device *device, size_t backlog, const char *label,
+                          ferry_queue **result)
+{
+    ferry_queue *queue = malloc(sizeof *queue);
+    if (!queue)
+        return fail_heap();
+    *queue = (ferry_queue){
+        .device = device,
+        .works = TAILQ_HEAD_INITIALIZER(queue->works),
+        .spares = TAILQ_HEAD_INITIALIZER(queue->spares),
+        .backlog = backlog > 0 ? backlog : DEFAULT_BACKLOG,
+        .advance.run = queue_advance,
+        .job.run = queue_run_on_host,
+        .internal = true,
+    };
+    ferry_status status = add_work_block(queue) ? FERRY_OK : fail_heap();
+    if (status == FERRY_OK && device->observer)
+        status = track_create(device->observer, label, &queue->track);
+    queue->timed = queue->track;
+
+    engine_lock();
+    if (status == FERRY_OK)
+        status = timeline_take(&device->spare_timelines, &queue->timeline);
+    if (status == FERRY_OK) {
+        queue->timeline->queue = queue;
+        TAILQ_INSERT_TAIL(&device->queues, queue, link);
+        if (device->lost)
+            queue_fail(queue, device->lost);
+        *result = queue;
+    }
+    engine_unlock();
+    if (status != FERRY_OK)
+        queue_free(queue);
+    return status;
+}
+
+void queue_release(ferry_queue *queue)
+{
+    ferry_device *device = queue->device;
+    if (device->kind->forget)
+        device->kind->forget(device, queue);
+    engine_lock();
+    TAILQ_REMOVE(&device->queues, queue, link);
+    if (queue->wants_device)
+        TAILQ_REMOVE(&device->wanting, queue, wanting_link);
+    event_set(&device->released);
+    queue->timeline->queue = NULL;
+    SLIST_INSERT_HEAD(&device->spare_timelines, queue->timeline, link);
+    cause_drop(queue->failure);
+    cause_drop(queue->inherited);
+    engine_unlock();
+    queue_free(queue);
+}
+
+void queue_wait_until_idle(ferry_queue *queue)
+{
+    while (!queue_is_idle(queue))
+        signal_await(queue_tail(queue), NEVER, NULL);
+}
+
+ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options *given,
+                                ferry_queue **queue)
+{
+    ferry_queue_options options;
+    ferry_status status = check_given(device, "the device");
+    if (status == FERRY_OK)
+        status = check_given(queue, "the place for the queue");
+    if (status == FERRY_OK)
+        status = sized_read(&options, sizeof options, given);
+    if (status == FERRY_OK)
+        status = queue_create(device, options.backlog, options.label, queue);
+    if (status == FERRY_OK)
+        (*queue)->internal = false;
+    return status;
+}
+
+/* Takes the lock, unless waiting for the queue is a mistake. */
+static ferry_status lock_to_wait(ferry_queue *queue)
+{
+    ferry_status status = check_given(queue, "the queue");
+    if (status != FERRY_OK)
+        return status;
+    engine_lock();
+    status = queue_check_wait(queue);
+    if (status != FERRY_OK)
+        engine_unlock();
+    return status;
+}
+
+ferry_status ferry_finish(ferry_queue *queue)
+{
+    ferry_status status = lock_to_wait(queue);
+    if (status != FERRY_OK)
+        return status;
+    struct cause *last = NULL; /* still known if another thread resets the queue meanwhile */
+    if (!queue_is_idle(queue))
+        signal_await(queue_tail(queue), NEVER, &last);
+    status = cause_report(queue->failure ? queue->failure : last);
+    cause_drop(last);
+    engine_unlock();
+    return status;
+}
+
+static ferry_status check_own(const ferry_queue *queue)
+{
+    ferry_status status = check_given(queue, "the queue");
+    if (status == FERRY_OK && queue->internal)
+        return fail(FERRY_INVALID, "the queue belongs to a pipeline, which resets and destroys it");
+    return status;
+}
+
+ferry_status ferry_queue_reset(ferry_queue *queue)
+{
+    ferry_status status = check_own(queue);
+    if (status != FERRY_OK || (status = lock_to_wait(queue)) != FERRY_OK)
+        return status;
+    if (!queue_is_idle(queue))
+        signal_await(queue_tail(queue), NEVER, NULL);
+    while (queue->failure && !queue_is_idle(queue))
+        signal_await(queue_tail(queue), NEVER, NULL);
+    if (queue->failure)
+        queue->failure->reported = true;
+    queue_forget_failure(queue);
+    status = cause_report(queue->device->lost);
+    engine_unlock();
+    return status;
+}
+
+ferry_status ferry_queue_destroy(ferry_queue *queue)
+{
+    ferry_status status = check_own(queue);
+    if (status != FERRY_OK || (status = lock_to_wait(queue)) != FERRY_OK)
+        return status;
+    queue_wait_until_idle(queue);
+    status = cause_report(queue->failure);
+    engine_unlock();
+    queue_release(queue);
+    return status;
+}
+
+ferry_status ferry_cancel(ferry_queue *queue)
+{
+    ferry_status status = check_given(queue, "the queue");
+    if (status != FERRY_OK)
+        return status;
+    engine_lock();
+    queue_cancel(queue, "the queue was cancelled");
+    engine_unlock();
+    return FERRY_OK;
+}

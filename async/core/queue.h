@@ -1,0 +1,103 @@
+/* Queues: work in order, from the moment that it is accepted until its tick is counted. */
+#ifndef ASYNC_CORE_QUEUE_H
+#define ASYNC_CORE_QUEUE_H
+
+#include "async/core/command.h"
+#include "async/core/placement.h"
+
+/* Queues that serve one purpose together, such as a pipeline's. */
+struct queue_group {
+    ferry_queue **queues;
+    size_t count;
+    void (*failed)(struct queue_group *group, ferry_queue *queue);
+};
+
+struct ferry_queue {
+    ferry_device *device;
+    struct timeline *timeline;
+
+    struct work_list works; /* from the oldest that is not yet counted */
+    struct work *next;      /* the first of them that has not started */
+    size_t pieces[QUOTAS], backlog;
+    struct deferred advance;
+    bool stalled, wants_device;
+
+    /* Work on the host runs only as the oldest, so one job serves for all of it. */
+    struct job job;
+    bool on_host, parked, resumed;
+
+    struct cause *failure;   /* the first; no more work starts */
+    struct cause *inherited; /* of the last work that was counted as failed */
+    atomic_bool failed;      /* `failure`, for steps that run without the lock */
+
+    struct placement placement; /* of the launches that start now */
+
+    void *stream;        /* the device's own */
+    struct track *track; /* if it is observed, and then it is timed */
+    bool timed;
+    uint64_t busy; /* nanoseconds of work, if `timed` */
+
+    bool internal;                /* the library's, so not the user's to destroy */
+    bool ships;                   /* it moves a pipeline's slots, which is no waste */
+    bool leaving;                 /* another thread is about to release it */
+    struct queue_group *group;    /* it is one of these, and its failures are theirs to report */
+    struct queue_group *outlasts; /* its work ends only after all of theirs */
+
+    struct work_list spares;
+    size_t payload_bytes; /* on the heap, of spares and of work */
+    struct work_block *blocks;
+    uint64_t visit, visited_tick; /* for signal_needs_caller() */
+    TAILQ_ENTRY(ferry_queue) link, wanting_link;
+};
+
+TAILQ_HEAD(queue_list, ferry_queue);
+
+/* Both without the lock. The release is of an idle queue, and reports nothing. */
+ferry_status queue_create(ferry_device *device, size_t backlog, const char *label,
+                          ferry_queue **queue);
+void queue_release(ferry_queue *queue);
+
+/* A record for new work, with only the fields that outlive it set. NULL if memory is short. */
+struct work *queue_spare_work(ferry_queue *queue);
+void queue_keep_work(ferry_queue *queue, struct work *work);
+
+static inline bool queue_is_idle(const ferry_queue *queue)
+{
+    return TAILQ_EMPTY(&queue->works);
+}
+
+/* The signal of the last work enqueued. The queue is not idle. */
+static inline ferry_signal queue_tail(const ferry_queue *queue)
+{
+    return (ferry_signal){queue->timeline->id, queue->timeline->issued};
+}
+
+/* Waits until no work is left, even what was enqueued meanwhile. */
+void queue_wait_until_idle(ferry_queue *queue);
+
+/* Starts and counts whatever can be: the body of `queue->advance`. */
+void queue_advance(struct deferred *advance);
+
+/* Runs the oldest work on the host: the body of `queue->job`. */
+void queue_run_on_host(struct job *job);
+
+/* The body of `work->after.fire`. */
+void work_prior_ended(struct waiter *after);
+
+/* The device has issued the queue's work of `tick`, so others may now follow that and the marks
+ * behind it. `unissued` is the tick of the next work that the device holds, or UINT64_MAX. */
+void queue_offer_to_followers(ferry_queue *queue, uint64_t tick, uint64_t unissued);
+
+/* No more work starts, and what the device can still skip is withdrawn. The first cause wins. */
+void queue_fail(ferry_queue *queue, struct cause *cause);
+void queue_cancel(ferry_queue *queue, const char *message);
+
+/* Lets an idle queue run work again, unless its device is lost. */
+void queue_forget_failure(ferry_queue *queue);
+
+/* A step that returns FERRY_PENDING is parked, with no thread, and is called again after this or
+ * after the queue fails. It may also be called again for nothing. Once it sees `failed` it
+ * returns FERRY_CANCELLED, and ends with the queue's failure. */
+void queue_resume(ferry_queue *queue);
+
+#endif

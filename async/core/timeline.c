@@ -1,0 +1,252 @@
+/* The table of timelines, their results, and their waiters. */
+#include "async/core/timeline.h"
+
+#include "async/runtime/engine.h"
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+
+#define MAX_TIMELINES ((uint64_t)1 << 20)
+#define BLOCK_TIMELINES ((uint64_t)1 << 8)
+#define KEPT_FAILURES 1024
+
+/* Signals of refused work. The tick holds a count of refusals, and the status in its low byte,
+ * so the status is known for good though only the latest messages are. */
+#define REFUSALS ((uint64_t)1)
+#define STATUS_BITS 8
+
+struct failure {
+    uint64_t first, last; /* ticks */
+    struct cause *cause;
+    bool quiet;
+    TAILQ_ENTRY(failure) link;
+};
+
+static struct {
+    struct timeline *blocks[MAX_TIMELINES / BLOCK_TIMELINES];
+    uint64_t next_id;
+    struct timeline_list spares;
+    struct cause *refusals[KEPT_FAILURES];
+    uint64_t refusal_count;
+} table;
+
+/* No two are equal: a newcomer goes after those of its tick. */
+static int compare_waiters(const struct waiter *newcomer, const struct waiter *waiter)
+{
+    return newcomer->tick < waiter->tick ? -1 : 1;
+}
+
+/* NOLINTNEXTLINE: not our code. */
+TREE_FUNCTIONS(waiter_tree, waiter, link, compare_waiters)
+
+/* The table is too large to be initialised in the file. */
+__attribute__((constructor)) static void table_init(void)
+{
+    table.next_id = REFUSALS + 1;
+}
+
+static struct timeline *timeline_at(uint64_t id)
+{
+    return &table.blocks[id / BLOCK_TIMELINES][id % BLOCK_TIMELINES];
+}
+
+static ferry_status timeline_new(struct timeline **result)
+{
+    if (table.next_id == MAX_TIMELINES)
+        return fail(FERRY_NO_MEMORY, "this process has a million queues, which is the most");
+    struct timeline **block = &table.blocks[table.next_id / BLOCK_TIMELINES];
+    if (!*block && !(*block = calloc(BLOCK_TIMELINES, sizeof **block)))
+        return fail_heap();
+    struct timeline *timeline = *result = timeline_at(table.next_id);
+    timeline->id = table.next_id++;
+    TAILQ_INIT(&timeline->failures);
+    return FERRY_OK;
+}
+
+ferry_status timeline_take(struct timeline_list *spares, struct timeline **timeline)
+{
+    if (SLIST_EMPTY(spares))
+        spares = &table.spares;
+    if (SLIST_EMPTY(spares))
+        return timeline_new(timeline);
+    *timeline = SLIST_FIRST(spares);
+    SLIST_REMOVE_HEAD(spares, link);
+    return FERRY_OK;
+}
+
+/* Leaves in `*kept` the first unreported of the two. */
+static void keep_unreported(struct cause **kept, struct cause *cause)
+{
+    struct cause *first = cause_share(cause_first_unreported(*kept, cause));
+    cause_drop(*kept);
+    *kept = first;
+}
+
+static void forget_oldest_failure(struct timeline *timeline)
+{
+    struct failure *failure = TAILQ_FIRST(&timeline->failures);
+    TAILQ_REMOVE(&timeline->failures, failure, link);
+    timeline->failure_count--;
+    if (failure->last > timeline->forgotten)
+        timeline->forgotten = failure->last;
+    if (!failure->quiet)
+        keep_unreported(&timeline->unreported, failure->cause);
+    cause_drop(failure->cause);
+    free(failure);
+}
+
+struct cause *timelines_release(struct timeline_list *spares)
+{
+    struct cause *unreported = NULL;
+    struct timeline *timeline;
+    while ((timeline = SLIST_FIRST(spares))) {
+        SLIST_REMOVE_HEAD(spares, link);
+        while (timeline->failure_count > 0)
+            forget_oldest_failure(timeline);
+        timeline->forgotten = timeline->issued;
+        keep_unreported(&unreported, timeline->unreported);
+        cause_drop(timeline->unreported);
+        timeline->unreported = NULL;
+        SLIST_INSERT_HEAD(&table.spares, timeline, link);
+    }
+    return unreported;
+}
+
+static void remember_failure(struct timeline *timeline, uint64_t tick, struct cause *cause,
+                             bool quiet)
+{
+    struct failure *failure = TAILQ_LAST(&timeline->failures, failure_list);
+    if (failure && failure->cause == cause && failure->last == tick - 1) {
+        failure->last = tick;
+        failure->quiet &= quiet;
+        return;
+    }
+    failure = malloc(sizeof *failure);
+    if (!failure) {
+        timeline->forgotten = tick; /* stale is the truth; success would not be */
+        keep_unreported(&timeline->unreported, cause);
+        return;
+    }
+    *failure = (struct failure){tick, tick, cause_share(cause), .quiet = quiet};
+    TAILQ_INSERT_TAIL(&timeline->failures, failure, link);
+    if (++timeline->failure_count > KEPT_FAILURES)
+        forget_oldest_failure(timeline);
+}
+
+void waiter_withdraw(struct waiter *waiter)
+{
+    if (!waiter->timeline)
+        return;
+    RB_REMOVE(waiter_tree, &waiter->timeline->waiters, waiter);
+    waiter->timeline = NULL;
+    engine_add_dependents(-1);
+}
+
+struct waiter *waiter_first_from(struct timeline *timeline, uint64_t tick)
+{
+    return RB_NFIND(waiter_tree, &timeline->waiters, &(struct waiter){.tick = tick - 1});
+}
+
+struct waiter *waiter_next(struct waiter *waiter)
+{
+    return RB_NEXT(waiter_tree, &waiter->timeline->waiters, waiter);
+}
+
+void timeline_advance(struct timeline *timeline, struct cause *cause, bool quiet)
+{
+    uint64_t tick = atomic_load_explicit(&timeline->ended, memory_order_relaxed) + 1;
+    if (cause)
+        remember_failure(timeline, tick, cause, quiet);
+    /* Pairs with the acquire load in signal_ended(): the work's bytes may now be reused. */
+    atomic_store_explicit(&timeline->ended, tick, memory_order_release);
+
+    struct waiter *waiter;
+    while ((waiter = RB_MIN(waiter_tree, &timeline->waiters)) && waiter->tick == tick) {
+        waiter_withdraw(waiter);
+        waiter->cause = cause_share(cause);
+        waiter->fire(waiter);
+    }
+}
+
+bool signal_ended(ferry_signal signal)
+{
+    return signal.timeline <= REFUSALS || atomic_load_explicit(&timeline_at(signal.timeline)->ended,
+                                                               memory_order_acquire) >= signal.tick;
+}
+
+struct timeline *signal_pending_on(ferry_signal signal)
+{
+    return signal_ended(signal) ? NULL : timeline_at(signal.timeline);
+}
+
+static ferry_status refusal_status(ferry_signal signal)
+{
+    return (ferry_status)(signal.tick & ((1 << STATUS_BITS) - 1));
+}
+
+ferry_status signal_check(ferry_signal signal)
+{
+    bool made;
+    if (signal.timeline == 0)
+        made = signal.tick == 0;
+    else if (signal.timeline == REFUSALS)
+        made = refusal_status(signal) > FERRY_PENDING;
+    else
+        made = signal.timeline < table.next_id && signal.tick > 0 &&
+               signal.tick <= timeline_at(signal.timeline)->issued;
+    return made ? FERRY_OK : fail(FERRY_INVALID, "the signal was not made by ferry");
+}
+
+static struct cause *refusal_cause(ferry_signal signal)
+{
+    uint64_t number = signal.tick >> STATUS_BITS;
+    if (number > 0 && table.refusal_count - number < KEPT_FAILURES)
+        return cause_share(table.refusals[number % KEPT_FAILURES]);
+    return cause_new(refusal_status(signal), "the work was refused, too long ago to say why");
+}
+
+static struct cause *ended_cause(ferry_signal signal)
+{
+    if (signal.timeline <= REFUSALS)
+        return signal.timeline == REFUSALS ? refusal_cause(signal) : NULL;
+    struct timeline *timeline = timeline_at(signal.timeline);
+    if (signal.tick <= timeline->forgotten)
+        return cause_new(FERRY_STALE, "the signal's result is no longer known: its device has "
+                                      "closed, or has had 1,024 failures since");
+    struct failure *failure;
+    TAILQ_FOREACH_REVERSE(failure, &timeline->failures, failure_list, link)
+        if (failure->first <= signal.tick)
+            return signal.tick <= failure->last ? cause_share(failure->cause) : NULL;
+    return NULL;
+}
+
+void signal_notify(ferry_signal signal, struct waiter *waiter)
+{
+    struct timeline *timeline = waiter->timeline = signal_pending_on(signal);
+    if (!timeline) {
+        waiter->cause = ended_cause(signal);
+        waiter->fire(waiter);
+        return;
+    }
+    waiter->tick = signal.tick;
+    RB_INSERT(waiter_tree, &timeline->waiters, waiter);
+    engine_add_dependents(+1);
+}
+
+ferry_status signal_refusal(ferry_status status, ferry_signal *done)
+{
+    if (status == FERRY_OK || !done)
+        return status;
+    *done = (ferry_signal){REFUSALS, status};
+    if (forked_while_open)
+        return status;
+
+    engine_lock();
+    struct cause **kept = &table.refusals[++table.refusal_count % KEPT_FAILURES];
+    cause_drop(*kept);
+    *kept = cause_new(status, ferry_error());
+    (*kept)->reported = true;
+    done->tick |= table.refusal_count << STATUS_BITS;
+    engine_unlock();
+    return status;
+}

@@ -1,0 +1,260 @@
+/* A waiting thread makes itself useful: it watches the devices and does its queue's copies, so
+ * that work which ends soon costs no system call. Then it sleeps, and the loop takes over. */
+#include "async/core/wait.h"
+
+#include "async/core/zero.h"
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+
+struct sleeper {
+    struct waiter waiter;
+    struct event *fired;
+};
+
+static void wake_sleeper(struct waiter *waiter)
+{
+    event_set(CONTAINER_OF(waiter, struct sleeper, waiter)->fired);
+}
+
+static bool do_pending_copy(ferry_queue *queue)
+{
+    if (!queue->job.ready || TAILQ_FIRST(&queue->works)->kind != WORK_MOVE)
+        return false;
+    crew_take(&queue->job);
+    return true;
+}
+
+/* Waits for the first of the signals to set `fired`. */
+static void wait_for(struct event *fired, const ferry_signal *signals, size_t count,
+                     uint64_t deadline)
+{
+    ferry_queue *queue = count == 1 ? signal_pending_on(*signals)->queue : NULL;
+    struct work *callback = work_current();
+    if (callback) {
+        callback->waiting_on = signals;
+        callback->waiting_count = count;
+    }
+    struct spin spin = {0};
+    crew_will_wait();
+    for (bool patient = true; !fired->happened && patient && spin.now < deadline;) {
+        /* A copy may be long, so a wait that could end sooner leaves it to the crew. */
+        if (queue && deadline == NEVER && do_pending_copy(queue))
+            spin = (struct spin){0};
+        else
+            patient = crew_spin_waiter(&spin, &fired->happened);
+        engine_catch_up();
+    }
+    if (!fired->happened)
+        event_wait(fired, deadline);
+    spin_end(&spin);
+    if (callback)
+        callback->waiting_count = 0;
+}
+
+bool signal_await(ferry_signal signal, uint64_t deadline, struct cause **cause)
+{
+    struct event fired = EVENT_INITIALIZER;
+    struct sleeper sleeper = {.waiter.fire = wake_sleeper, .fired = &fired};
+    signal_notify(signal, &sleeper.waiter);
+    if (deadline == 0)
+        engine_catch_up();
+    else if (!fired.happened)
+        wait_for(&fired, &signal, 1, deadline);
+    waiter_withdraw(&sleeper.waiter);
+    if (cause)
+        *cause = sleeper.waiter.cause;
+    else
+        cause_drop(sleeper.waiter.cause);
+    return fired.happened;
+}
+
+bool signal_has_failed(ferry_signal ended)
+{
+    struct cause *cause;
+    engine_lock();
+    signal_await(ended, 0, &cause);
+    bool failed = cause && cause->status != FERRY_STALE;
+    cause_drop(cause);
+    engine_unlock();
+    return failed;
+}
+
+/* ---- Waits that would never end ---- */
+
+static bool needs(struct timeline *timeline, uint64_t tick, const struct work *target,
+                  uint64_t visit);
+
+static bool callback_needs(const struct work *work, const struct work *target, uint64_t visit)
+{
+    for (size_t i = 0; i < work->waiting_count; i++)
+        if (!needs(signal_pending_on(work->waiting_on[i]), work->waiting_on[i].tick, target, visit))
+            return false;
+    return work->waiting_count > 0;
+}
+
+/* Whether the timeline's work up to `tick` needs `target` to end first. */
+static bool needs(struct timeline *timeline, uint64_t tick, const struct work *target,
+                  uint64_t visit)
+{
+    ferry_queue *queue = timeline ? timeline->queue : NULL;
+    if (!queue || queue_is_idle(queue))
+        return false;
+    uint64_t searched = queue->visit == visit ? queue->visited_tick : 0;
+    if (tick <= searched)
+        return false;
+    queue->visit = visit;
+    queue->visited_tick = tick;
+
+    for (size_t i = 0; queue->outlasts && i < queue->outlasts->count; i++)
+        if (needs(queue->outlasts->queues[i]->timeline, UINT64_MAX, target, visit))
+            return true;
+    /* Newest first, so that a long chain is searched from its far end and only once. */
+    struct work *work;
+    TAILQ_FOREACH_REVERSE(work, &queue->works, work_list, link)
+        if (work->tick > searched && work->tick <= tick &&
+            (work == target || needs(work->after.timeline, work->after.tick, target, visit) ||
+             callback_needs(work, target, visit)))
+            return true;
+    return false;
+}
+
+ferry_status signal_check_wait(ferry_signal signal)
+{
+    static uint64_t visits;
+    struct work *callback = work_current();
+    if (callback && needs(signal_pending_on(signal), signal.tick, callback, ++visits))
+        return fail(FERRY_BUSY, "this call would wait for work that cannot end before the "
+                                "callback that made the call has returned");
+    return FERRY_OK;
+}
+
+ferry_status queue_check_wait(ferry_queue *queue)
+{
+    return queue_is_idle(queue) ? FERRY_OK : signal_check_wait(queue_tail(queue));
+}
+
+static bool use_needs_caller(ferry_signal use)
+{
+    engine_lock();
+    ferry_status status = signal_check_wait(use);
+    engine_unlock();
+    return status != FERRY_OK;
+}
+
+ferry_status pool_check_wait(ferry_pool *pool)
+{
+    return work_current() && pool_any_use(pool, use_needs_caller) ? FERRY_BUSY : FERRY_OK;
+}
+
+/* ---- With a timeout in seconds ---- */
+
+static uint64_t deadline_after(double timeout)
+{
+    return timeout <= 0 ? 0 : isinf(timeout) ? NEVER : clock_after(clock_now(), timeout);
+}
+
+/* FERRY_OK if the work has ended, however it did. */
+static ferry_status await_for(ferry_signal signal, double timeout, struct cause **cause)
+{
+    ferry_status status = timeout > 0 ? signal_check_wait(signal) : FERRY_OK;
+    if (status != FERRY_OK)
+        return status;
+    return signal_await(signal, deadline_after(timeout), cause) ? FERRY_OK : FERRY_PENDING;
+}
+
+static ferry_status await_for_pool(ferry_signal signal, double timeout)
+{
+    engine_lock();
+    ferry_status status = await_for(signal, timeout, NULL);
+    engine_unlock();
+    return status;
+}
+
+const struct pool_runtime runtime_for_pools = {
+    .ended = signal_ended, .await = await_for_pool, .split = crew_split, .zero = zero_and_wait};
+
+ferry_status ferry_wait(ferry_signal signal, double timeout)
+{
+    if (isnan(timeout))
+        return fail(FERRY_INVALID, "the timeout is NaN");
+    if (signal.timeline == 0 && signal.tick == 0)
+        return FERRY_OK;
+    ferry_status status = check_not_forked();
+    if (status != FERRY_OK)
+        return status;
+
+    struct cause *cause = NULL;
+    engine_lock();
+    status = signal_check(signal);
+    if (status == FERRY_OK)
+        status = await_for(signal, timeout, &cause);
+    if (status == FERRY_OK)
+        status = cause_report(cause);
+    cause_drop(cause);
+    engine_unlock();
+    return status == FERRY_PENDING ? fail_plainly(status, "the work has not ended yet") : status;
+}
+
+/* ---- The first of several ---- */
+
+static ferry_status check_any(const ferry_signal *signals, size_t count, double timeout)
+{
+    ferry_status status = FERRY_OK;
+    for (size_t i = 0; status == FERRY_OK && i < count; i++)
+        status = signal_check(signals[i]);
+    if (status != FERRY_OK || timeout <= 0)
+        return status;
+    for (size_t i = 0; i < count; i++) /* one that can end is enough */
+        if ((status = signal_check_wait(signals[i])) == FERRY_OK)
+            break;
+    return status;
+}
+
+static ferry_status await_any(const ferry_signal *signals, struct sleeper *sleepers, size_t count,
+                              uint64_t deadline, size_t *which)
+{
+    struct event fired = EVENT_INITIALIZER;
+    for (size_t i = 0; i < count; i++) {
+        sleepers[i] = (struct sleeper){.waiter.fire = wake_sleeper, .fired = &fired};
+        signal_notify(signals[i], &sleepers[i].waiter);
+    }
+    engine_catch_up();
+    if (deadline > 0 && !fired.happened)
+        wait_for(&fired, signals, count, deadline);
+
+    ferry_status status = FERRY_PENDING;
+    for (size_t i = 0; i < count; i++) {
+        struct waiter *waiter = &sleepers[i].waiter;
+        if (status == FERRY_PENDING && !waiter->timeline) {
+            status = cause_report(waiter->cause);
+            *which = i;
+        }
+        waiter_withdraw(waiter);
+        cause_drop(waiter->cause);
+    }
+    return status == FERRY_PENDING ? fail_plainly(status, "none of the work has ended yet")
+                                   : status;
+}
+
+ferry_status ferry_wait_any(const ferry_signal *signals, size_t count, double timeout,
+                            size_t *which)
+{
+    ferry_status status = check_given(signals, "the array of signals");
+    if (status != FERRY_OK || (status = check_given(which, "the place for the index")) != FERRY_OK)
+        return status;
+    if (count == 0 || isnan(timeout))
+        return fail(FERRY_INVALID,
+                    count == 0 ? "there is no signal to wait for" : "the timeout is NaN");
+    struct sleeper few[32], *sleepers = count <= COUNT_OF(few) ? few : calloc(count, sizeof *few);
+    if (!sleepers)
+        return fail_heap();
+    engine_lock();
+    status = check_any(signals, count, timeout);
+    if (status == FERRY_OK)
+        status = await_any(signals, sleepers, count, deadline_after(timeout), which);
+    engine_unlock();
+    if (sleepers != few)
+        free(sleepers);
+    return status;
+}

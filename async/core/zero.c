@@ -1,0 +1,99 @@
+/* When a buffer's stale bytes are zeroed, by whom, and what waits for that. */
+#include "async/core/zero.h"
+
+#include "async/core/host_copy.h"
+#include "async/core/wait.h"
+
+#include <string.h>
+
+/* ---- In a piece ---- */
+
+bool zero_owns_signal(const ferry_device *device, ferry_signal signal)
+{
+    return device->zero_queue && signal.timeline == device->zero_queue->timeline->id;
+}
+
+void zero_add_wait(struct piece *piece, const struct buffer *buffer)
+{
+    ferry_signal zeroed = buffer->overwritten;
+    if (piece->status != FERRY_OK || !zero_owns_signal(device_of(buffer), zeroed))
+        return;
+    /* Of two steps that are pending on one queue, the later succeeds only if the earlier does. */
+    struct work *wait = TAILQ_FIRST(&piece->works);
+    if (wait->prior.timeline == zeroed.timeline && !wait->order_only &&
+        !signal_ended(wait->prior) && !signal_ended(zeroed)) {
+        wait->prior = zeroed.tick > wait->prior.tick ? zeroed : wait->prior;
+    } else if ((wait = piece_add(piece, WORK_MARK, 0))) {
+        wait->prior = zeroed;
+        TAILQ_REMOVE(&piece->works, wait, link);
+        TAILQ_INSERT_HEAD(&piece->works, wait, link);
+    }
+}
+
+struct work *zero_add_range(struct piece *piece, struct place place, size_t bytes)
+{
+    if (bytes == 0)
+        return NULL;
+    if (bytes > TINY_MOVE || place_is_remote(place))
+        return piece_add_fill(piece, place, bytes, "", 1);
+    memset(place.at, 0, bytes);
+    return NULL;
+}
+
+/* ---- Buffers ---- */
+
+/* Needs `device->zeroing`. */
+static ferry_status enqueue(ferry_device *device, struct buffer *buffer)
+{
+    ferry_queue *queue = device->zero_queue;
+    ferry_status status = queue ? FERRY_OK : queue_create(device, SIZE_MAX, "zeroing", &queue);
+    if (status != FERRY_OK)
+        return status;
+    struct piece piece;
+    piece_begin(&piece, queue);
+    device->zero_queue = queue;
+    if (queue_is_idle(queue)) /* what waited for failed zeroing has failed with it */
+        queue_forget_failure(queue);
+    buffer->overwritten = (ferry_signal){0};
+    piece_add_fill(&piece, buffer->start, buffer->stale_bytes, "", 1);
+    return piece_end(&piece, &buffer, 1, &buffer->overwritten);
+}
+
+/* Needs `device->zeroing`. */
+static ferry_status zero_unless_overwritten(ferry_device *device, struct buffer *buffer)
+{
+    if (!buffer_is_stale(buffer) || !signal_ended(buffer->overwritten))
+        return FERRY_OK;
+    if (buffer->overwritten.timeline == 0 || signal_has_failed(buffer->overwritten)) {
+        if (place_is_remote(buffer->start))
+            return enqueue(device, buffer);
+        copy_zeros(buffer->start.at, buffer->stale_bytes);
+    }
+    /* Publishes the zeros; pairs with the load in buffer_is_stale(). */
+    atomic_store_explicit(&buffer->stale_bytes, 0, memory_order_release);
+    return FERRY_OK;
+}
+
+ferry_status zero_stale_bytes(struct buffer *buffer)
+{
+    ferry_device *device = device_of(buffer);
+    pthread_mutex_lock(&device->zeroing);
+    ferry_status status = zero_unless_overwritten(device, buffer);
+    pthread_mutex_unlock(&device->zeroing);
+    return status;
+}
+
+ferry_status zero_and_wait(struct buffer *buffer)
+{
+    ferry_status status = zero_before_use(buffer);
+    if (status != FERRY_OK || !buffer_is_stale(buffer))
+        return status;
+    struct cause *cause = NULL;
+    engine_lock();
+    if (zero_owns_signal(device_of(buffer), buffer->overwritten))
+        signal_await(buffer->overwritten, NEVER, &cause);
+    status = cause_report(cause);
+    cause_drop(cause);
+    engine_unlock();
+    return status;
+}

@@ -1,1 +1,0 @@
-target_sources(ferry_async PRIVATE check.c host.c)

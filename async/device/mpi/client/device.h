@@ -1,9 +1,0 @@
-/* The `mpi` device: one of another rank's, which serves it. protocol.h gives the outline. */
-#ifndef ASYNC_DEVICE_MPI_CLIENT_DEVICE_H
-#define ASYNC_DEVICE_MPI_CLIENT_DEVICE_H
-
-#include "async/device.h"
-
-extern const struct device_kind mpi_device;
-
-#endif

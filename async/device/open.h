@@ -1,0 +1,11 @@
+/* Opening a device for the library's own use. */
+#ifndef ASYNC_DEVICE_OPEN_H
+#define ASYNC_DEVICE_OPEN_H
+
+#include "pool/base/base.h"
+
+/* ferry_open() with no report and no trace, for a device whose work is observed elsewhere. */
+ferry_status device_open_unobserved(const char *name, const ferry_device_options *options,
+                                    ferry_device **device);
+
+#endif

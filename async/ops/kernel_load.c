@@ -1,0 +1,175 @@
+/* Loading and unloading kernels: what is the same for every device. */
+#include "async/core/kernel.h"
+
+#include "async/core/device.h"
+#include "async/core/wait.h"
+#include "async/device/debug.h"
+#include "async/os/system.h"
+#include "pool/base/error.h"
+#include "pool/base/versioned_struct.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void kernel_free(ferry_kernel *kernel)
+{
+    free(kernel->name);
+    free(kernel);
+}
+
+void kernels_release(ferry_device *device)
+{
+    for (ferry_kernel *kernel = SLIST_FIRST(&device->kernels), *next; kernel; kernel = next) {
+        next = SLIST_NEXT(kernel, link);
+        kernel_free(kernel);
+    }
+}
+
+static bool are_same(const ferry_kernel *a, const ferry_kernel *b)
+{
+    return a->entry == b->entry && a->module == b->module && strcmp(a->name, b->name) == 0 &&
+           a->signature.count == b->signature.count &&
+           memcmp(a->signature.types, b->signature.types, a->signature.count) == 0;
+}
+
+/* Returns the device's one record of this kernel, so that loading it again takes no memory. */
+static ferry_kernel *keep(ferry_device *device, ferry_kernel *loaded)
+{
+    ferry_kernel *kernel;
+    SLIST_FOREACH(kernel, &device->kernels, link)
+        if (are_same(kernel, loaded)) {
+            device->kind->unload(device, loaded);
+            kernel_free(loaded);
+            kernel->loads++;
+            return kernel;
+        }
+    loaded->loads = 1;
+    SLIST_INSERT_HEAD(&device->kernels, loaded, link);
+    return loaded;
+}
+
+static ferry_status check_options(const ferry_kernel_options *options)
+{
+    if (!options->path == !options->source)
+        return fail(FERRY_INVALID, "a kernel needs either a path or a source text");
+    if (options->define_count > 0 && !options->defines)
+        return fail(FERRY_INVALID, "the array of %zu defines is NULL", options->define_count);
+    for (size_t i = 0; i < options->define_count; i++) {
+        const char *define = options->defines[i] ? options->defines[i] : "";
+        if ((!isalpha((unsigned char)*define) && *define != '_') || strpbrk(define, "\r\n"))
+            return fail(FERRY_INVALID, "the define \"%s\" is not NAME or NAME=VALUE on one line",
+                        define);
+    }
+    return options->path ? check_path(options->path) : FERRY_OK;
+}
+
+ferry_status ferry_kernel_create(ferry_device *device, const ferry_kernel_options *given,
+                                 ferry_kernel **result)
+{
+    ferry_kernel_options options;
+    ferry_status status = check_given(device, "the device");
+    if (status == FERRY_OK)
+        status = check_given(result, "the place for the kernel");
+    if (status == FERRY_OK)
+        status = sized_read(&options, sizeof options, given);
+    if (status == FERRY_OK)
+        status = check_options(&options);
+    if (status != FERRY_OK)
+        return status;
+
+    ferry_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return fail_heap();
+    kernel->device = device;
+    pthread_mutex_lock(&device->loading);
+    status = device->kind->load(device, &options, kernel);
+    if (status == FERRY_OK)
+        *result = keep(device, kernel);
+    else
+        kernel_free(kernel);
+    pthread_mutex_unlock(&device->loading);
+    return status;
+}
+
+ferry_status ferry_kernel_load(ferry_device *device, const char *path, const char *name,
+                               ferry_kernel **kernel)
+{
+    ferry_kernel_options options = {.struct_size = sizeof options, .path = path, .name = name};
+    return ferry_kernel_create(device, &options, kernel);
+}
+
+ferry_status ferry_kernel_build(ferry_device *device, const char *source, const char *name,
+                                ferry_kernel **kernel)
+{
+    ferry_kernel_options options = {.struct_size = sizeof options, .source = source, .name = name};
+    return ferry_kernel_create(device, &options, kernel);
+}
+
+ferry_status ferry_kernel_describe(ferry_kernel *kernel, ferry_kernel_info *info)
+{
+    ferry_status status = check_given(kernel, "the kernel");
+    if (status != FERRY_OK)
+        return status;
+    ferry_kernel_info ours = {.name = kernel->name, .has_statics = kernel->has_statics};
+    return sized_write(info, &ours, sizeof ours);
+}
+
+/* ---- Unloading ---- */
+
+/* Under FERRY_DEBUG a step after each launch uses the kernel's name too. */
+static bool uses(const struct work *work, const ferry_kernel *kernel)
+{
+    if (work->kind == WORK_STEP)
+        return debug_inspects(work, kernel);
+    return work->kind == WORK_LAUNCH && work->launch.kernel == kernel;
+}
+
+/* With the engine's lock. The last such work on one of the queues, or else zero. */
+static ferry_signal find_use(const ferry_kernel *kernel)
+{
+    ferry_queue *queue;
+    struct work *work;
+    TAILQ_FOREACH(queue, &kernel->device->queues, link)
+        TAILQ_FOREACH_REVERSE(work, &queue->works, work_list, link)
+            if (uses(work, kernel))
+                return (ferry_signal){queue->timeline->id, work->tick};
+    return (ferry_signal){0};
+}
+
+/* With `loading`, which it drops while it waits, as a callback on that queue may load a kernel. */
+static ferry_status wait_for_last_use(ferry_kernel *kernel)
+{
+    ferry_status status = FERRY_OK;
+    while (status == FERRY_OK && kernel->loads == 1) {
+        engine_lock();
+        ferry_signal use = find_use(kernel);
+        if (use.timeline == 0) {
+            engine_unlock();
+            break;
+        }
+        pthread_mutex_unlock(&kernel->device->loading);
+        if ((status = signal_check_wait(use)) == FERRY_OK)
+            signal_await(use, NEVER, NULL);
+        engine_unlock();
+        pthread_mutex_lock(&kernel->device->loading);
+    }
+    return status;
+}
+
+ferry_status ferry_kernel_unload(ferry_kernel *kernel)
+{
+    ferry_status status = check_given(kernel, "the kernel");
+    if (status != FERRY_OK)
+        return status;
+    ferry_device *device = kernel->device;
+    pthread_mutex_lock(&device->loading);
+    status = wait_for_last_use(kernel);
+    if (status == FERRY_OK && --kernel->loads == 0) {
+        SLIST_REMOVE(&device->kernels, kernel, ferry_kernel, link);
+        status = device->kind->unload(device, kernel);
+        kernel_free(kernel);
+    }
+    pthread_mutex_unlock(&device->loading);
+    return status;
+}

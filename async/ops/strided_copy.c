@@ -1,0 +1,193 @@
+/* Strided copies: where each side of a box lies, and whether it may be copied. */
+#include "async/core/device.h"
+#include "async/core/zero.h"
+#include "async/mapping/map.h"
+#include "pool/base/error.h"
+
+/* Sets `*sum` to `*sum + count * stride`. False if that is more than any memory. */
+static bool advance(size_t *sum, size_t count, size_t stride)
+{
+    size_t product;
+    return !__builtin_mul_overflow(count, stride, &product) &&
+           !__builtin_add_overflow(*sum, product, sum);
+}
+
+/* Where the array starts and how far it goes. The buffer stays NULL for the host's memory. */
+static ferry_status find_array(struct plan *plan, const struct arg *arg, struct place *start,
+                               size_t *bytes, struct buffer **buffer)
+{
+    ferry_status status;
+    struct mapping *mapping;
+    switch (arg->kind) {
+    case ARG_BUFFER:
+        if ((status = buffer_find(arg->buffer, buffer)) != FERRY_OK)
+            return status;
+        *bytes = (*buffer)->bytes - arg->offset;
+        return buffer_place(*buffer, arg->offset, 0, start);
+    case ARG_PRESENT:
+        if ((status = map_find(plan->map, arg->host, &mapping)) != FERRY_OK)
+            return status;
+        *buffer = mapping->buffer;
+        *start = mapping_place(mapping, arg->host);
+        *bytes = mapping->bytes - (size_t)(arg->host - mapping->host);
+        return FERRY_OK;
+    case ARG_RANGE:
+        if (arg->depth != DEPTH_FLAT || arg->moved_bytes != arg->bytes)
+            return fail(FERRY_INVALID,
+                        "its array is a section, rows or structs; give a plain range");
+        *start = (struct place){.at = arg->host};
+        *bytes = arg->bytes;
+        return arg_check_range(arg);
+    default:
+        return arg_refuse(arg, "an array: a host range, ferry_at() or ferry_present()");
+    }
+}
+
+static ferry_status fit_side(const ferry_box_side *given, const struct box *box, size_t array_bytes,
+                             struct side *side)
+{
+    side->row_stride = given->row_stride > 0 ? given->row_stride : box->row_bytes;
+    if (!range_fits(given->x, box->row_bytes, side->row_stride))
+        return fail(FERRY_OUT_OF_RANGE, "%zu bytes at x = %zu pass the end of a row of %zu bytes",
+                    box->row_bytes, given->x, side->row_stride);
+
+    side->plane_stride = given->plane_stride;
+    size_t first = given->x, end = box->row_bytes;
+    bool fits = advance(&first, given->y, side->row_stride) &&
+                advance(&end, box->rows - 1, side->row_stride) && advance(&end, 1, first);
+    bool flat = given->z == 0 && box->planes == 1;
+    if (side->plane_stride == 0 && !flat)
+        fits = fits && advance(&side->plane_stride, box->rows, side->row_stride);
+    if (side->plane_stride > 0 && (!fits || end > side->plane_stride))
+        return fail(FERRY_OUT_OF_RANGE,
+                    "%zu rows at y = %zu, %zu bytes apart, pass the end of a plane of %zu bytes",
+                    box->rows, given->y, side->row_stride, side->plane_stride);
+
+    if (!fits || !advance(&first, given->z, side->plane_stride) ||
+        !advance(&end, given->z, side->plane_stride) ||
+        !advance(&end, box->planes - 1, side->plane_stride) || end > array_bytes)
+        return fail(FERRY_OUT_OF_RANGE,
+                    "%zu bytes by %zu rows by %zu planes at (%zu, %zu, %zu) pass the end of an "
+                    "array of %zu bytes",
+                    box->row_bytes, box->rows, box->planes, given->x, given->y, given->z,
+                    array_bytes);
+    side->first.at += first;
+    return FERRY_OK;
+}
+
+static bool is_empty(const struct box *box)
+{
+    return box->row_bytes == 0 || box->rows == 0 || box->planes == 0;
+}
+
+static ferry_status find_side(struct plan *plan, const ferry_box_side *given, const char *name,
+                              const struct box *box, struct side *side, bool *on_device)
+{
+    struct buffer *buffer = NULL;
+    size_t array_bytes = 0;
+    ferry_status status =
+        find_array(plan, arg_open(&given->array), &side->first, &array_bytes, &buffer);
+    if (status == FERRY_OK && !is_empty(box))
+        status = fit_side(given, box, array_bytes, side);
+    if (status == FERRY_OK && buffer)
+        status = zero_before_use(buffer);
+    if (status != FERRY_OK)
+        return fail(status, "`%s`: %s", name, ferry_error());
+    if (buffer) {
+        VECTOR_PUSH(&plan->buffers) = buffer;
+        *on_device |= device_of(buffer) == plan->queue->device;
+    }
+    return FERRY_OK;
+}
+
+static uintptr_t row_start(const struct box *box, const struct side *side, size_t row)
+{
+    return (uintptr_t)side_row(side, row % box->rows, row / box->rows).at;
+}
+
+static const struct region_source *remote_of(struct place place)
+{
+    return place.region ? place.region->remote : NULL;
+}
+
+/* The rows of each side rise through memory, so one pass over both finds any that meet. */
+static bool sides_meet(const struct box *box)
+{
+    const struct side *to = &box->to, *from = &box->from;
+    size_t rows = box->rows * box->planes;
+    if (remote_of(to->first) != remote_of(from->first) ||
+        row_start(box, to, rows - 1) + box->row_bytes <= row_start(box, from, 0) ||
+        row_start(box, from, rows - 1) + box->row_bytes <= row_start(box, to, 0))
+        return false;
+    for (size_t i = 0, j = 0; i < rows && j < rows;) {
+        uintptr_t a = row_start(box, to, i), b = row_start(box, from, j);
+        if (ranges_overlap(a, box->row_bytes, b, box->row_bytes))
+            return true;
+        i += a < b;
+        j += b < a;
+    }
+    return false;
+}
+
+static ferry_status add_box(struct plan *plan, const ferry_box *given, struct traffic *traffic)
+{
+    bool flat = given->planes == 0 && !given->to.plane_stride && !given->from.plane_stride;
+    struct box box = {
+        .row_bytes = given->row_bytes, .rows = given->rows, .planes = flat ? 1 : given->planes};
+    if (!VECTOR_RESERVE(&plan->buffers, 2) || !VECTOR_RESERVE(&plan->boxes, 1))
+        return FERRY_NO_MEMORY;
+    bool on_device = false;
+    ferry_status status = find_side(plan, &given->to, "to", &box, &box.to, &on_device);
+    if (status == FERRY_OK)
+        status = find_side(plan, &given->from, "from", &box, &box.from, &on_device);
+    if (status == FERRY_OK && !on_device)
+        return fail(FERRY_INVALID, "neither side is on the queue's device; ferry_present() names "
+                                   "the device's copy of a mapped range");
+    if (status != FERRY_OK || is_empty(&box))
+        return status;
+    if (sides_meet(&box))
+        return fail(FERRY_INVALID, "its two sides share bytes");
+    VECTOR_PUSH(&plan->boxes) = box;
+    traffic_add(traffic, box.to.first, box.from.first, box.row_bytes * box.rows * box.planes);
+    return FERRY_OK;
+}
+
+static ferry_status enqueue(struct plan *plan, const ferry_box *boxes, size_t count,
+                            ferry_signal *done)
+{
+    struct traffic traffic = {0};
+    for (size_t i = 0; i < count; i++) {
+        ferry_status status = add_box(plan, &boxes[i], &traffic);
+        if (status != FERRY_OK)
+            return fail(status, "box %zu: %s", i + 1, ferry_error());
+    }
+    struct piece piece;
+    piece_begin_admitted(&piece, plan->queue);
+    size_t bytes = plan->boxes.count * sizeof(struct box);
+    struct work *work = piece_add(&piece, WORK_MOVE, bytes);
+    if (work && bytes > 0) {
+        memcpy(work->payload, plan->boxes.items, bytes);
+        work->count = plan->boxes.count;
+        work->move.shape = SHAPE_BOX;
+        work->move.traffic = traffic;
+    }
+    return plan_end(plan, &piece, NULL, 0, done);
+}
+
+ferry_status ferry_copy_boxes(ferry_queue *queue, const ferry_box *boxes, size_t count,
+                              ferry_signal *done)
+{
+    struct plan *plan = NULL;
+    ferry_status status = check_given(queue, "the queue");
+    if (status == FERRY_OK && count > 0)
+        status = check_given(boxes, "the array of boxes");
+    if (status == FERRY_OK)
+        status = queue_wait_for_room(queue);
+    if (status == FERRY_OK && (status = plan_take(queue, FOR_UPDATE, &plan)) == FERRY_OK) {
+        pthread_mutex_lock(&plan->map->lock);
+        status = enqueue(plan, boxes, count, done);
+        pthread_mutex_unlock(&plan->map->lock);
+    }
+    plan_give(plan);
+    return signal_refusal(status, done);
+}

@@ -1,0 +1,45 @@
+/* Saves and restores signal handlers around calls into a driver. */
+#include "async/os/signal_guard.h"
+
+#include "pool/base/base.h"
+
+#include <pthread.h>
+
+/* Guards of several threads share what the first one saved, as a later one might see PoCL's. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t guards;
+static struct sigaction saved[NSIG];
+
+void guard_begin(struct guard *guard)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &guard->mask);
+    sigaltstack(NULL, &guard->stack);
+    fegetenv(&guard->arithmetic);
+
+    pthread_mutex_lock(&lock);
+    if (guards++ == 0)
+        for (int number = 1; number < NSIG; number++)
+            sigaction(number, NULL, &saved[number]);
+    pthread_mutex_unlock(&lock);
+}
+
+void guard_end(const struct guard *guard)
+{
+    pthread_mutex_lock(&lock);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != saved[number].sa_handler)
+            sigaction(number, &saved[number], NULL);
+    }
+    guards--;
+    pthread_mutex_unlock(&lock);
+
+    fesetenv(&guard->arithmetic);
+    sigaltstack(&guard->stack, NULL);
+    pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
+}

@@ -1,0 +1,192 @@
+/* Making sources and sinks, and checking them when a run begins. */
+#include "async/pipeline/endpoint_io.h"
+#include "pool/base/error.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+_Static_assert(sizeof(struct end) <= sizeof(ferry_source), "an end fits its public forms");
+
+static ferry_source as_source(struct end end)
+{
+    ferry_source source = {{0}};
+    memcpy(&source, &end, sizeof end);
+    return source;
+}
+
+static ferry_sink as_sink(struct end end)
+{
+    ferry_sink sink = {{0}};
+    memcpy(&sink, &end, sizeof end);
+    return sink;
+}
+
+ferry_source ferry_from_memory(const void *host, size_t bytes)
+{
+    return as_source((struct end){END_MEMORY, .memory = (char *)host, .size = bytes});
+}
+
+ferry_source ferry_from_fd(int fd)
+{
+    return as_source((struct end){END_FD, .fd = fd});
+}
+
+ferry_source ferry_from_callback(ferry_status (*read)(void *, size_t, size_t *, void *), void *user)
+{
+    return as_source((struct end){END_CALLBACK, .read = read, .user = user});
+}
+
+ferry_source ferry_from_nothing(uint64_t items)
+{
+    return as_source((struct end){END_NOTHING, .size = items});
+}
+
+ferry_sink ferry_to_memory(void *host, size_t capacity)
+{
+    return as_sink((struct end){END_MEMORY, .memory = host, .size = capacity});
+}
+
+ferry_sink ferry_to_fd(int fd)
+{
+    return as_sink((struct end){END_FD, .fd = fd});
+}
+
+ferry_sink ferry_to_callback(ferry_status (*write)(const void *, size_t, void *), void *user)
+{
+    return as_sink((struct end){END_CALLBACK, .write = write, .user = user});
+}
+
+ferry_sink ferry_to_nothing(void)
+{
+    return as_sink((struct end){END_NOTHING, .size = UINT64_MAX});
+}
+
+/* Whether the calling thread would be stopped if it used this descriptor from the background. */
+static bool may_stop(int fd, bool is_sink)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return !sigismember(&blocked, is_sink ? SIGTTOU : SIGTTIN) && isatty(fd);
+}
+
+static ferry_status open_fd(struct end *end, bool is_sink)
+{
+    struct stat file;
+    int flags = fcntl(end->fd, F_GETFL);
+    if (flags < 0 || fstat(end->fd, &file) != 0)
+        return fail(FERRY_INVALID, "descriptor %d is not open", end->fd);
+    if ((flags & O_ACCMODE) == (is_sink ? O_RDONLY : O_WRONLY))
+        return fail(FERRY_INVALID, "descriptor %d is not open for %s", end->fd,
+                    is_sink ? "writing" : "reading");
+    int type = SOCK_STREAM;
+    if (!is_sink &&
+        getsockopt(end->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
+        type != SOCK_STREAM)
+        return fail(FERRY_UNSUPPORTED,
+                    "descriptor %d is a socket of messages, and one that passed a "
+                    "chunk's end would be cut short; read it in a callback",
+                    end->fd);
+    if (S_ISSOCK(file.st_mode))
+        end->mode = FD_SOCKET;
+    else if (S_ISFIFO(file.st_mode) && !is_sink)
+        end->mode = FD_SPLICE;
+    else
+        end->mode = S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode) ? FD_NOWAIT : FD_FILE;
+    end->may_stop = S_ISCHR(file.st_mode) && may_stop(end->fd, is_sink);
+    return FERRY_OK;
+}
+
+static ferry_status check_end(struct end *end, bool is_sink)
+{
+    switch (end->kind) {
+    case END_MEMORY:
+        return check_host_range(end->memory, end->size);
+    case END_FD:
+        return open_fd(end, is_sink);
+    case END_CALLBACK:
+        return end->read ? FERRY_OK : fail(FERRY_INVALID, "the callback is NULL");
+    case END_NOTHING:
+        return FERRY_OK;
+    }
+    return fail(FERRY_INVALID, "it was not made by one of ferry's functions");
+}
+
+static ferry_status check_same_memory(const struct end *from, const struct end *to, bool grows)
+{
+    if (ends_overlap(from, to) && (from->memory != to->memory || grows))
+        return fail(FERRY_INVALID,
+                    "the source (%zu bytes at %p) and the sink (%zu bytes at %p) overlap; they "
+                    "may only if they start together and the sink's items are no larger",
+                    (size_t)from->size, (void *)from->memory, (size_t)to->size, (void *)to->memory);
+    return FERRY_OK;
+}
+
+/* Whether two descriptors of a file come from one open(). Those share their flags too, and this
+ * flag means nothing for a file. kcmp() would tell, but containers refuse it. */
+static bool share_position(int a, int b)
+{
+    int flags = fcntl(a, F_GETFL);
+    if (a == b || flags != fcntl(b, F_GETFL) || (flags & O_ACCMODE) != O_RDWR)
+        return a == b;
+    fcntl(a, F_SETFL, flags ^ O_NONBLOCK);
+    bool is_shared = fcntl(b, F_GETFL) != flags;
+    fcntl(a, F_SETFL, flags);
+    return is_shared;
+}
+
+/* A socket or a terminal carries two streams, one each way, so it may be both ends. */
+static ferry_status check_same_file(struct end *from, struct end *to, bool grows)
+{
+    struct stat in, out;
+    if (fstat(from->fd, &in) != 0 || fstat(to->fd, &out) != 0 || in.st_dev != out.st_dev ||
+        in.st_ino != out.st_ino)
+        return FERRY_OK;
+    if (S_ISFIFO(in.st_mode))
+        return fail(FERRY_INVALID, "the source and the sink are the same pipe, so the run would "
+                                   "read its own output; give the sink another pipe");
+    if (!S_ISREG(in.st_mode) && !S_ISBLK(in.st_mode))
+        return FERRY_OK;
+
+    from->offset = (uint64_t)lseek(from->fd, 0, SEEK_CUR);
+    to->offset = (uint64_t)lseek(to->fd, 0, SEEK_CUR);
+    const char *problem = NULL;
+    if (share_position(from->fd, to->fd))
+        problem = "they share one position in it";
+    else if (fcntl(to->fd, F_GETFL) & O_APPEND)
+        problem = "the sink appends to it";
+    else if (to->offset > from->offset)
+        problem = "the sink starts after the source";
+    else if (grows)
+        problem = "the sink's items are larger";
+    if (problem)
+        return fail(FERRY_INVALID,
+                    "the source and the sink are the same file, and %s, so the output would mix "
+                    "with the input; write to another file, or open this one twice and overwrite "
+                    "it from where the source starts",
+                    problem);
+    from->is_in_place = to->is_in_place = true;
+    return FERRY_OK;
+}
+
+ferry_status ends_open(const ferry_source *source, const ferry_sink *sink,
+                       const ferry_pipeline_options *options, struct end *from, struct end *to)
+{
+    memcpy(from, source, sizeof *from);
+    memcpy(to, sink, sizeof *to);
+    ferry_status status = check_end(from, false);
+    if (status != FERRY_OK)
+        return fail(status, "the source: %s", ferry_error());
+    if ((status = check_end(to, true)) != FERRY_OK)
+        return fail(status, "the sink: %s", ferry_error());
+    if (from->kind == END_NOTHING &&
+        __builtin_mul_overflow(from->size, options->item_bytes, &from->size))
+        from->size = UINT64_MAX;
+
+    bool grows = options->out_item_bytes > options->item_bytes;
+    return from->kind == END_FD && to->kind == END_FD ? check_same_file(from, to, grows)
+                                                      : check_same_memory(from, to, grows);
+}

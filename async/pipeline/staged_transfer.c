@@ -1,0 +1,125 @@
+/* A chunk's way to and from a device whose memory the host cannot touch.
+ *
+ * Uploads, the stage's work and downloads have a queue each, so the three overlap, and the device
+ * itself orders them. The ports fill and empty pinned twins of the slots, except that memory which
+ * the device copies directly is not copied again.
+ *
+ * Where the same cores copy and compute, a chunk would change caches with each queue. There it
+ * stays on one of two lanes instead, and only the stages are ordered between them.
+ */
+#include "async/core/submission.h"
+#include "async/core/zero.h"
+#include "async/pipeline/pipeline.h"
+
+#include <string.h>
+
+static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                           const struct stale stale[STALE_RANGES])
+{
+    size_t staged = pipeline->history_bytes + bytes;
+    bool direct = pipeline->source.strategy == STRATEGY_DIRECT && !slot->is_flush;
+    if (pipeline->source.end.kind == END_NOTHING || direct)
+        staged = pipeline->history_bytes;
+
+    struct piece piece;
+    ferry_signal uploaded;
+    piece_begin(&piece, slot->uploads);
+    for (size_t i = 0; i < STALE_RANGES; i++) {
+        struct work *fill = zero_add_range(&piece, stale[i].start, stale[i].bytes);
+        if (fill)
+            fill->move.unheeded = slot->uploads == slot->queue;
+    }
+    struct work *work = piece_add_moves(&piece, 2);
+    if (work)
+        work->move.unheeded = slot->uploads == slot->queue;
+    work_add_move(work, slot->in->start, (struct place){.at = slot->host_in}, staged);
+    if (direct)
+        work_add_move(work, place_after(slot->in->start, staged),
+                      (struct place){.at = pipeline->source.end.memory + slot->input_end - bytes},
+                      bytes);
+    ferry_status status = piece_end(&piece, (struct buffer *[]){slot->in, slot->out}, 2, &uploaded);
+    if (status != FERRY_OK)
+        return status;
+    if (slot->uploads != slot->queue)
+        return ferry_after(slot->queue, uploaded);
+    size_t index = (size_t)(slot - pipeline->slots) + pipeline->slot_count - pipeline->device_count;
+    const struct slot *previous = &pipeline->slots[index % pipeline->slot_count];
+    return previous->queue == slot->queue ? FERRY_OK : ferry_after(slot->queue, previous->computed);
+}
+
+ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                     const struct stale stale[STALE_RANGES])
+{
+    if (!slot->uploads) {
+        for (size_t i = 0; i < STALE_RANGES; i++)
+            memset(stale[i].start.at, 0, stale[i].bytes);
+        slot->queue->device->bytes_to_device += pipeline->history_bytes + bytes;
+        return FERRY_OK;
+    }
+    ferry_status status = upload(pipeline, slot, bytes, stale);
+    return status == FERRY_OK ? ferry_mark(slot->queue, &slot->uploaded) : status;
+}
+
+static bool waits_for_user(const struct work *mark)
+{
+    return mark->prior.timeline != 0 && !zero_owns_signal(mark->queue->device, mark->prior);
+}
+
+/* Whether none of the stage's work that has yet to end could change `out_bytes`. */
+static bool size_is_settled(const struct slot *slot)
+{
+    bool settled = true;
+    engine_lock();
+    const struct work *work;
+    TAILQ_FOREACH_REVERSE(work, &slot->queue->works, work_list, link) {
+        if (work->tick < slot->uploaded.tick)
+            break;
+        if (work->kind == WORK_MOVE)
+            settled &= work->move.traffic.to_host == 0;
+        else
+            settled &=
+                work->kind == WORK_LAUNCH || (work->kind == WORK_MARK && !waits_for_user(work));
+    }
+    engine_unlock();
+    return settled;
+}
+
+ferry_status ship_down(ferry_pipeline *pipeline, struct slot *slot, size_t usual_bytes,
+                       ferry_signal *done)
+{
+    *done = slot->computed;
+    if (!slot->downloads)
+        return FERRY_OK;
+    struct feed *feed = &pipeline->feed;
+    const struct end *sink = &pipeline->sink.end;
+    bool settled = size_is_settled(slot);
+    size_t bytes = settled ? slot->chunk.out_bytes : usual_bytes;
+    bool fits = bytes <= pipeline->out_capacity;
+    /* Once the size of one chunk is unknown, so is the place in the sink of every later one. */
+    if (!settled || !fits || !range_fits(feed->sink_position, bytes, sink->size))
+        slot->way_out = pipeline->sink.strategy = STRATEGY_STAGED;
+    slot->fetched = fits && sink->kind != END_NOTHING ? bytes : 0;
+    char *to =
+        slot->way_out == STRATEGY_DIRECT ? sink->memory + feed->sink_position : slot->host_out;
+    feed->sink_position += bytes;
+
+    struct piece piece;
+    piece_begin(&piece, slot->downloads);
+    if (slot->downloads != slot->queue)
+        piece_add_wait(&piece, *done, false);
+    work_add_move(piece_add_moves(&piece, 1), (struct place){.at = to}, slot->out->start,
+                  slot->fetched);
+    return piece_end(&piece, &slot->out, 1, done);
+}
+
+ferry_status ship_rest(ferry_pipeline *pipeline, struct slot *slot)
+{
+    size_t fetched = slot->fetched, bytes = slot->chunk.out_bytes;
+    if (!slot->downloads || bytes <= fetched || pipeline->sink.end.kind == END_NOTHING)
+        return FERRY_OK;
+    ferry_device *device = slot->queue->device;
+    slot->fetched = bytes;
+    device->bytes_to_host += bytes - fetched;
+    return device->memory.reach(&device->memory, place_device_address(slot->out->start) + fetched,
+                                slot->host_out + fetched, bytes - fetched, false);
+}

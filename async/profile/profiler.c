@@ -1,0 +1,121 @@
+/* An observer's life, and its watch on the pools. */
+#include "async/profile/profiler.h"
+
+#include "async/os/system.h"
+#include "async/profile/counters.h"
+#include "pool/base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static ferry_status read_level(int *level)
+{
+    const char *text = getenv("FERRY_REPORT");
+    char *rest = NULL;
+    long number = text ? strtol(text, &rest, 10) : 0;
+    if (number < 0 || (rest && rest[strspn(rest, " \t\r\n")] != '\0'))
+        return fail(FERRY_INVALID,
+                    "FERRY_REPORT is \"%s\"; give 1 for a summary, 2 for each piece of work too, "
+                    "or 0 for neither",
+                    text);
+    *level = number > 2 ? 2 : (int)number;
+    return FERRY_OK;
+}
+
+static ferry_status start_trace(struct observer *observer, const char *path, const char *name)
+{
+    struct label label;
+    ferry_status status = label_init(&label, NULL, name, observer->number);
+    if (status == FERRY_OK && (status = trace_open(path, &observer->trace)) == FERRY_OK)
+        trace_name(observer->trace, observer->number, 0, &label);
+    label_release(&label);
+    return status;
+}
+
+ferry_status observer_open(const char *device_name, struct observer **result)
+{
+    static atomic_uint devices;
+    static const char *const row_names[FIXED_ROWS] = {"to device", "to host", "on device", "native",
+                                                      "host calls"};
+    const char *path = secure_getenv("FERRY_TRACE");
+    bool traced = path && *path;
+    int level;
+    ferry_status status = read_level(&level);
+    if (status == FERRY_OK && traced)
+        status = check_path(path);
+    if (status != FERRY_OK || (level == 0 && !traced))
+        return status;
+
+    struct observer *observer = *result = malloc(sizeof *observer);
+    if (!observer)
+        return fail_heap();
+    *observer = (struct observer){
+        .level = level,
+        .number = ++devices,
+        .opened_at = clock_now(),
+        .kernels = STAILQ_HEAD_INITIALIZER(observer->kernels),
+        .gauges = STAILQ_HEAD_INITIALIZER(observer->gauges),
+    };
+    for (size_t i = 0; status == FERRY_OK && i < FIXED_ROWS; i++)
+        status = label_init(&observer->rows[i].label, row_names[i], NULL, 0);
+    return status == FERRY_OK && traced ? start_trace(observer, path, device_name) : status;
+}
+
+ferry_status observer_close(struct observer *observer, const ferry_device *device)
+{
+    if (!observer)
+        return FERRY_OK;
+    if (device && observer->level > 0)
+        report_summary(observer, device);
+    ferry_status status = observer->trace ? trace_close(observer->trace) : FERRY_OK;
+
+    for (size_t i = 0; i < FIXED_ROWS; i++)
+        label_release(&observer->rows[i].label);
+    for (struct tally *tally; (tally = STAILQ_FIRST(&observer->kernels)); free(tally)) {
+        STAILQ_REMOVE_HEAD(&observer->kernels, link);
+        label_release(&tally->label);
+    }
+    for (struct gauge *gauge; (gauge = STAILQ_FIRST(&observer->gauges)); free(gauge)) {
+        STAILQ_REMOVE_HEAD(&observer->gauges, link);
+        label_release(&gauge->label);
+    }
+    for (struct traveller *range; (range = SLIST_FIRST(&observer->travellers)); free(range))
+        SLIST_REMOVE_HEAD(&observer->travellers, link);
+    free(observer);
+    return status;
+}
+
+static void on_pool_change(const ferry_pool *pool, void *watcher)
+{
+    struct gauge *gauge = watcher;
+    struct observer *observer = gauge->observer;
+    gauge->late_growths += observer->steady ? pool->growths - gauge->growths : 0;
+    gauge->growths = pool->growths;
+    gauge->peak = pool->peak;
+    gauge->reserved = max_size(gauge->reserved, pool->reserved);
+    if (observer->trace)
+        trace_pool(observer->trace, observer->number, &gauge->label, pool->in_use, pool->reserved);
+}
+
+bool observer_reports(const struct observer *observer)
+{
+    return observer && observer->level > 0;
+}
+
+ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label)
+{
+    struct gauge *gauge = calloc(1, sizeof *gauge);
+    if (!gauge)
+        return fail_heap();
+    ferry_status status = label_init(&gauge->label, label, "pool", observer->pools++);
+    if (status != FERRY_OK) {
+        label_release(&gauge->label);
+        free(gauge);
+        return status;
+    }
+    gauge->observer = observer;
+    STAILQ_INSERT_TAIL(&observer->gauges, gauge, link);
+    pool->watch = on_pool_change;
+    pool->watcher = gauge;
+    return FERRY_OK;
+}

@@ -1,0 +1,34 @@
+/* What FERRY_REPORT and FERRY_TRACE ask for. A device has an observer only if one is set, so
+ * otherwise each hook costs a test of a pointer. */
+#ifndef ASYNC_PROFILE_PROFILER_H
+#define ASYNC_PROFILE_PROFILER_H
+
+#include "async/core/command.h"
+#include "pool/pool.h"
+
+struct observer;
+
+/* What is kept of one queue. */
+struct track;
+
+/* Both without the lock. The opening leaves NULL if nothing is asked for. The close takes NULL,
+ * prints the report if `device` is given, and is FERRY_IO if the trace could not be written. */
+ferry_status observer_open(const char *device_name, struct observer **observer);
+ferry_status observer_close(struct observer *observer, const ferry_device *device);
+
+/* Whether FERRY_REPORT asks for output. It takes NULL, and needs no lock. */
+bool observer_reports(const struct observer *observer);
+
+ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label);
+
+/* Both without the lock. The destruction takes NULL. */
+ferry_status track_create(struct observer *observer, const char *label, struct track **track);
+void track_destroy(struct track *track);
+
+/* The queue's oldest work has ended. */
+void track_work(struct track *track, const struct work *work, const struct cause *cause);
+
+/* A step has run, and will run again. */
+void track_pause(struct track *track, const struct work *work);
+
+#endif

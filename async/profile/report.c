@@ -1,0 +1,126 @@
+/* The text of the report. */
+#include "async/core/device.h"
+#include "async/os/system.h"
+#include "async/profile/counters.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NAMED_TRAVELLERS 5
+#define WIDEST_NAME 40
+
+struct quantity {
+    char text[24];
+};
+
+static struct quantity scaled(uint64_t value, double step, const char *const *units)
+{
+    struct quantity quantity;
+    double amount = (double)value;
+    const char *const *unit = units;
+    for (; amount >= step && unit[1]; unit++)
+        amount /= step;
+    snprintf(quantity.text, sizeof quantity.text, "%.*f %s", unit == units ? 0 : 1, amount, *unit);
+    return quantity;
+}
+
+#define BYTES(bytes)                                                                               \
+    scaled(bytes, KIB, (const char *[]){"B", "KiB", "MiB", "GiB", "TiB", NULL}).text
+#define TIME(nanoseconds)                                                                          \
+    scaled(nanoseconds, 1000, (const char *[]){"ns", "us", "ms", "s", NULL}).text
+#define TIMES(count) (count), (count) == 1 ? "time" : "times"
+
+void report_piece(const struct label *queue, const char *what, const struct figures *figures,
+                  const char *failure)
+{
+    print_to_stderr("ferry: %s: %s: %s to device, %s to host, host %s, device %s%s%s\n",
+                    queue->text, what, BYTES(figures->to_device), BYTES(figures->to_host),
+                    TIME(figures->host_time), TIME(figures->device_time), failure ? ": " : "",
+                    failure ? failure : "");
+}
+
+static void print_row(FILE *out, int width, const struct tally *tally)
+{
+    const struct figures *figures = &tally->figures;
+    if (figures->count > 0)
+        fprintf(out, "  %-*s %9" PRIu64 " %11s %11s %11s %12s\n", width, tally->label.text,
+                figures->count, BYTES(figures->to_device), BYTES(figures->to_host),
+                TIME(figures->host_time), TIME(figures->device_time));
+}
+
+static void print_work(FILE *out, const struct observer *observer)
+{
+    const struct tally *tally;
+    size_t width = strlen(observer->rows[ROW_HOST_CALLS].label.text);
+    STAILQ_FOREACH(tally, &observer->kernels, link)
+        width = max_size(width, min_size(strlen(tally->label.text), WIDEST_NAME));
+    fprintf(out, "  %-*s %9s %11s %11s %11s %12s\n", (int)width, "work", "count", "to device",
+            "to host", "host time", "device time");
+    STAILQ_FOREACH(tally, &observer->kernels, link)
+        print_row(out, (int)width, tally);
+    for (size_t i = 0; i < FIXED_ROWS; i++)
+        print_row(out, (int)width, &observer->rows[i]);
+}
+
+static void print_pools(FILE *out, const struct observer *observer)
+{
+    const struct gauge *gauge;
+    STAILQ_FOREACH(gauge, &observer->gauges, link)
+        fprintf(out, "  %s: peak %s of %s obtained, grew %" PRIu64 " %s\n", gauge->label.text,
+                BYTES(gauge->peak), BYTES(gauge->reserved), TIMES(gauge->growths));
+    STAILQ_FOREACH(gauge, &observer->gauges, link)
+        if (gauge->late_growths > 0)
+            fprintf(out,
+                    "  waste: %s grew %" PRIu64 " %s in the steady state; give it a reserve of %s, "
+                    "or free what is no longer used\n",
+                    gauge->label.text, TIMES(gauge->late_growths), BYTES(gauge->reserved));
+}
+
+static uint64_t wasted_bytes(const struct traveller *range)
+{
+    return range && (range->to_device >= OFTEN || range->to_host >= OFTEN)
+               ? (range->to_device + range->to_host) * range->bytes
+               : 0;
+}
+
+static void print_travellers(FILE *out, const struct observer *observer)
+{
+    const struct traveller *worst[NAMED_TRAVELLERS + 1] = {0}, *range;
+    size_t count = 0;
+    SLIST_FOREACH(range, &observer->travellers, link) {
+        count += wasted_bytes(range) > 0;
+        size_t at = NAMED_TRAVELLERS;
+        for (; at > 0 && wasted_bytes(range) > wasted_bytes(worst[at - 1]); at--)
+            worst[at] = worst[at - 1];
+        worst[at] = range;
+    }
+    for (size_t i = 0; i < NAMED_TRAVELLERS && (range = worst[i]); i++)
+        fprintf(out,
+                "  waste: the %s at %p went to the device %" PRIu64 " %s and came back %" PRIu64
+                " %s; unless it is new each time, map it once\n",
+                BYTES(range->bytes), (const void *)range->host, TIMES(range->to_device),
+                TIMES(range->to_host));
+    if (count > NAMED_TRAVELLERS)
+        fprintf(out, "  waste: and so did %zu more\n", count - NAMED_TRAVELLERS);
+}
+
+void report_summary(const struct observer *observer, const ferry_device *device)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return;
+    fprintf(out, "ferry: %s %u was open for %s; in all, %s went to it and %s came back\n",
+            device->memory.name, observer->number, TIME(clock_now() - observer->opened_at),
+            BYTES(device->bytes_to_device), BYTES(device->bytes_to_host));
+    print_work(out, observer);
+    print_pools(out, observer);
+    print_travellers(out, observer);
+    if (fclose(out) == 0 && text)
+        fd_write(STDERR_FILENO, text, size, -1);
+    free(text);
+}

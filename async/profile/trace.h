@@ -1,0 +1,24 @@
+/* A file of Chrome trace events, shared by the devices that name it. A device is one of its
+ * processes, and a queue one of its threads. Any lock may be held, or none. */
+#ifndef ASYNC_PROFILE_TRACE_H
+#define ASYNC_PROFILE_TRACE_H
+
+#include "async/profile/label.h"
+
+struct trace;
+
+ferry_status trace_open(const char *path, struct trace **trace);
+
+/* Writes out all events so far. FERRY_IO if any could not be. */
+ferry_status trace_close(struct trace *trace);
+
+/* Names a device if `queue` is 0, and otherwise that queue. */
+void trace_name(struct trace *trace, unsigned device, unsigned queue, const struct label *name);
+
+/* Times are those of clock_now(). */
+void trace_work(struct trace *trace, unsigned device, unsigned queue, const struct label *name,
+                uint64_t start, uint64_t end, size_t bytes);
+void trace_pool(struct trace *trace, unsigned device, const struct label *name, size_t in_use,
+                size_t reserved);
+
+#endif

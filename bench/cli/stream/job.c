@@ -1,0 +1,326 @@
+/* Reads the command line of `ferry stream`, and settles which option is for which kernel. */
+#include "bench/cli/stream/job.h"
+
+#include "bench/common/command.h"
+#include "bench/common/size.h"
+
+#include <argp.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    KEY_SKIP = 256,
+    KEY_TAIL,
+    KEY_MAX_LATENCY,
+    KEY_IN_ITEM,
+    KEY_OUT_ITEM,
+    KEY_HISTORY,
+    KEY_ARG,
+    KEY_CORES,
+    KEY_CHUNK,
+    KEY_DEPTH,
+    KEY_STATS
+};
+
+static const struct argp_option options[] = {
+    {.doc = "The stream:", .group = 1},
+    {"input", 'i', "FILE", .doc = "Read FILE instead of standard input"},
+    {"output", 'o', "FILE", .doc = "Write FILE instead of standard output"},
+    {"in-item", KEY_IN_ITEM, "BYTES", .doc = "The size of an item of the input (default: 1)"},
+    {"skip", KEY_SKIP, "BYTES", .doc = "Leave out the start of the input: a header"},
+    {"tail", KEY_TAIL, "error|drop|pad",
+     .doc = "When the input ends inside an item: fail (default), drop it, or pad it with zeros"},
+    {"max-latency", KEY_MAX_LATENCY, "TIME",
+     .doc = "How long input may wait for its chunk to fill: 5ms, 0.5 (seconds) or none "
+            "(default: 20ms, but none for a file)"},
+
+    {.doc = "For the kernel that they follow:", .group = 2},
+    {"out-item", KEY_OUT_ITEM, "BYTES",
+     .doc = "The size of an item that it writes (default: the size that it reads)"},
+    {"history", KEY_HISTORY, "ITEMS",
+     .doc = "Put this many earlier items before the new ones in `in`; zeros at first"},
+    {"arg", KEY_ARG, "TYPE:VALUE",
+     .doc = "One more argument: a scalar (i32, u32, i64, u64, f32 or f64, as in f32:0.5), a "
+            "pointer to a copy of a file (file:PATH), or a pointer to zeroed memory that lasts "
+            "from chunk to chunk (state:BYTES)"},
+
+    {.doc = "Building and running:", .group = 3},
+    {"define", 'D', "NAME[=VALUE]", .doc = "Define a macro in every kernel file"},
+    {"device", 'd', "NAME",
+     .doc = "Run there (default: $FERRY_DEVICE, or process); repeat it to share the chunks out"},
+    {"cores", KEY_CORES, "N|all",
+     .doc = "Threads that share a kernel's FERRY_FOR (default: $FERRY_CORES, or all)"},
+    {"chunk", KEY_CHUNK, "ITEMS", .doc = "The most items in one call (default: chosen)"},
+    {"depth", KEY_DEPTH, "CHUNKS",
+     .doc = "Chunks in flight on each device; 2 is double buffering (default: chosen)"},
+    {"stats", KEY_STATS, .doc = "At the end, print the throughput and name the bottleneck"},
+    {0}};
+
+static const char help[] =
+    "Run the input through a kernel, or through a chain of them on one device, while reading, "
+    "computing and writing overlap.\v"
+    "A kernel is called for each chunk, and writes one item for each new one:\n\n"
+    "  #include <ferry/kernel.h>\n"
+    "  FERRY_KERNEL void gain(FERRY_GLOBAL const float *in,\n"
+    "                         FERRY_GLOBAL float *out,\n"
+    "                         uint64_t items, uint64_t first, float factor)\n"
+    "  {\n"
+    "      FERRY_FOR(i, items) out[i] = in[i] * factor;\n"
+    "  }\n\n"
+    "  ferry stream gain.c --in-item 4 --arg f32:0.5 < loud.f32 > quiet.f32\n\n"
+    "`first` counts the items before the chunk. NAME picks one of a file's kernels. What a kernel "
+    "prints goes to standard error.\n\n"
+    "Before the first kernel, --history is for the first, --out-item for the last, and --arg for "
+    "all of them.\n\n"
+    "Sizes: 4096, 0x2c, 64M, 1.5GiB, 1920x1080x3. K, KB and KiB are all 1024.\n\n"
+    "Exit status: 0 success, 1 other failure, 2 usage, 3 a kernel did not build, 4 input or output "
+    "failed, 5 the device was lost.";
+
+struct parser {
+    struct job *job;
+    size_t in_item;
+    struct step whole; /* takes the options that come before any kernel */
+    bool tailored;     /* there has been an option for one kernel */
+    bool interleaved;  /* and a kernel after that */
+};
+
+static size_t parse_size(struct argp_state *state, const char *option, const char *text)
+{
+    size_t size = 0;
+    const char *problem = size_parse(text, &size);
+    if (problem)
+        argp_error(state, "%s '%s' %s", option, text, problem);
+    return size;
+}
+
+static size_t parse_positive(struct argp_state *state, const char *option, const char *text)
+{
+    size_t size = parse_size(state, option, text);
+    if (size == 0)
+        argp_error(state, "%s must be 1 or more", option);
+    return size;
+}
+
+static size_t parse_cores(struct argp_state *state, const char *text)
+{
+    size_t cores = 0;
+    if (strcasecmp(text, "all") == 0)
+        return FERRY_ALL_CORES;
+    if (size_parse(text, &cores) || cores == 0)
+        argp_error(state, "--cores must be 1 or more, or all, and not '%s'", text);
+    return cores;
+}
+
+static double parse_latency(struct argp_state *state, const char *text)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}};
+
+    if (strcasecmp(text, "none") == 0)
+        return INFINITY;
+    char *unit;
+    double number = strtod(text, &unit);
+    if (unit != text && number >= 0)
+        for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+            if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
+                return number * units[i].seconds;
+    argp_error(state, "--max-latency '%s' is not a time such as 20ms, 0.02 or none", text);
+    return NAN;
+}
+
+static enum tail parse_tail(struct argp_state *state, const char *text)
+{
+    if (strcmp(text, "drop") == 0)
+        return TAIL_DROP;
+    if (strcmp(text, "pad") == 0)
+        return TAIL_PAD;
+    if (strcmp(text, "error") != 0)
+        argp_error(state, "--tail '%s' is not error, drop or pad", text);
+    return TAIL_ERROR;
+}
+
+/* A path may hold colons too, so the last one begins a NAME only if no file is called by the whole
+ * text and the rest could not be the end of a path. */
+static void add_step(struct job *job, const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    bool named = colon && !strpbrk(colon, "./") && access(text, F_OK) != 0;
+    job->steps[job->step_count++] = (struct step){
+        .label = text,
+        .path = command_need(named ? strndup(text, (size_t)(colon - text)) : strdup(text)),
+        .name = named && colon[1] ? colon + 1 : NULL};
+}
+
+static void add_argument(struct argp_state *state, struct job *job, const char *text)
+{
+    struct job_argument *argument = &job->arguments[job->argument_count++];
+    argument->step = job->step_count > 0 ? job->step_count - 1 : EVERY_STEP;
+    const char *problem = argument_parse(text, &argument->value);
+    if (problem)
+        argp_error(state, "--arg '%s' %s", text, problem);
+    if (argument->value.kind == ARGUMENT_FILE)
+        command_path(state, argument->value.path);
+}
+
+static void settle_steps(struct argp_state *state, const struct parser *parser)
+{
+    struct job *job = parser->job;
+    struct step *first = &job->steps[0], *last = &job->steps[job->step_count - 1];
+
+    /* Whoever lists the kernels and then all of the options may well mean the first kernel. */
+    if (last != first && last->history > 0 && !parser->interleaved)
+        warnx("note: --history is for %s, which it follows; put '--history 0' after %s to say that "
+              "this is meant",
+              last->label, first->label);
+
+    if (first->history == 0)
+        first->history = parser->whole.history;
+    if (last->out_item == 0)
+        last->out_item = parser->whole.out_item;
+
+    size_t item = parser->in_item > 0 ? parser->in_item : 1;
+    for (struct step *step = first; step <= last; step++) {
+        step->in_item = item;
+        if (step->out_item == 0)
+            step->out_item = item;
+        item = step->out_item;
+        if (step->history > PTRDIFF_MAX / step->in_item)
+            argp_error(state, "--history for %s is more than any memory holds", step->label);
+    }
+}
+
+/* Each device sees only some of the chunks, so nothing can be left on one for the next chunk. */
+static void refuse_carrying(struct argp_state *state, const struct job *job)
+{
+    for (size_t i = 0; i < job->argument_count; i++)
+        if (job->arguments[i].value.kind == ARGUMENT_STATE)
+            argp_error(state, "--arg state: needs a single --device, since each of several would "
+                              "see only some of the chunks");
+    for (size_t i = 1; i < job->step_count; i++)
+        if (job->steps[i].history > 0)
+            argp_error(state,
+                       "--history for %s needs a single --device; with several, only the first "
+                       "kernel of a chain can have it",
+                       job->steps[i].label);
+}
+
+/* The step that an option at this place on the command line is for. */
+static struct step *current_step(struct parser *parser)
+{
+    size_t count = parser->job->step_count;
+    parser->tailored = true;
+    return count > 0 ? &parser->job->steps[count - 1] : &parser->whole;
+}
+
+static const char *path_or_standard(struct argp_state *state, const char *text)
+{
+    return strcmp(text, "-") == 0 ? NULL : command_path(state, text);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct parser *parser = state->input;
+    struct job *job = parser->job;
+
+    switch (key) {
+    case 'i':
+        if (job->input)
+            argp_error(state, "there can be only one --input; join several with cat");
+        job->input = path_or_standard(state, text);
+        break;
+    case 'o':
+        job->output = path_or_standard(state, text);
+        break;
+    case KEY_IN_ITEM:
+        if (parser->in_item > 0)
+            argp_error(state, "there can be only one --in-item; a later kernel reads items of the "
+                              "size that the one before it writes");
+        parser->in_item = parse_positive(state, "--in-item", text);
+        break;
+    case KEY_SKIP:
+        job->skip = parse_size(state, "--skip", text);
+        break;
+    case KEY_TAIL:
+        job->tail = parse_tail(state, text);
+        break;
+    case KEY_MAX_LATENCY:
+        job->max_latency = parse_latency(state, text);
+        break;
+    case KEY_OUT_ITEM:
+        current_step(parser)->out_item = parse_positive(state, "--out-item", text);
+        break;
+    case KEY_HISTORY:
+        current_step(parser)->history = parse_size(state, "--history", text);
+        break;
+    case KEY_ARG:
+        parser->tailored = true;
+        add_argument(state, job, text);
+        break;
+    case 'D':
+        job->defines[job->define_count++] = text;
+        break;
+    case 'd':
+        job->devices[job->device_count++] = text;
+        break;
+    case KEY_CORES:
+        job->cores = parse_cores(state, text);
+        break;
+    case KEY_CHUNK:
+        job->chunk = parse_positive(state, "--chunk", text);
+        break;
+    case KEY_DEPTH:
+        job->depth = parse_positive(state, "--depth", text);
+        break;
+    case KEY_STATS:
+        job->stats = true;
+        break;
+    case ARGP_KEY_ARG:
+        parser->interleaved = parser->tailored;
+        add_step(job, text);
+        break;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name a kernel file, as in 'ferry stream gain.c'");
+        break;
+    case ARGP_KEY_END:
+        settle_steps(state, parser);
+        if (job->device_count > 1)
+            refuse_carrying(state, job);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+void job_parse(struct job *job, int argc, char **argv)
+{
+    /* No list can be longer than the command line. */
+    size_t most = (size_t)argc;
+    *job = (struct job){.steps = command_need(calloc(most, sizeof *job->steps)),
+                        .arguments = command_need(calloc(most, sizeof *job->arguments)),
+                        .defines = command_need(calloc(most, sizeof *job->defines)),
+                        .devices = command_need(calloc(most, sizeof *job->devices)),
+                        .max_latency = NAN};
+
+    static const struct argp argp = {
+        .options = options, .parser = parse_option, .args_doc = "FILE.c[:NAME]...", .doc = help};
+    struct parser parser = {.job = job};
+    if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &parser) != 0)
+        exit(COMMAND_USAGE);
+    if (job->device_count == 0)
+        job->device_count = 1;
+}
+
+void job_free(struct job *job)
+{
+    for (size_t i = 0; i < job->step_count; i++)
+        free(job->steps[i].path);
+    free(job->steps);
+    free(job->arguments);
+    free(job->defines);
+    free(job->devices);
+}

@@ -1,0 +1,38 @@
+/* What the subcommands of `ferry` share: the version, exit codes, and how a failure is told. */
+#ifndef BENCH_COMMON_COMMAND_H
+#define BENCH_COMMON_COMMAND_H
+
+#include <ferry.h>
+
+/* Scripts rely on these numbers. argp_error() exits with COMMAND_USAGE. */
+enum command_exit {
+    COMMAND_OK = 0,
+    COMMAND_FAILED = 1, /* anything that has no code of its own */
+    COMMAND_USAGE = 2,
+    COMMAND_BUILD = 3,
+    COMMAND_IO = 4,
+    COMMAND_DEVICE_LOST = 5
+};
+
+/* The version of the library that is running, such as "1.2.3". */
+const char *command_version(void);
+
+/* Prints "ferry: " and the message as a line on stderr, and returns `code`. */
+int command_fail(enum command_exit code, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The exit code for the result of a library call. Unless that is FERRY_OK it prints
+ * ferry_error(), so call it before this thread calls the library again. */
+int command_report(ferry_status status);
+
+/* Returns a path of the command line. One that starts with "~/" is a usage error. */
+struct argp_state;
+const char *command_path(const struct argp_state *state, const char *path);
+
+/* Returns what an allocation gave. If that is NULL, it exits with a message. */
+void *command_need(void *memory) __attribute__((returns_nonnull));
+
+/* Flushes what a subcommand has printed on stdout. COMMAND_IO, with a message, if any is lost. */
+int command_flush(void);
+
+#endif

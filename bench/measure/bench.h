@@ -1,8 +1,0 @@
-/* `ferry bench` */
-#ifndef FERRY_BENCH_MEASURE_BENCH_H
-#define FERRY_BENCH_MEASURE_BENCH_H
-
-/* `argv[0]` names the subcommand. Returns an exit code, or exits with one. */
-int bench_main(int argc, char **argv);
-
-#endif

@@ -1,0 +1,13 @@
+/* Structs that begin with `struct_size`, which the caller may know in another version. */
+#ifndef POOL_BASE_VERSIONED_STRUCT_H
+#define POOL_BASE_VERSIONED_STRUCT_H
+
+#include "pool/base/base.h"
+
+/* Copies the caller's options, which may be NULL, into `ours`. Missing fields become zero. */
+ferry_status sized_read(void *ours, size_t size, const void *theirs);
+
+/* Fills the caller's struct from `ours`. Fields that this version does not know become zero. */
+ferry_status sized_write(void *theirs, const void *ours, size_t size);
+
+#endif

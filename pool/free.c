@@ -1,0 +1,219 @@
+#include "pool/free.h"
+
+#include "pool/backing/arena.h"
+#include "pool/base/error.h"
+#include "pool/pinned_index.h"
+#include "pool/redzone.h"
+
+#include <stdlib.h>
+
+#define CACHED_BUFFERS 16
+
+void pool_count(ferry_pool *pool, const struct buffer *buffer, bool held)
+{
+    size_t change = held ? buffer->bytes : -buffer->bytes;
+    pool->buffers += held ? 1 : UINT64_MAX;
+    pool->in_use += change;
+    pool->peak = max_size(pool->peak, pool->in_use);
+    pool->on_loan += buffer->holder == HELD_ON_LOAN ? change : 0;
+    if (pool->watch)
+        pool->watch(pool, pool->watcher);
+}
+
+static size_t bytes_in_pool(const struct buffer *buffer)
+{
+    return buffer->adopted ? 0 : buffer->bytes;
+}
+
+void pool_vacate(ferry_pool *pool, struct buffer *buffer)
+{
+    if (buffer->adopted)
+        free(buffer->start.region);
+    else if (buffer->extent)
+        extent_give(&pool->extents, buffer->extent);
+    else if (buffer->start.region)
+        arena_free(pool->arena, buffer->packed);
+    if (pool->guard) {
+        free(buffer->heap);
+        buffer->heap = NULL;
+        buffer->has_canaries = false;
+    }
+    buffer_record_give(buffer);
+}
+
+static struct buffer *uncache(ferry_pool *pool, struct buffer *buffer)
+{
+    TAILQ_REMOVE(&pool->cached, buffer, link);
+    pool->cached_count--;
+    return buffer;
+}
+
+void pool_shrink_cache(ferry_pool *pool, size_t count)
+{
+    while (pool->cached_count > count)
+        pool_vacate(pool, uncache(pool, TAILQ_LAST(&pool->cached, buffer_list)));
+}
+
+static void cache(ferry_pool *pool, struct buffer *buffer)
+{
+    if (pool->guard == GUARD_CANARIES && buffer->has_canaries) {
+        TAILQ_INSERT_TAIL(&pool->quarantine.arrived, buffer, link);
+        return;
+    }
+    if (pool->guard || buffer->adopted || buffer_is_worn_out(buffer)) {
+        pool_vacate(pool, buffer);
+        return;
+    }
+    TAILQ_INSERT_HEAD(&pool->cached, buffer, link);
+    pool->cached_count++;
+    pool_shrink_cache(pool, CACHED_BUFFERS);
+}
+
+/* Caches the buffer if its work has ended. */
+static bool retire(ferry_pool *pool, struct buffer *buffer)
+{
+    if (buffer_in_use(buffer))
+        return false;
+    TAILQ_REMOVE(&pool->retiring, buffer, link);
+    pool->retiring_bytes -= bytes_in_pool(buffer);
+    cache(pool, buffer);
+    return true;
+}
+
+void pool_retire_oldest(ferry_pool *pool)
+{
+    while (!TAILQ_EMPTY(&pool->retiring) && retire(pool, TAILQ_FIRST(&pool->retiring)))
+        continue;
+}
+
+static void stop_holding(ferry_pool *pool, struct buffer *buffer)
+{
+    TAILQ_REMOVE(&pool->held, buffer, link);
+    if (!buffer->adopted)
+        pool_count(pool, buffer, false);
+    if (buffer->holder == HELD_ON_LOAN || pool->waiting > 0)
+        pthread_cond_broadcast(&pool->changed);
+    buffer->freed_at = ++pool->frees;
+    if (buffer_in_use(buffer)) {
+        TAILQ_INSERT_TAIL(&pool->retiring, buffer, link);
+        pool->retiring_bytes += bytes_in_pool(buffer);
+    } else {
+        cache(pool, buffer);
+    }
+}
+
+void pool_clear_shelf(ferry_pool *pool)
+{
+    struct buffer *buffers[SHELF_BUFFERS];
+    size_t count = shelf_take_all(&pool->shelf, buffers);
+    for (size_t i = 0; i < count; i++)
+        stop_holding(pool, buffers[i]);
+}
+
+void pool_sweep(ferry_pool *pool)
+{
+    pool_clear_shelf(pool);
+    for (struct buffer *buffer = TAILQ_FIRST(&pool->retiring), *next; buffer; buffer = next) {
+        next = TAILQ_NEXT(buffer, link);
+        retire(pool, buffer);
+    }
+    pool_shrink_cache(pool, 0);
+}
+
+ferry_status pool_await_retiring(ferry_pool *pool, double timeout)
+{
+    ferry_status status = FERRY_OK;
+    for (size_t passed = 0;; passed++) {
+        struct buffer *buffer = TAILQ_FIRST(&pool->retiring);
+        for (size_t i = 0; buffer && i < passed; i++)
+            buffer = TAILQ_NEXT(buffer, link);
+        if (!buffer)
+            return status;
+        if (retire(pool, buffer)) /* or a caller would find it again, and never drop the lock */
+            return FERRY_OK;
+
+        ferry_signal use = buffer->uses[buffer->use_count - 1];
+        pthread_mutex_unlock(&pool->lock);
+        status = pool->runtime->await(use, timeout);
+        pthread_mutex_lock(&pool->lock);
+        if (status != FERRY_BUSY)
+            return FERRY_OK;
+    }
+}
+
+struct buffer *pool_take_cached(ferry_pool *pool, size_t bytes, size_t align)
+{
+    pool_retire_oldest(pool);
+    struct buffer *buffer;
+    TAILQ_FOREACH(buffer, &pool->cached, link)
+        if (buffer_fits(buffer, bytes, align))
+            return uncache(pool, buffer);
+    return NULL;
+}
+
+/* ---- Freeing, which takes the lock itself ---- */
+
+static void free_with_lock(ferry_pool *pool, struct buffer *buffer)
+{
+    pthread_mutex_lock(&pool->lock);
+    stop_holding(pool, buffer);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_free(struct buffer *buffer)
+{
+    pinned_remove(buffer);
+    atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
+    free_with_lock(buffer->pool, buffer);
+}
+
+/* Lets the guard know at once, which pool_free() cannot, as its callers hold other locks. */
+__attribute__((cold, noinline)) static void free_guarded(ferry_pool *pool, struct buffer *buffer)
+{
+    pinned_remove(buffer);
+    atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
+    if (buffer->heap && pool->free_after(buffer->heap, buffer->uses, buffer->use_count))
+        buffer->heap = NULL;
+    pthread_mutex_lock(&pool->lock);
+    stop_holding(pool, buffer);
+    pool_retire_oldest(pool);
+    quarantine_tend(pool, QUARANTINE_BYTES);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* A watcher is told of every change, a pinned buffer must be found by its address, and a label is
+ * changed only under the lock. So are uses forgotten, or each later free would test them all. */
+static bool may_shelve(const ferry_pool *pool, const struct buffer *buffer)
+{
+    if (pool->watch || pool->source->is_host || buffer->adopted || *buffer->label ||
+        buffer_is_worn_out(buffer) || buffer->use_count > COUNT_OF(buffer->first_uses))
+        return false;
+    for (uint32_t i = 0; i < buffer->use_count; i++)
+        if (!pool->runtime->ended(buffer->uses[i]))
+            return false;
+    return true;
+}
+
+ferry_status ferry_free(ferry_buffer handle)
+{
+    struct buffer *buffer;
+    ferry_status status = buffer_find(handle, &buffer);
+    if (status != FERRY_OK)
+        return status;
+    if (buffer->holder != HELD_BY_CALLER)
+        return fail(FERRY_INVALID, "the buffer belongs to a %s, which frees it",
+                    buffer->holder == HELD_BY_MAPPING ? "mapping" : "pipeline");
+    ferry_pool *pool = buffer->pool;
+    if (pool->guard) {
+        free_guarded(pool, buffer);
+        return FERRY_OK;
+    }
+    if (!may_shelve(pool, buffer)) {
+        pool_free(buffer);
+        return FERRY_OK;
+    }
+    atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
+    if (!shelf_put(&pool->shelf, buffer))
+        free_with_lock(pool, buffer);
+    return FERRY_OK;
+}

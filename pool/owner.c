@@ -1,0 +1,64 @@
+/* Labels, and the sum of a pool's buffers under each. */
+#include "pool/owner.h"
+
+#include "pool/base/error.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_NAMED 16
+
+void holder_set_label(struct buffer *buffer, const char *label)
+{
+    size_t length = label ? strnlen(label, LABEL_BYTES - 1) : 0;
+    while (length > 0 && (label[length] & 0xc0) == 0x80) /* not within a character of UTF-8 */
+        length--;
+    for (size_t i = 0; i < length; i++)
+        buffer->label[i] =
+            (char)((unsigned char)label[i] < ' ' || label[i] == 0x7f ? '?' : label[i]);
+    buffer->label[length] = '\0';
+}
+
+struct holder_name holder_name(const struct buffer *buffer)
+{
+    static const struct holder_name unlabelled[] = {
+        [HELD_BY_CALLER] = {"no label"},
+        [HELD_BY_PIPELINE] = {"a pipeline"},
+        [HELD_BY_MAPPING] = {"a mapping"},
+        [HELD_ON_LOAN] = {"a launch"},
+    };
+    struct holder_name name = unlabelled[buffer->holder];
+    if (*buffer->label)
+        snprintf(name.text, sizeof name.text, "\"%s\"", buffer->label);
+    return name;
+}
+
+static bool are_alike(const struct buffer *a, const struct buffer *b)
+{
+    return a->holder == b->holder && strcmp(a->label, b->label) == 0;
+}
+
+void holders_blame(const struct buffer_list *held)
+{
+    struct {
+        const struct buffer *first;
+        size_t bytes, count;
+    } groups[MAX_NAMED + 1] = {0}; /* the last is for all the rest */
+
+    const struct buffer *buffer;
+    TAILQ_FOREACH(buffer, held, link) {
+        if (buffer->adopted)
+            continue;
+        size_t i = 0;
+        while (i < MAX_NAMED && groups[i].first && !are_alike(groups[i].first, buffer))
+            i++;
+        groups[i].first = buffer;
+        groups[i].bytes += buffer->bytes;
+        groups[i].count++;
+    }
+    for (size_t i = 0; i < COUNT_OF(groups) && groups[i].first; i++)
+        error_set(FERRY_NO_MEMORY, "%s%s %s (%zu bytes in %zu)", ferry_error(),
+                  i == 0 ? "; holders:" : ",",
+                  i < MAX_NAMED ? holder_name(groups[i].first).text : "others", groups[i].bytes,
+                  groups[i].count);
+}

@@ -1,0 +1,59 @@
+/* One tree for the process: a device may be handed the pinned memory of another. */
+#include "pool/pinned_index.h"
+
+#include "pool/pool.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static RB_HEAD(pinned, buffer) tree;
+static atomic_size_t count;
+
+/* A buffer equals any other that starts inside it. */
+static int compare_starts(const struct buffer *key, const struct buffer *buffer)
+{
+    uintptr_t address = (uintptr_t)key->start.at, start = (uintptr_t)buffer->start.at;
+    return address < start ? -1 : address - start >= buffer->bytes;
+}
+
+TREE_FUNCTIONS(pinned, buffer, by_address, compare_starts)
+
+static bool is_pinned(const struct buffer *buffer)
+{
+    return buffer->pool->source->is_host && buffer->bytes > 0 && buffer->holder == HELD_BY_CALLER;
+}
+
+void pinned_add(struct buffer *buffer)
+{
+    if (!is_pinned(buffer))
+        return;
+    pthread_mutex_lock(&lock);
+    RB_INSERT(pinned, &tree, buffer);
+    count++;
+    pthread_mutex_unlock(&lock);
+}
+
+void pinned_remove(struct buffer *buffer)
+{
+    if (!is_pinned(buffer))
+        return;
+    pthread_mutex_lock(&lock);
+    RB_REMOVE(pinned, &tree, buffer);
+    count--;
+    pthread_mutex_unlock(&lock);
+}
+
+bool pinned_lock(void)
+{
+    return count > 0 && pthread_mutex_lock(&lock) == 0;
+}
+
+void pinned_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+struct buffer *pinned_find(const char *address)
+{
+    struct buffer key;
+    key.start.at = (char *)address;
+    return RB_FIND(pinned, &tree, &key);
+}

@@ -1,0 +1,67 @@
+# The `cuda` device. All that needs a driver runs against the stand-in; test_cuda and the
+# conformance suite also run on a real one, with FERRY_DEVICE=cuda.
+set(device ${PROJECT_SOURCE_DIR}/async/backend/cuda)
+add_executable(test_cuda_parts
+  symbols.c ../../support/sanitizers.c
+  ${device}/kernel_lookup.c ${device}/demangle.c ${device}/ptx.c)
+target_link_libraries(test_cuda_parts PRIVATE ferry_pool PkgConfig::CRITERION)
+add_test(NAME cuda/parts COMMAND test_cuda_parts)
+
+cmake_path(REPLACE_FILENAME STAND_IN_REAL_NVRTC stubs/libcuda.so OUTPUT_VARIABLE stub)
+add_executable(test_cuda_no_driver no_driver.c)
+target_link_libraries(test_cuda_no_driver PRIVATE ferry test_support ${CMAKE_DL_LIBS})
+target_compile_definitions(test_cuda_no_driver PRIVATE TEST_STUB_DRIVER="${stub}")
+add_test(NAME cuda/no_driver COMMAND test_cuda_no_driver)
+
+set(entries conformance/cuda cuda/any_driver cuda/calls)
+if(NOT FERRY_SANITIZE)
+  list(APPEND entries examples/cuda applications/cuda)
+endif()
+if(NOT TARGET stand_in_cuda)
+  foreach(entry IN LISTS entries)
+    add_test(NAME ${entry} COMMAND sh -c
+      "echo '[SKIP] ${entry}: the stand-in libcuda needs a CUDA toolkit and g++'; exit 77")
+    set_tests_properties(${entry} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+  return()
+endif()
+
+target_sources(test_cuda_parts PRIVATE declarations.c)
+target_include_directories(test_cuda_parts SYSTEM PRIVATE ${STAND_IN_HEADERS})
+
+add_executable(test_cuda files.c grids.c nvidia.c sharing.c)
+target_include_directories(test_cuda SYSTEM PRIVATE ${STAND_IN_HEADERS})
+target_link_libraries(test_cuda PRIVATE ferry test_support ${CMAKE_DL_LIBS})
+target_compile_definitions(test_cuda PRIVATE TEST_EXAMPLE_DIR="${PROJECT_SOURCE_DIR}/docs/examples")
+
+add_executable(test_cuda_calls calls.c machines.c nvidia.c)
+target_link_libraries(test_cuda_calls PRIVATE ferry test_support stand_in_cuda ${CMAKE_DL_LIBS})
+
+add_executable(tour_cuda ../../stress/api_walk/driven.c ../../stress/api_walk/driver_cuda.c)
+target_link_libraries(tour_cuda PRIVATE tour stand_in_cuda)
+add_dependencies(trials tour_cuda)
+
+# The sanitizers leave out the suites of CPU devices, and tests that are long for their size alone.
+# ThreadSanitizer keeps to those in which a stream's threads meet.
+if(FERRY_SANITIZE MATCHES thread)
+  add_test(NAME conformance/cuda COMMAND conformance --filter
+           "@(callbacks|failures|native|pins|pipeline_runs|queues|staging|with_host)/*")
+elseif(FERRY_SANITIZE)
+  set(left_out "@(cache|cores|cpu|loss)/*|pools/a_warm_pool*|structs/a_long_list*")
+  add_test(NAME conformance/cuda COMMAND conformance_in_turn
+           "!(${left_out}|launches/any_count*|${fresh})")
+  add_test(NAME conformance/fresh/cuda COMMAND conformance --filter "@(${fresh})")
+  list(APPEND entries conformance/fresh/cuda)
+else()
+  add_test(NAME conformance/cuda COMMAND conformance)
+endif()
+add_test(NAME cuda/any_driver COMMAND test_cuda)
+add_test(NAME cuda/calls COMMAND test_cuda_calls)
+if(examples/cuda IN_LIST entries)
+  add_test(NAME examples/cuda COMMAND test_examples)
+  add_test(NAME applications/cuda COMMAND test_applications ${application_results})
+endif()
+set_tests_properties(${entries} PROPERTIES ENVIRONMENT
+  "FERRY_DEVICE=cuda;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock_driver/lib")
+list(FILTER entries INCLUDE REGEX ^conformance)
+set_property(TEST ${entries} APPEND PROPERTY ENVIRONMENT STAND_IN_NO_LEAKS=1)

@@ -1,0 +1,283 @@
+/* What ferry asks of the driver, and when, as the stand-in counts it. */
+#if __has_include(<cuda.h>)
+#include "mock_driver/stand_in.h"
+#include "nvidia.h"
+#include "support/stream.h"
+
+#include <string.h>
+
+/* The device pins its staging in the background, and no test is to meet those calls. */
+static void set_up(void)
+{
+    fixture_set_up();
+    AWAIT(stand_in_count().registrations > 0);
+}
+
+SUITE_WITH(calls, set_up);
+
+static uint64_t issued(enum stand_in_work kind)
+{
+    return stand_in_count().issued[kind];
+}
+
+/* Zeroing a new buffer takes an upload, which has ended once its address has been told. */
+static ferry_buffer new_zeroed_buffer(size_t bytes)
+{
+    ferry_buffer buffer = new_buffer(ferry_device_pool(device), bytes);
+    buffer_info(buffer);
+    return buffer;
+}
+
+/* A copy that is staged has read the host's bytes by the time that the driver is given it. */
+static bool uploads_directly(uint8_t *host, size_t bytes)
+{
+    ferry_buffer buffer = new_zeroed_buffer(bytes);
+    uint8_t *back = scratch_zeros(bytes);
+    uint64_t before = issued(STAND_IN_UPLOADS);
+    memset(host, 1, bytes);
+    stand_in_hold(STAND_IN_UPLOADS);
+    OK(ferry_write(queue, buffer, 0, host, bytes, NULL));
+    AWAIT(issued(STAND_IN_UPLOADS) > before);
+    memset(host, 2, bytes);
+    stand_in_release(STAND_IN_UPLOADS);
+    OK(ferry_read(queue, back, buffer, 0, bytes, NULL));
+    OK(ferry_finish(queue));
+    ALL_WORDS((uint32_t *)back, bytes / 4, back[0] * 0x01010101U);
+    EQUAL(stand_in_count().pageable_bytes, 0);
+    return back[0] == 2;
+}
+
+Test(calls, pinned_memory_goes_directly_whoever_pinned_it)
+{
+    enum { BYTES = 4096 };
+    uint8_t *own = scratch_zeros(BYTES);
+    HOLDS(!uploads_directly(own, BYTES));
+    OK(ferry_pin(device, own, BYTES));
+    HOLDS(uploads_directly(own, BYTES));
+    HOLDS(uploads_directly(own + 100, BYTES - 200));
+    OK(ferry_unpin(device, own));
+    HOLDS(!uploads_directly(own, BYTES));
+
+    ferry_pool *pool;
+    OK(ferry_pool_create(device, SIZED(ferry_pool_options, .flags = FERRY_PINNED), &pool));
+    HOLDS(uploads_directly(buffer_info(new_buffer(pool, BYTES)).host_address, BYTES));
+
+    void *theirs;
+    enter_primary_context();
+    CU_OK(cuMemHostAlloc, &theirs, BYTES, 0);
+    HOLDS(uploads_directly(theirs, BYTES));
+    CU_OK(cuMemFreeHost, theirs);
+    leave_primary_context();
+}
+
+Test(calls, a_range_that_leaves_its_pinned_allocation_is_staged)
+{
+    const size_t part = 16 * KIB;
+    uint8_t *room = scratch_zeros(4 * part), *host = room + -(uintptr_t)room % part;
+    OK(ferry_pin(device, host, part));
+    HOLDS(!uploads_directly(host, part + 4));
+    OK(ferry_pin(device, host + part, part));
+    HOLDS(!uploads_directly(host, 2 * part));
+    HOLDS(uploads_directly(host + part, part));
+}
+
+Test(calls, much_pageable_memory_goes_round_the_ring_and_never_to_the_driver)
+{
+    const size_t bytes = 40 * MIB + 3;
+    uint8_t *noise = scratch_noise(bytes, 1), *back = scratch_zeros(bytes);
+    ferry_buffer buffer = new_zeroed_buffer(bytes);
+    uint64_t before = stand_in_count().pinned_bytes;
+    OK(ferry_write(queue, buffer, 0, noise, bytes, NULL));
+    OK(ferry_read(queue, back, buffer, 0, bytes, NULL));
+    OK(ferry_finish(queue));
+    SAME_BYTES(back, noise, bytes);
+    EQUAL(stand_in_count().pageable_bytes, 0);
+    EQUAL(stand_in_count().pinned_bytes - before, 2 * bytes);
+    AT_MOST(stand_in_count().pinned_memory, bytes);
+}
+
+Test(calls, unpinning_waits_for_another_devices_copy_of_the_range)
+{
+    ferry_device *other;
+    OK(ferry_open("cuda:1", NULL, &other));
+    uint32_t *host = scratch_words(1000, 9);
+    ferry_buffer buffer = new_zeroed_buffer(4000);
+    uint64_t before = issued(STAND_IN_UPLOADS);
+    OK(ferry_pin(other, host, 4000));
+    stand_in_hold(STAND_IN_UPLOADS);
+    OK(ferry_write(queue, buffer, 0, host, 4000, NULL));
+    AWAIT(issued(STAND_IN_UPLOADS) == before + 1);
+    stand_in_release(STAND_IN_UPLOADS);
+    OK(ferry_unpin(other, host));
+    EQUAL(stand_in_count().ended[STAND_IN_UPLOADS], before + 1);
+    EQUAL(word_at(buffer, 999), 9);
+    OK(ferry_close(other));
+}
+
+Test(calls, a_pipeline_has_three_streams_that_wait_for_each_other_on_the_gpu)
+{
+    enum { CHUNK = 1024, WORDS = 12 * CHUNK };
+    uint32_t *in = scratch_noise(WORDS * 4, 1), *out = scratch_words(WORDS, 0);
+    OK(ferry_pin(device, in, WORDS * 4));
+    OK(ferry_pin(device, out, WORDS * 4));
+    ferry_pipeline *pipeline =
+        triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = CHUNK, .depth = 3));
+
+    /* A kernel and a download reach the driver although nothing before them has ended. */
+    stand_in_hold(STAND_IN_UPLOADS);
+    ferry_signal done =
+        start_run(pipeline, ferry_from_memory(in, WORDS * 4), ferry_to_memory(out, WORDS * 4));
+    AWAIT(issued(STAND_IN_KERNELS) > 0 && issued(STAND_IN_DOWNLOADS) > 0);
+    HOLDS(stand_in_count().event_waits >= 2);
+    EQUAL(stand_in_count().ended[STAND_IN_KERNELS], 0);
+
+    /* Later chunks are uploaded while the first is still to be computed. */
+    stand_in_hold(STAND_IN_KERNELS);
+    stand_in_release(STAND_IN_UPLOADS);
+    AWAIT(stand_in_count().ended[STAND_IN_UPLOADS] >= 2);
+    stand_in_release(STAND_IN_KERNELS);
+    OK(ferry_wait(done, FERRY_FOREVER));
+    SAME_BYTES(out, tripled(in, WORDS), WORDS * 4);
+
+    struct stand_in_counters count = stand_in_count();
+    const uint64_t *used = count.streams_used;
+    EQUAL(used[STAND_IN_UPLOADS] & (used[STAND_IN_KERNELS] | used[STAND_IN_DOWNLOADS]), 0);
+    EQUAL(used[STAND_IN_KERNELS] & used[STAND_IN_DOWNLOADS], 0);
+    EQUAL(count.default_stream_work, 0);
+}
+
+Test(calls, a_long_wait_goes_to_sleep_in_the_driver)
+{
+    uint32_t word = 0;
+    ferry_buffer buffer = new_words(device, 1, 3);
+    stand_in_hold(STAND_IN_DOWNLOADS);
+    stand_in_hold_call("cuEventSynchronize");
+    OK(ferry_read(queue, &word, buffer, 0, sizeof word, NULL));
+    AWAIT(stand_in_count().held_calls > 0);
+    stand_in_release_call("cuEventSynchronize");
+    stand_in_release(STAND_IN_DOWNLOADS);
+    OK(ferry_finish(queue));
+    EQUAL(word, 3);
+}
+
+Test(calls, a_kernel_is_loaded_whole_before_its_first_launch_and_its_file_only_once)
+{
+    uint64_t modules = stand_in_calls("cuModuleLoadDataEx");
+    HOLDS(portable_kernel(device, "add") == portable_kernel(device, "add"));
+    portable_kernel(device, "fill");
+    EQUAL(stand_in_calls("cuModuleLoadDataEx") - modules, 1);
+    EQUAL(stand_in_calls("cuFuncLoad"), 2);
+}
+
+Test(calls, an_error_that_is_not_sticky_fails_only_its_work)
+{
+    ferry_buffer x = new_words(device, 1, 1);
+    const ferry_arg args[] = {ferry_at(x, 0), ferry_u32(1), ferry_u64(1)};
+    ferry_kernel *add = portable_kernel(device, "add");
+    stand_in_fail("cuLaunchKernel", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 0, 1);
+    OK(ferry_launch(queue, add, 1, args, COUNT(args), NULL));
+    GIVES(FERRY_INVALID, ferry_finish(queue));
+    ERROR_SAYS("CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES");
+    OK(ferry_queue_reset(queue));
+    OK(ferry_launch(queue, add, 1, args, COUNT(args), NULL));
+    EQUAL(word_at(x, 0), 2);
+
+    stand_in_fail("cuMemHostRegister", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    uint8_t *host = scratch_zeros(100);
+    GIVES(FERRY_NO_MEMORY, ferry_pin(device, host, 100));
+    OK(ferry_pin(device, host, 100));
+}
+
+Test(calls, zeroing_that_fails_fails_the_work_and_is_repeated_for_the_next)
+{
+    OK(ferry_free(new_words(device, 1, 7)));
+    uint32_t word = 1;
+    ferry_buffer x = new_buffer(ferry_device_pool(device), sizeof word);
+    stand_in_fail("cuMemcpyHtoDAsync", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    OK(ferry_read(queue, &word, x, 0, sizeof word, NULL));
+    GIVES(FERRY_NO_MEMORY, ferry_finish(queue));
+    EQUAL(word, 1);
+    OK(ferry_queue_reset(queue));
+    EQUAL(word_at(x, 0), 0);
+}
+
+Test(calls, a_sticky_error_ends_every_wait_and_the_device_closes)
+{
+    enum { WORDS = 4096 };
+    uint32_t *words = scratch_words(WORDS, 1), *out = scratch_words(WORDS, 0);
+    ferry_buffer x = new_words(device, WORDS, 1);
+    ferry_queue *reader = new_queue(device), *caller = new_queue(device);
+    ferry_pipeline *pipeline = triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = 256));
+    ferry_signal signals[4];
+    atomic_uint calls = 0;
+
+    stand_in_hold(STAND_IN_KERNELS);
+    OK(ferry_launch(queue, portable_kernel(device, "add"), 1,
+                    FERRY_ARGS(ferry_at(x, 0), ferry_u32(1), ferry_u64(1)), &signals[0]));
+    OK(ferry_after(reader, signals[0]));
+    OK(ferry_read(reader, scratch_words(WORDS, 0), x, 0, WORDS * 4, &signals[1]));
+    OK(ferry_after(caller, signals[1]));
+    OK(ferry_call(caller, count_call, &calls, &signals[2]));
+    signals[3] =
+        start_run(pipeline, ferry_from_memory(words, WORDS * 4), ferry_to_memory(out, WORDS * 4));
+    AWAIT(issued(STAND_IN_KERNELS) >= 2);
+
+    stand_in_lose(0, CUDA_ERROR_LAUNCH_TIMEOUT);
+    for (size_t i = 0; i < COUNT(signals); i++) {
+        GIVES(FERRY_DEVICE_LOST, ferry_wait(signals[i], FERRY_FOREVER));
+        ERROR_SAYS("CUDA_ERROR_LAUNCH_TIMEOUT");
+    }
+    EQUAL(calls, 0);
+    OK(ferry_free(x));
+    OK(close_device(device));
+    EQUAL(stand_in_count().contexts, 0);
+}
+
+Test(calls, work_whose_wait_fails_does_not_end_while_it_may_touch_host_memory)
+{
+    uint32_t *host = scratch_words(1000, 0);
+    ferry_buffer x = new_words(device, 1000, 7);
+    ferry_signal done;
+    OK(ferry_pin(device, host, 4000));
+    stand_in_hold(STAND_IN_DOWNLOADS);
+    stand_in_fail("cuEventQuery", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    OK(ferry_read(queue, host, x, 0, 4000, &done));
+    AWAIT(stand_in_calls("cuStreamSynchronize") > 0 || ferry_wait(done, 0) != FERRY_PENDING);
+    ferry_status meanwhile = ferry_wait(done, 0);
+    stand_in_release(STAND_IN_DOWNLOADS);
+    GIVES(FERRY_PENDING, meanwhile);
+    GIVES(FERRY_DEVICE_LOST, ferry_wait(done, FERRY_FOREVER));
+    ERROR_SAYS("CUDA_ERROR_OUT_OF_MEMORY");
+}
+
+Test(calls, a_sticky_error_of_the_applications_is_found_by_any_call)
+{
+    stand_in_lose(0, CUDA_ERROR_ASSERT);
+    ferry_kernel *kernel;
+    GIVES(FERRY_DEVICE_LOST, ferry_pin(device, scratch_zeros(100), 100));
+    GIVES(FERRY_DEVICE_LOST, ferry_kernel_build(device, "__global__ void k() {}", NULL, &kernel));
+    GIVES(FERRY_DEVICE_LOST, ferry_alloc(new_pool(0, 0), 100 * MIB, 0, &(ferry_buffer){0}));
+    ERROR_SAYS("CUDA_ERROR_ASSERT");
+    OK(close_device(device));
+}
+
+Test(calls, closing_gives_back_all_that_it_took_from_a_context_that_lives_on)
+{
+    enum { WORDS = 100000 };
+    uint32_t *in = scratch_words(WORDS, 1), *out = scratch_words(WORDS, 0);
+    OK(ferry_pin(device, in, WORDS * 4));
+    OK(run(triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = 9000)),
+           ferry_from_memory(in, WORDS * 4), ferry_to_memory(out, WORDS * 4)));
+    ALL_WORDS(out, WORDS, 4);
+    enter_primary_context();
+    OK(close_device(device));
+    struct stand_in_counters left = stand_in_count();
+    EQUAL(left.streams, 0);
+    EQUAL(left.events, 0);
+    EQUAL(left.modules, 0);
+    EQUAL(left.allocations, 0);
+    EQUAL(left.registrations, 0);
+    leave_primary_context();
+    EQUAL(stand_in_count().contexts, 0);
+}
+#endif

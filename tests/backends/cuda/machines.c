@@ -1,0 +1,215 @@
+/* Machines that lack something, or whose parts differ in age, as the stand-in plays them. */
+#if __has_include(<cuda.h>)
+#include "mock_driver/stand_in.h"
+#include "nvidia.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+BARE_SUITE(machines);
+
+#define STORING "__global__ void k(unsigned *out) { *out = __CUDA_ARCH__; }\n"
+
+static void open_with(const char *variable, const char *value)
+{
+    EQUAL(setenv(variable, value, 1), 0);
+    fixture_set_up();
+}
+
+static ferry_status open_status(const char *name)
+{
+    ferry_device *opened;
+    ferry_status status = ferry_open(name, NULL, &opened);
+    return status == FERRY_OK ? ferry_close(opened) : status;
+}
+
+static ferry_status note_gpu(const ferry_device_entry *entry, void *list)
+{
+    if (strncmp(entry->name, "cuda", 4) == 0)
+        *(char **)list = scratch_format("%s%s %s\n", *(char **)list, entry->name,
+                                        entry->missing ? entry->missing : entry->description);
+    return FERRY_OK;
+}
+
+Test(machines, each_gpu_is_listed_with_no_context_made_and_no_other_opens)
+{
+    char *list = "";
+    OK(ferry_device_list(note_gpu, &list));
+    cr_assert_str_eq(list, "cuda:0 Stand-in GPU 0, sm_86, 16384 MiB\n"
+                           "cuda:1 Stand-in GPU 1, sm_86, 16384 MiB\n");
+    EQUAL(stand_in_calls("cuDevicePrimaryCtxRetain"), 0);
+    OK(open_status("cuda:1"));
+    GIVES(FERRY_UNAVAILABLE, open_status("cuda:2"));
+    ERROR_SAYS("cuda:0 to cuda:1");
+    GIVES(FERRY_UNAVAILABLE, open_status("cuda:first"));
+}
+
+Test(machines, a_driver_with_no_gpu_says_so)
+{
+    EQUAL(setenv("STAND_IN_GPUS", "0", 1), 0);
+    GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
+    ERROR_SAYS("no GPU");
+}
+
+Test(machines, a_driver_that_does_not_start_gives_its_reason)
+{
+    stand_in_fail("cuInit", CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 0, 1);
+    GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
+    ERROR_SAYS("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH");
+}
+
+Test(machines, a_driver_that_lacks_a_function_is_too_old)
+{
+    stand_in_hide("cuFuncSetAttribute");
+    GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
+    ERROR_SAYS("cuFuncSetAttribute");
+}
+
+Test(machines, a_gpu_that_gives_no_context_is_unavailable_until_it_does)
+{
+    stand_in_fail("cuDevicePrimaryCtxRetain", CUDA_ERROR_DEVICE_UNAVAILABLE, 0, 1);
+    GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
+    ERROR_SAYS("CUDA_ERROR_DEVICE_UNAVAILABLE");
+    OK(open_status("cuda"));
+    EQUAL(stand_in_count().contexts, 0);
+}
+
+Test(machines, without_nvrtc_only_source_is_refused)
+{
+    open_with("FERRY_NVRTC", "/nowhere/libnvrtc.so");
+    ferry_kernel *kernel;
+    GIVES(FERRY_UNAVAILABLE, ferry_kernel_build(device, STORING, NULL, &kernel));
+    ERROR_SAYS("NVRTC");
+    ERROR_SAYS("/nowhere/libnvrtc.so");
+    EQUAL(result_of(queue, cuda_kernel("k.ptx", STORING, NULL)), 860);
+    EQUAL(result_of(queue, cuda_kernel("k.cubin", STORING, NULL)), 860);
+}
+
+Test(machines, a_driver_before_12_4_runs_all_but_binaries)
+{
+    stand_in_hide("cuFuncLoad");
+    stand_in_hide("cuFuncGetParamInfo");
+    fixture_set_up();
+    EQUAL(result_of(queue, cuda_kernel("k.cu", STORING, NULL)), 860);
+    ferry_kernel *kernel;
+    GIVES(FERRY_UNSUPPORTED,
+          ferry_kernel_load(device, cuda_file("k.cubin", STORING), "k", &kernel));
+    ERROR_SAYS("12.4");
+}
+
+Test(machines, an_nvrtc_of_a_later_major_version_than_the_driver_is_not_used)
+{
+    if (CUDA_VERSION < 13000)
+        cr_skip_test("this toolkit is no newer than the oldest driver that ferry takes");
+    open_with("STAND_IN_VERSION", "12020");
+    EQUAL(setenv("FERRY_NVRTC", scratch_format("libnvrtc.so.%d", CUDA_VERSION / 1000), 1), 0);
+    ferry_kernel *kernel;
+    GIVES(FERRY_UNAVAILABLE, ferry_kernel_build(device, STORING, NULL, &kernel));
+    ERROR_SAYS("too new");
+    GIVES(FERRY_UNSUPPORTED, ferry_kernel_load(device, cuda_file("k.ptx", STORING), "k", &kernel));
+    ERROR_SAYS("update the driver");
+}
+
+Test(machines, a_gpu_that_nvrtc_does_not_know_gets_ptx_for_the_nearest_before_it)
+{
+    open_with("STAND_IN_SM", "85");
+    EQUAL(result_of(queue, cuda_kernel("k.cu", STORING, NULL)), 800);
+}
+
+Test(machines, a_gpu_that_nvrtc_has_dropped_is_named)
+{
+    open_with("STAND_IN_SM", "35");
+    ferry_kernel *kernel;
+    GIVES(FERRY_UNAVAILABLE, ferry_kernel_build(device, STORING, NULL, &kernel));
+    ERROR_SAYS("sm_35");
+}
+
+Test(machines, a_binary_for_another_gpu_is_refused_with_this_ones_architecture)
+{
+    fixture_set_up();
+    const char *path = cuda_file("k.cubin", STORING);
+    stand_in_fail("cuModuleLoadDataEx", CUDA_ERROR_NO_BINARY_FOR_GPU, 0, 1);
+    GIVES(FERRY_UNSUPPORTED, ferry_kernel_load(device, path, "k", &(ferry_kernel *){NULL}));
+    ERROR_SAYS("sm_86");
+}
+
+Test(machines, with_no_compiler_for_ptx_in_the_driver_plain_copies_still_work)
+{
+    stand_in_fail("cuModuleLoadDataEx", CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 0, 1);
+    fixture_set_up();
+    ferry_buffer own = new_words(device, 1, 6), adopted;
+    EQUAL(word_at(own, 0), 6);
+    OK(ferry_adopt(device, buffer_info(own).device_address, 4, &adopted));
+    OK(ferry_write(queue, adopted, 0, "four", 4, NULL));
+    GIVES(FERRY_IO, ferry_finish(queue));
+    ERROR_SAYS("CUDA_ERROR_JIT_COMPILER_NOT_FOUND");
+}
+
+Test(machines, a_full_gpu_says_how_much_is_free)
+{
+    open_with("STAND_IN_MEMORY_MIB", "64");
+    CUdeviceptr taken;
+    ferry_buffer buffer;
+    enter_primary_context();
+    CU_OK(cuMemAlloc, &taken, 40 * MIB);
+    GIVES(FERRY_NO_MEMORY, ferry_alloc(ferry_device_pool(device), 32 * MIB, 0, &buffer));
+    ERROR_SAYS("are free");
+    CU_OK(cuMemFree, taken);
+    leave_primary_context();
+    OK(ferry_alloc(ferry_device_pool(device), 32 * MIB, 2 * MIB, &buffer));
+    EQUAL(buffer_info(buffer).device_address % (2 * MIB), 0);
+}
+
+Test(machines, rows_further_apart_than_the_2d_copy_allows_still_move)
+{
+    enum { ROWS = 5, BYTES = 100, HOST_PITCH = 300, PITCH = 5000 };
+    open_with("STAND_IN_MAX_PITCH", "4096");
+    uint8_t *from = scratch_noise(ROWS * HOST_PITCH, 1), *back = scratch_zeros(ROWS * BYTES);
+    OK(ferry_pin(device, from, ROWS * HOST_PITCH));
+    ferry_buffer buffer = new_buffer(ferry_device_pool(device), 2 * ROWS * PITCH);
+    ferry_box_side first = {ferry_at(buffer, 0), .row_stride = PITCH};
+    ferry_box_side second = {ferry_at(buffer, ROWS * PITCH), .row_stride = PITCH - 1};
+    const ferry_box boxes[] = {
+        {first, {ferry_in(from, ROWS * HOST_PITCH), .row_stride = HOST_PITCH}, BYTES, ROWS, 0},
+        {second, first, BYTES, ROWS, 0},
+        {{.array = ferry_out(back, ROWS * BYTES)}, second, BYTES, ROWS, 0},
+    };
+    for (size_t i = 0; i < COUNT(boxes); i++)
+        OK(ferry_copy_boxes(queue, &boxes[i], 1, NULL));
+    OK(ferry_finish(queue));
+    for (size_t row = 0; row < ROWS; row++)
+        SAME_BYTES(back + row * BYTES, from + row * HOST_PITCH, BYTES);
+}
+
+/* Gives the bytes of a plain copy and of a box that went straight from one GPU to the other. */
+static uint64_t copy_between_gpus(void)
+{
+    ferry_device *other;
+    OK(ferry_open("cuda:1", NULL, &other));
+    ferry_buffer here = new_words(device, 1000, 1), there = new_words(other, 1000, 2);
+    uint64_t before = stand_in_count().peer_bytes;
+    ferry_box box = {
+        {ferry_at(there, 0), .row_stride = 8}, {.array = ferry_at(here, 0)}, 4, 500, 0};
+    OK(ferry_copy_boxes(queue, &box, 1, NULL));
+    OK(ferry_copy(queue, here, 0, there, 0, 4000, NULL));
+    EQUAL(word_at(here, 998), 1);
+    EQUAL(word_at(here, 999), 2);
+    OK(ferry_close(other));
+    EQUAL(stand_in_count().bounced_bytes, 0);
+    return stand_in_count().peer_bytes - before;
+}
+
+Test(machines, gpus_that_reach_each_other_copy_directly_at_every_opening)
+{
+    fixture_set_up();
+    HOLDS(copy_between_gpus() >= 4000);
+    HOLDS(copy_between_gpus() >= 4000);
+    EQUAL(stand_in_calls("cuCtxEnablePeerAccess"), 2);
+}
+
+Test(machines, gpus_that_do_not_go_through_staging)
+{
+    open_with("STAND_IN_PEERS", "0");
+    EQUAL(copy_between_gpus(), 0);
+}
+#endif

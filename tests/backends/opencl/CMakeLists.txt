@@ -1,0 +1,53 @@
+# The `opencl` device, on PoCL with and without SVM and on Oclgrind.
+add_executable(opencl_tests
+  application.c cl_files.c native.c platforms.c portable.c support.c unsupported.c ../../support/shell.c)
+target_include_directories(opencl_tests SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+target_link_libraries(opencl_tests PRIVATE ferry test_support ${CMAKE_DL_LIBS})
+target_compile_definitions(opencl_tests PRIVATE
+  TEST_CL_FILE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl"
+  COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  COMMAND_KERNELS="/dev/null")
+add_dependencies(opencl_tests ferry_command)
+
+# `setup` is pocl, pocl-without-svm or oclgrind.
+function(add_opencl_test name setup program)
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  string(REGEX MATCH "^[a-z]+" implementation ${setup})
+  set(environment POCL_CACHE_DIR=${FERRY_TEST_POCL_CACHE})
+  if(setup MATCHES without-svm)
+    list(APPEND environment FERRY_OPENCL_SVM=0)
+  else()
+    list(APPEND environment FERRY_OPENCL_SVM=1)
+  endif()
+  if(FERRY_SANITIZE)
+    list(APPEND environment
+         "LSAN_OPTIONS=suppressions='${here}/leaks.txt':print_suppressions=0")
+  endif()
+  add_test(NAME ${name}/${setup} COMMAND ${here}/on ${implementation} $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(${name}/${setup} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+endfunction()
+
+if(NOT FERRY_SANITIZE)
+  foreach(setup pocl pocl-without-svm oclgrind)
+    add_opencl_test(opencl ${setup} opencl_tests)
+    add_opencl_test(examples ${setup} test_examples)
+  endforeach()
+  add_opencl_test(applications pocl test_applications ${application_results})
+  add_opencl_test(conformance pocl conformance_in_turn "!(${fresh}|${gibibytes})")
+  add_opencl_test(conformance oclgrind conformance_in_turn "!(${fresh})")
+  foreach(setup pocl oclgrind)
+    add_opencl_test(conformance/fresh ${setup} conformance --filter "@(${fresh})")
+  endforeach()
+  # Oclgrind has no SVM either, so only what depends on the kind of memory runs a third time.
+  add_opencl_test(conformance pocl-without-svm conformance_in_turn
+                  "@(arguments|boxes|fills|native|ranges|staging|stale_bytes|transfers)/*")
+  add_opencl_test(conformance/debug pocl conformance_in_turn
+                  "@(boxes|pipeline_chunks|ranges|rows|staging|stale_bytes|transfers)/*")
+  set_property(TEST conformance/debug/pocl APPEND PROPERTY ENVIRONMENT FERRY_DEBUG=1)
+elseif(FERRY_SANITIZE MATCHES address)
+  add_opencl_test(opencl pocl-without-svm opencl_tests
+                  --filter "@(cl_files|native|portable|unsupported)/*")
+else()
+  add_opencl_test(conformance pocl conformance --filter "@(queues|transfers)/*")
+endif()
