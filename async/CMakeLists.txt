@@ -23,7 +23,7 @@ add_library(ferry_async OBJECT
   pipeline/drain.c pipeline/endpoint.c pipeline/endpoint_io.c pipeline/feed.c pipeline/pipeline.c
   pipeline/run.c pipeline/shared.c pipeline/stage.c pipeline/staged_transfer.c pipeline/strategy.c
   pipeline/throttle.c pipeline/width.c
-  device/debug_pools.c device/name.c device/open.c device/pools.c
+  device/debug_pools.c device/name.c device/open.c device/pools.c device/restart.c
   backend/accelerator/accelerator.c backend/accelerator/copy.c backend/accelerator/issue.c
   backend/accelerator/staging.c backend/accelerator/stream.c
   backend/cpu/loops/dependence.c backend/cpu/loops/index_bits.c backend/cpu/loops/outline.c

@@ -1,7 +1,7 @@
 /* What the queues and a device's own code ask of one another while it is open. */
 #include "async/core/device.h"
 
-#include "async/device/pools.h"
+#include "async/core/scheduler.h"
 #include "async/os/cores.h"
 #include "async/os/vector_copy.h"
 #include "pool/base/error.h"
@@ -72,35 +72,6 @@ void device_regain(ferry_device *device)
     cause_drop(device->lost);
     device->lost = NULL;
     device_has_room(device);
-}
-
-static ferry_status restart(ferry_device *device)
-{
-    if (pool_has_adopted(device->pool))
-        return fail(FERRY_BUSY, "the memory of its adopted buffers has gone with the worker; free "
-                                "them, and wait for the work that names them");
-    ferry_status status = device->kind->restart(device);
-    if (status == FERRY_OK)
-        device_pools_resume_warming(device);
-    return status;
-}
-
-ferry_status ferry_device_restart(ferry_device *device)
-{
-    ferry_status status = check_given(device, "the device");
-    if (status != FERRY_OK)
-        return status;
-    if (!(device->memory.features & FERRY_ISOLATED))
-        return fail(FERRY_UNSUPPORTED, "%s has no worker to replace; close it and open it again",
-                    device->memory.name);
-    pthread_mutex_lock(&device->loading);
-    engine_lock();
-    bool lost = device->lost;
-    engine_unlock();
-    if (lost && (status = restart(device)) != FERRY_OK)
-        error_set(status, "cannot restart the device: %s", ferry_error());
-    pthread_mutex_unlock(&device->loading);
-    return status;
 }
 
 ferry_status device_find_buffer(ferry_device *device, ferry_buffer handle, struct buffer **buffer)

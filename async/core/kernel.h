@@ -18,7 +18,4 @@ struct ferry_kernel {
     SLIST_ENTRY(ferry_kernel) link;
 };
 
-/* Without the lock, once the device has closed. */
-void kernels_release(ferry_device *device);
-
 #endif

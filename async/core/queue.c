@@ -2,8 +2,9 @@
 #include "async/core/queue.h"
 
 #include "async/core/device.h"
+#include "async/core/profile_hooks.h"
+#include "async/core/scheduler.h"
 #include "async/core/wait.h"
-#include "async/profile/profiler.h"
 #include "pool/base/error.h"
 #include "pool/base/versioned_struct.h"
 

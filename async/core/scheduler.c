@@ -3,9 +3,11 @@
  * A device runs a queue's work in the order given, so launches are handed over without waiting
  * for earlier ones. Work on the host waits until all before it has ended.
  */
+#include "async/core/scheduler.h"
+
 #include "async/core/device.h"
 #include "async/core/host_copy.h"
-#include "async/profile/profiler.h"
+#include "async/core/profile_hooks.h"
 #include "pool/base/error.h"
 
 static _Thread_local struct work *current;

@@ -1,6 +1,7 @@
 /* Accepting work into a queue, and the calls whose work names no buffer. */
 #include "async/core/submission.h"
 
+#include "async/core/scheduler.h"
 #include "async/core/wait.h"
 #include "async/core/zero.h"
 #include "pool/base/error.h"

@@ -2,6 +2,7 @@
 #include "async/core/zero.h"
 
 #include "async/core/host_copy.h"
+#include "async/core/scheduler.h"
 #include "async/core/wait.h"
 
 #include <string.h>

@@ -5,6 +5,7 @@
 #include "async/core/wait.h"
 #include "async/device/pools.h"
 #include "async/mapping/map.h"
+#include "async/ops/kernel_load.h"
 #include "async/ops/pin.h"
 #include "async/os/cores.h"
 #include "async/os/vector_copy.h"

@@ -1,6 +1,7 @@
 /* Creating and destroying pools. Warming is work on a queue, so its end is a signal. */
 #include "async/device/pools.h"
 
+#include "async/core/scheduler.h"
 #include "async/core/submission.h"
 #include "async/core/wait.h"
 #include "async/device/debug.h"

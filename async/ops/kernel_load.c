@@ -1,9 +1,9 @@
 /* Loading and unloading kernels: what is the same for every device. */
-#include "async/core/kernel.h"
+#include "async/ops/kernel_load.h"
 
 #include "async/core/device.h"
 #include "async/core/wait.h"
-#include "async/device/debug.h"
+#include "async/ops/redzone_check.h"
 #include "async/os/system.h"
 #include "pool/base/error.h"
 #include "pool/base/versioned_struct.h"

@@ -4,7 +4,7 @@
 
 #include "async/core/device.h"
 #include "async/core/zero.h"
-#include "async/device/debug.h"
+#include "async/ops/redzone_check.h"
 #include "pool/base/error.h"
 
 ferry_status launch_blame(const struct launch *launch, size_t position, ferry_status status)

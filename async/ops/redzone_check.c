@@ -1,6 +1,6 @@
 /* A look at the canaries of all that a launch names, as a step of its queue. One before the kernel
  * keeps it from being blamed for what was done earlier. */
-#include "async/device/debug.h"
+#include "async/ops/redzone_check.h"
 
 #include "async/core/kernel.h"
 #include "pool/base/error.h"

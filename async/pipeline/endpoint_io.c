@@ -2,6 +2,7 @@
 #include "async/pipeline/endpoint_io.h"
 
 #include "async/core/host_copy.h"
+#include "async/core/scheduler.h"
 #include "async/os/system.h"
 #include "pool/base/error.h"
 

@@ -1,4 +1,5 @@
 /* A run as a whole: its start, its end and its figures. */
+#include "async/core/scheduler.h"
 #include "async/core/submission.h"
 #include "async/pipeline/pipeline.h"
 #include "pool/base/error.h"

@@ -9,11 +9,12 @@
  * width.c says how many slots are in use. When no whole chunk is left, the feed steps take over.
  */
 #include "async/core/host_copy.h"
+#include "async/core/profile_hooks.h"
+#include "async/core/scheduler.h"
 #include "async/core/submission.h"
 #include "async/os/system.h"
 #include "async/os/vector_copy.h"
 #include "async/pipeline/pipeline.h"
-#include "async/profile/profiler.h"
 #include "pool/base/error.h"
 
 /* A chunk's work that takes this long is slow, before width.c can learn so from its end. */

@@ -3,13 +3,8 @@
 #ifndef ASYNC_PROFILE_PROFILER_H
 #define ASYNC_PROFILE_PROFILER_H
 
-#include "async/core/command.h"
+#include "async/core/profile_hooks.h"
 #include "pool/pool.h"
-
-struct observer;
-
-/* What is kept of one queue. */
-struct track;
 
 /* Both without the lock. The opening leaves NULL if nothing is asked for. The close takes NULL,
  * prints the report if `device` is given, and is FERRY_IO if the trace could not be written. */
@@ -20,15 +15,5 @@ ferry_status observer_close(struct observer *observer, const ferry_device *devic
 bool observer_reports(const struct observer *observer);
 
 ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label);
-
-/* Both without the lock. The destruction takes NULL. */
-ferry_status track_create(struct observer *observer, const char *label, struct track **track);
-void track_destroy(struct track *track);
-
-/* The queue's oldest work has ended. */
-void track_work(struct track *track, const struct work *work, const struct cause *cause);
-
-/* A step has run, and will run again. */
-void track_pause(struct track *track, const struct work *work);
 
 #endif

@@ -1,6 +1,7 @@
 /* The way of work through a stream: pending, issued to the driver, and landed. */
 #include "async/backend/accelerator/stream.h"
 
+#include "async/core/scheduler.h"
 #include "pool/base/error.h"
 
 #include <stdlib.h>

@@ -6,6 +6,7 @@
 #include "async/backend/mpi/client/progress.h"
 #include "async/backend/mpi/client/rpc.h"
 #include "async/backend/mpi/framing.h"
+#include "async/core/scheduler.h"
 #include "pool/base/error.h"
 
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "async/backend/mpi/client/channel.h"
 #include "async/backend/mpi/client/client.h"
 #include "async/backend/mpi/kernel_file.h"
+#include "async/core/scheduler.h"
 #include "async/core/submission.h"
 #include "async/os/pages.h"
 #include "pool/base/error.h"

@@ -3,6 +3,7 @@
 #include "async/backend/mpi/server/channel.h"
 
 #include "async/backend/mpi/framing.h"
+#include "async/core/scheduler.h"
 #include "async/core/wait.h"
 
 #include <stdlib.h>

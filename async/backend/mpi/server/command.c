@@ -1,6 +1,7 @@
 /* From an order to work on a queue of the real device. */
 #include "async/backend/mpi/server/command.h"
 
+#include "async/core/scheduler.h"
 #include "async/core/submission.h"
 
 #include <stdlib.h>

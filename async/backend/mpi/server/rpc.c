@@ -3,6 +3,7 @@
 #include "async/backend/mpi/framing.h"
 #include "async/backend/mpi/kernel_file.h"
 #include "async/backend/mpi/server/server.h"
+#include "async/core/scheduler.h"
 #include "pool/base/error.h"
 
 #include <stdio.h>

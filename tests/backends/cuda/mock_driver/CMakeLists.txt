@@ -66,6 +66,7 @@ add_library(stand_in_cuda SHARED
   store.c stream.c)
 set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(stand_in_cuda INTERFACE ..)
+target_include_directories(stand_in_cuda INTERFACE ..)
 add_dependencies(stand_in_cuda stand-in-runner stand_in_nvrtc)
 
 foreach(library stand_in_cuda stand_in_nvrtc)
