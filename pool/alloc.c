@@ -12,7 +12,7 @@
 
 /* A loop that frees faster than its work ends would grow a pool to its limit. Past this many
  * retiring bytes it is held back instead, but only for a time: the work may be waiting for it. */
-#define RETIRING_PLENTY (64 * MIB)
+#define PENDING_FREE_PLENTY (64 * MIB)
 #define HOLD_BACK_STEPS 100
 
 /* A wait is for one signal, though any of many may free the bytes. So look around this often. */
@@ -20,28 +20,28 @@
 
 struct request {
     size_t bytes, align;
-    enum holder holder;
+    enum owner owner;
     const char *label; /* or NULL */
     double timeout;
     uint64_t deadline; /* of every wait for room; NEVER without a timeout */
     size_t span;       /* `bytes`, and those of their guard */
 };
 
-static bool place(ferry_pool *pool, struct buffer *buffer, size_t span, size_t align)
+static bool ref(ferry_pool *pool, struct buffer *buffer, size_t span, size_t align)
 {
     if (span == 0)
         return true;
     if (arena_packs(span, align)) {
         char *at = buffer->packed = arena_alloc(pool->arena, span, align);
         if (at) {
-            buffer->start = (struct place){extent_at(&pool->extents, at)->region, at};
+            buffer->start = (struct mem_ref){extent_at(&pool->extents, at)->region, at};
             return true;
         }
     }
     /* A small buffer may still fit here, where the arena's slab or size class did not. */
-    buffer->extent = extent_take(&pool->extents, round_up(span, pool->source->page), align);
+    buffer->extent = extent_take(&pool->extents, round_up(span, pool->provider->page), align);
     if (buffer->extent)
-        buffer->start = (struct place){buffer->extent->region, buffer->extent->start};
+        buffer->start = (struct mem_ref){buffer->extent->region, buffer->extent->start};
     return buffer->extent;
 }
 
@@ -51,11 +51,11 @@ static ferry_status refuse(ferry_pool *pool, size_t bytes)
     error_set(FERRY_NO_MEMORY,
               "cannot allocate %zu bytes on %s: %zu of %zu are in use, %zu are free and the "
               "largest free block is %zu; free a buffer or raise the pool's limit",
-              bytes, pool->source->name, pool->in_use, pool->limit, pool->limit - pool->in_use,
+              bytes, pool->provider->name, pool->in_use, pool->limit, pool->limit - pool->in_use,
               extents_largest_vacant(&pool->extents));
-    if (pool->retiring_bytes > 0)
+    if (pool->pending_free_bytes > 0)
         error_set(FERRY_NO_MEMORY, "%s; work that has not ended still names %zu freed bytes",
-                  ferry_error(), pool->retiring_bytes);
+                  ferry_error(), pool->pending_free_bytes);
     return FERRY_NO_MEMORY;
 }
 
@@ -64,18 +64,18 @@ static ferry_status refuse(ferry_pool *pool, size_t bytes)
 static bool waiting_may_help(ferry_pool *pool, const struct request *request, uint64_t began)
 {
     /* With canaries, the limit may be in the way although the pool could grow. */
-    if (pool->guard == GUARD_CANARIES && pool->on_loan > 0 &&
+    if (pool->check == CHECK_REDZONES && pool->scratch_bytes > 0 &&
         request->bytes > pool->limit - pool->in_use)
         return true;
     size_t bytes = request->span;
-    const struct buffer *oldest = TAILQ_FIRST(&pool->retiring);
+    const struct buffer *oldest = TAILQ_FIRST(&pool->pending_free);
     if (oldest && oldest->freed_at <= began)
         return true;
-    size_t passing = pool->retiring_bytes + pool->on_loan;
+    size_t passing = pool->pending_free_bytes + pool->scratch_bytes;
     if (passing >= bytes)
         return true;
     return passing > 0 && !pool_can_grow(pool, bytes) &&
-           (pool->in_use == pool->on_loan || pool_can_grow(pool, bytes - passing));
+           (pool->in_use == pool->scratch_bytes || pool_can_grow(pool, bytes - passing));
 }
 
 /* One step toward room for `bytes`, during which the lock may be dropped. */
@@ -84,11 +84,11 @@ static ferry_status make_room(ferry_pool *pool, const struct request *request, u
 {
     size_t bytes = request->bytes;
     bool has_time = !clock_has_reached(request->deadline);
-    if (step == 0 && !TAILQ_EMPTY(&pool->retiring))
-        return pool_await_retiring(pool, 0); /* it may have ended unseen */
+    if (step == 0 && !TAILQ_EMPTY(&pool->pending_free))
+        return pool_await_pending_free(pool, 0); /* it may have ended unseen */
     if (has_time && step <= HOLD_BACK_STEPS &&
-        pool->retiring_bytes >= max_size(RETIRING_PLENTY, bytes + bytes / 2) &&
-        pool_await_retiring(pool, WAIT_STEP) == FERRY_OK)
+        pool->pending_free_bytes >= max_size(PENDING_FREE_PLENTY, bytes + bytes / 2) &&
+        pool_await_pending_free(pool, WAIT_STEP) == FERRY_OK)
         return FERRY_OK;
 
     if (!pool->resizing) {
@@ -102,11 +102,11 @@ static ferry_status make_room(ferry_pool *pool, const struct request *request, u
             return FERRY_OK;
         }
         if (may_grow)
-            return may_wait ? pool_await_retiring(pool, WAIT_STEP) : status;
+            return may_wait ? pool_await_pending_free(pool, WAIT_STEP) : status;
         if (!may_wait)
             return refuse(pool, bytes);
-        if (!TAILQ_EMPTY(&pool->retiring))
-            return pool_await_retiring(pool, WAIT_STEP);
+        if (!TAILQ_EMPTY(&pool->pending_free))
+            return pool_await_pending_free(pool, WAIT_STEP);
     }
     /* For the resize, or a loan. */
     clock_wait(&pool->changed, &pool->lock, pool->resizing ? NEVER : request->deadline);
@@ -122,14 +122,14 @@ static ferry_status find_room(ferry_pool *pool, struct buffer *buffer,
         pool_shrink_cache(pool, 0); /* the best fit may be among them */
     for (unsigned step = 0;; step++) {
         if (step > 0)
-            pool_clear_shelf(pool); /* the lock was dropped */
-        if (bytes > pool->limit - (pool->in_use - pool->on_loan))
+            pool_clear_fast_cache(pool); /* the lock was dropped */
+        if (bytes > pool->limit - (pool->in_use - pool->scratch_bytes))
             return refuse(pool, bytes);
         if (bytes <= pool->limit - pool->in_use) {
-            if (place(pool, buffer, request->span, align))
+            if (ref(pool, buffer, request->span, align))
                 return FERRY_OK;
             pool_sweep(pool);
-            if (place(pool, buffer, request->span, align))
+            if (ref(pool, buffer, request->span, align))
                 return FERRY_OK;
         }
         ferry_status status = make_room(pool, request, step, began);
@@ -144,9 +144,9 @@ static ferry_status find_room(ferry_pool *pool, struct buffer *buffer,
 static size_t claim_clean_bytes(const ferry_pool *pool, const struct buffer *buffer)
 {
     struct region *region = buffer->start.region;
-    if (pool->guard && (buffer->has_canaries || (buffer->heap && tools_emulate_cpu())))
+    if (pool->check && (buffer->has_redzones || (buffer->heap && sanitizer_emulates_cpu())))
         return buffer->bytes;
-    if (pool->guard || !region || region->remote || pool->source->is_host)
+    if (pool->check || !region || region->remote || pool->provider->is_host)
         return 0;
     size_t end = (size_t)(buffer->start.at - region->base) + buffer->bytes, used = region->used;
     region->used = max_size(used, end);
@@ -161,11 +161,11 @@ static ferry_status take_fresh(ferry_pool *pool, const struct request *request,
         return FERRY_NO_MEMORY;
     buffer->pool = pool;
     buffer->bytes = request->bytes;
-    buffer->start = (struct place){0};
+    buffer->start = (struct mem_ref){0};
     buffer->extent = NULL;
     buffer->adopted = false;
     ferry_status status = find_room(pool, buffer, request);
-    if (status == FERRY_OK && pool->guard && !guard_attach(buffer, request->align))
+    if (status == FERRY_OK && pool->check && !redzone_attach(buffer, request->align))
         status = FERRY_NO_MEMORY;
     if (status == FERRY_OK) {
         buffer->clean_bytes = claim_clean_bytes(pool, buffer);
@@ -179,7 +179,7 @@ static ferry_status take_fresh(ferry_pool *pool, const struct request *request,
 static inline ferry_status take(ferry_pool *pool, const struct request *request,
                                 struct buffer **buffer)
 {
-    pool_clear_shelf(pool);
+    pool_clear_fast_cache(pool);
     *buffer = request->bytes <= pool->limit - pool->in_use
                   ? pool_take_cached(pool, request->bytes, request->align)
                   : NULL;
@@ -190,7 +190,7 @@ static inline ferry_status take(ferry_pool *pool, const struct request *request,
 __attribute__((cold, noinline)) static ferry_status
 take_patiently(ferry_pool *pool, const struct request *request, struct buffer **buffer)
 {
-    shelf_set_closed(&pool->shelf, true);
+    fast_cache_set_closed(&pool->fast_cache, true);
     pool->waiting++;
     ferry_status status;
     for (uint64_t frees = pool->frees; (status = take(pool, request, buffer)) == FERRY_NO_MEMORY;
@@ -206,34 +206,36 @@ take_patiently(ferry_pool *pool, const struct request *request, struct buffer **
         clock_wait(&pool->changed, &pool->lock, request->deadline);
     }
     pool->waiting--;
-    shelf_set_closed(&pool->shelf, false);
+    fast_cache_set_closed(&pool->fast_cache, false);
     return status;
 }
 
-static ferry_status check_request(const struct region_source *source, size_t bytes, size_t align)
+static ferry_status check_request(const struct memory_provider *provider, size_t bytes,
+                                  size_t align)
 {
     ferry_status status = check_alignment(align);
     if (status != FERRY_OK)
         return status;
-    if (align > source->max_align)
+    if (align > provider->max_align)
         return fail(FERRY_UNSUPPORTED, "cannot align to %zu bytes on %s, where the most is %zu",
-                    align, source->name, source->max_align);
-    if (bytes > source->max_buffer)
+                    align, provider->name, provider->max_align);
+    if (bytes > provider->max_buffer)
         return fail(FERRY_NO_MEMORY, "cannot allocate %zu bytes on %s, whose largest buffer is %zu",
-                    bytes, source->name, source->max_buffer);
+                    bytes, provider->name, provider->max_buffer);
     return FERRY_OK;
 }
 
 static ferry_status serve(ferry_pool *pool, struct request *request, struct buffer **result)
 {
-    ferry_status status = check_request(pool->source, request->bytes, request->align);
+    ferry_status status = check_request(pool->provider, request->bytes, request->align);
     if (status != FERRY_OK)
         return status;
     request->align = max_size(request->align, CACHE_LINE);
-    request->span = pool->guard ? guard_span(pool, request->bytes, request->align) : request->bytes;
+    request->span =
+        pool->check ? redzone_span(pool, request->bytes, request->align) : request->bytes;
 
     pthread_mutex_lock(&pool->lock);
-    if (pool->guard) {
+    if (pool->check) {
         pool_retire_oldest(pool);
         quarantine_tend(pool, QUARANTINE_BYTES);
     }
@@ -243,27 +245,26 @@ static ferry_status serve(ferry_pool *pool, struct request *request, struct buff
                  : take(pool, request, &buffer);
     if (status == FERRY_OK) {
         TAILQ_INSERT_TAIL(&pool->held, buffer, link);
-        buffer->holder = request->holder;
+        buffer->owner = request->owner;
         if (request->label || *buffer->label)
-            holder_set_label(buffer, request->label);
+            owner_set_label(buffer, request->label);
         pool_count(pool, buffer, true);
-        pinned_add(buffer);
+        pinned_index_add(buffer);
         buffer_issue(buffer);
         *result = buffer;
     } else if (status == FERRY_NO_MEMORY) {
-        holders_blame(&pool->held);
+        owners_add_to_error(&pool->held);
     }
     pthread_mutex_unlock(&pool->lock);
-    if (status == FERRY_OK && pool->guard)
-        guard_arm(buffer);
+    if (status == FERRY_OK && pool->check)
+        redzone_arm(buffer);
     return status;
 }
 
-ferry_status pool_alloc(ferry_pool *pool, size_t bytes, size_t align, enum holder holder,
+ferry_status pool_alloc(ferry_pool *pool, size_t bytes, size_t align, enum owner owner,
                         struct buffer **buffer)
 {
-    return serve(pool, &(struct request){bytes, align, .holder = holder, .deadline = NEVER},
-                 buffer);
+    return serve(pool, &(struct request){bytes, align, .owner = owner, .deadline = NEVER}, buffer);
 }
 
 ferry_status ferry_alloc(ferry_pool *pool, size_t bytes, size_t align, ferry_buffer *handle)
@@ -272,15 +273,15 @@ ferry_status ferry_alloc(ferry_pool *pool, size_t bytes, size_t align, ferry_buf
     if (status == FERRY_OK)
         status = check_given(handle, "the place for the buffer");
     if (status == FERRY_OK && align != 0)
-        status = check_request(pool->source, bytes, align);
+        status = check_request(pool->provider, bytes, align);
     if (status != FERRY_OK)
         return status;
 
-    struct buffer *buffer = shelf_take(&pool->shelf, bytes, max_size(align, CACHE_LINE));
+    struct buffer *buffer = fast_cache_take(&pool->fast_cache, bytes, max_size(align, CACHE_LINE));
     if (buffer)
         buffer_issue(buffer);
     else
-        status = pool_alloc(pool, bytes, align, HELD_BY_CALLER, &buffer);
+        status = pool_alloc(pool, bytes, align, OWNED_BY_CALLER, &buffer);
     if (status == FERRY_OK)
         handle->id = buffer->last_id;
     return status;
@@ -294,7 +295,7 @@ ferry_status ferry_alloc_with(ferry_pool *pool, size_t bytes, const ferry_alloc_
     if (status == FERRY_OK)
         status = check_given(handle, "the place for the buffer");
     if (status == FERRY_OK)
-        status = sized_read(&options, sizeof options, given);
+        status = versioned_struct_read(&options, sizeof options, given);
     if (status == FERRY_OK && isnan(options.timeout))
         status = fail(FERRY_INVALID, "the timeout is NaN");
     if (status != FERRY_OK)
@@ -302,7 +303,7 @@ ferry_status ferry_alloc_with(ferry_pool *pool, size_t bytes, const ferry_alloc_
     if (!options.label && options.timeout == 0)
         return ferry_alloc(pool, bytes, options.align, handle);
 
-    struct request request = {bytes,         options.align,   HELD_BY_CALLER,
+    struct request request = {bytes,         options.align,   OWNED_BY_CALLER,
                               options.label, options.timeout, .deadline = NEVER};
     if (options.timeout != 0)
         request.deadline = clock_after(clock_now(), fmax(options.timeout, 0));

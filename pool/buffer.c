@@ -115,18 +115,18 @@ ferry_status buffer_find(ferry_buffer handle, struct buffer **result)
     return FERRY_OK;
 }
 
-ferry_status buffer_place(const struct buffer *buffer, size_t offset, size_t bytes,
-                          struct place *place)
+ferry_status buffer_mem_ref(const struct buffer *buffer, size_t offset, size_t bytes,
+                            struct mem_ref *ref)
 {
     if (!range_fits(offset, bytes, buffer->bytes))
         return fail(FERRY_OUT_OF_RANGE,
                     "%zu bytes at offset %zu pass the end of a buffer of %zu bytes", bytes, offset,
                     buffer->bytes);
-    *place = buffer->start;
-    if (buffer->pool->source->is_host)
-        place->region = NULL;
+    *ref = buffer->start;
+    if (buffer->pool->provider->is_host)
+        ref->region = NULL;
     if (offset > 0)
-        place->at += offset;
+        ref->at += offset;
     return FERRY_OK;
 }
 
@@ -263,7 +263,7 @@ ferry_status ferry_buffer_describe(ferry_buffer handle, ferry_buffer_info *info)
     ferry_status status = buffer_find(handle, &buffer);
     if (status != FERRY_OK)
         return status;
-    uint64_t features = buffer->pool->source->features;
+    uint64_t features = buffer->pool->provider->features;
     if (buffer->adopted && buffer->start.region->remote)
         features &= ~(uint64_t)FERRY_HOST_VISIBLE;
     if (features & (FERRY_POINTERS | FERRY_HOST_VISIBLE) &&
@@ -271,8 +271,8 @@ ferry_status ferry_buffer_describe(ferry_buffer handle, ferry_buffer_info *info)
         return status;
     ferry_buffer_info ours = {
         .bytes = buffer->bytes,
-        .device_address = features & FERRY_POINTERS ? place_device_address(buffer->start) : 0,
+        .device_address = features & FERRY_POINTERS ? mem_ref_device_address(buffer->start) : 0,
         .host_address = features & FERRY_HOST_VISIBLE ? buffer->start.at : NULL,
     };
-    return sized_write(info, &ours, sizeof ours);
+    return versioned_struct_write(info, &ours, sizeof ours);
 }

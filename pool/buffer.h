@@ -5,11 +5,11 @@
 #include "pool/backing/region.h"
 #include "pool/base/tree.h"
 
-enum holder {
-    HELD_BY_CALLER, /* ferry_free() refuses all others */
-    HELD_BY_PIPELINE,
-    HELD_BY_MAPPING,
-    HELD_ON_LOAN /* will be freed at once, so an allocation may wait for it */
+enum owner {
+    OWNED_BY_CALLER, /* ferry_free() refuses all others */
+    OWNED_BY_PIPELINE,
+    OWNED_BY_MAPPING,
+    OWNED_AS_SCRATCH /* will be freed at once, so an allocation may wait for it */
 };
 
 #define LABEL_BYTES 48
@@ -17,7 +17,7 @@ enum holder {
 struct buffer {
     _Atomic uint64_t id; /* the handle that is valid now, or 0 */
     ferry_pool *pool;
-    struct place start; /* zero for a buffer of no bytes */
+    struct mem_ref start; /* zero for a buffer of no bytes */
     size_t bytes;
 
     /* Its first `stale_bytes` may be an earlier buffer's: see async/core/zero.h. */
@@ -30,15 +30,15 @@ struct buffer {
     uint32_t use_count, use_capacity; /* the latter is a power of two */
     ferry_signal first_uses[4];
 
-    enum holder holder;
+    enum owner owner;
     bool adopted;          /* it has a region of its own, which is not the pool's memory */
     struct extent *extent; /* NULL if its bytes are the arena's */
     char *packed;          /* and then where they are */
     uint64_t last_id;
     char label[LABEL_BYTES]; /* written under the pool's lock; printable */
     uint64_t freed_at;       /* by the pool's count of frees */
-    bool has_canaries;
-    void *heap; /* with GUARD_HEAP, what it starts at in place of the pool's bytes */
+    bool has_redzones;
+    void *heap; /* with CHECK_HEAP, what it starts at in place of the pool's bytes */
     TAILQ_ENTRY(buffer) link;
     RB_ENTRY(buffer) by_address; /* see pinned.h */
 };
@@ -73,8 +73,8 @@ static inline bool buffer_is_stale(const struct buffer *buffer)
 ferry_status buffer_find(ferry_buffer handle, struct buffer **buffer);
 
 /* FERRY_OUT_OF_RANGE unless the range lies within the buffer. Host memory has no region here. */
-ferry_status buffer_place(const struct buffer *buffer, size_t offset, size_t bytes,
-                          struct place *place);
+ferry_status buffer_mem_ref(const struct buffer *buffer, size_t offset, size_t bytes,
+                            struct mem_ref *ref);
 
 /* Noting a use takes two steps, so that the second cannot fail once work is accepted. */
 ferry_status buffer_expect_use(struct buffer *buffer, uint64_t timeline);

@@ -13,82 +13,84 @@
 #include <sched.h>
 #include <time.h>
 
-#define SHELF_BUFFERS 8
-#define SHELF_YIELDS 16
+#define FAST_CACHE_BUFFERS 8
+#define FAST_CACHE_YIELDS 16
 
 /* Zero is an empty one. */
-struct shelf {
+struct fast_cache {
     atomic_bool taken; /* for all below, and for a few instructions */
     unsigned closers;  /* while there are any, each free must take the pool's lock */
     size_t count;
-    struct buffer *buffers[SHELF_BUFFERS];
+    struct buffer *buffers[FAST_CACHE_BUFFERS];
 };
 
-static inline bool shelf_try_lock(struct shelf *shelf)
+static inline bool fast_cache_try_lock(struct fast_cache *fast_cache)
 {
-    /* Pairs with shelf_unlock(). */
-    return !atomic_exchange_explicit(&shelf->taken, true, memory_order_acquire);
+    /* Pairs with fast_cache_unlock(). */
+    return !atomic_exchange_explicit(&fast_cache->taken, true, memory_order_acquire);
 }
 
 /* It sleeps in the end, since a real-time thread yields to no holder of a lower priority. */
-static inline void shelf_lock(struct shelf *shelf)
+static inline void fast_cache_lock(struct fast_cache *fast_cache)
 {
-    for (unsigned tries = 0; !shelf_try_lock(shelf); tries++)
-        if (tries < SHELF_YIELDS)
+    for (unsigned tries = 0; !fast_cache_try_lock(fast_cache); tries++)
+        if (tries < FAST_CACHE_YIELDS)
             sched_yield();
         else
             nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
 }
 
-static inline void shelf_unlock(struct shelf *shelf)
+static inline void fast_cache_unlock(struct fast_cache *fast_cache)
 {
-    atomic_store_explicit(&shelf->taken, false, memory_order_release);
+    atomic_store_explicit(&fast_cache->taken, false, memory_order_release);
 }
 
 /* Nothing is put on it until each close has been matched by a reopening. */
-static inline void shelf_set_closed(struct shelf *shelf, bool closed)
+static inline void fast_cache_set_closed(struct fast_cache *fast_cache, bool closed)
 {
-    shelf_lock(shelf);
-    shelf->closers += closed ? 1 : UINT_MAX;
-    shelf_unlock(shelf);
+    fast_cache_lock(fast_cache);
+    fast_cache->closers += closed ? 1 : UINT_MAX;
+    fast_cache_unlock(fast_cache);
 }
 
 /* False if it is full or closed, or another thread is at it. */
-static inline bool shelf_put(struct shelf *shelf, struct buffer *buffer)
+static inline bool fast_cache_put(struct fast_cache *fast_cache, struct buffer *buffer)
 {
-    if (!shelf_try_lock(shelf))
+    if (!fast_cache_try_lock(fast_cache))
         return false;
-    bool room = shelf->count < SHELF_BUFFERS && shelf->closers == 0;
+    bool room = fast_cache->count < FAST_CACHE_BUFFERS && fast_cache->closers == 0;
     if (room)
-        shelf->buffers[shelf->count++] = buffer;
-    shelf_unlock(shelf);
+        fast_cache->buffers[fast_cache->count++] = buffer;
+    fast_cache_unlock(fast_cache);
     return room;
 }
 
 /* NULL if none fits, or another thread is at it. */
-static inline struct buffer *shelf_take(struct shelf *shelf, size_t bytes, size_t align)
+static inline struct buffer *fast_cache_take(struct fast_cache *fast_cache, size_t bytes,
+                                             size_t align)
 {
-    if (!shelf_try_lock(shelf))
+    if (!fast_cache_try_lock(fast_cache))
         return NULL;
     struct buffer *found = NULL;
-    for (size_t i = shelf->count; !found && i-- > 0;)
-        if (buffer_fits(shelf->buffers[i], bytes, align)) {
-            found = shelf->buffers[i];
-            shelf->buffers[i] = shelf->buffers[--shelf->count];
+    for (size_t i = fast_cache->count; !found && i-- > 0;)
+        if (buffer_fits(fast_cache->buffers[i], bytes, align)) {
+            found = fast_cache->buffers[i];
+            fast_cache->buffers[i] = fast_cache->buffers[--fast_cache->count];
         }
-    shelf_unlock(shelf);
+    fast_cache_unlock(fast_cache);
     return found;
 }
 
 /* Moves all to `buffers`, and returns how many. */
-static inline size_t shelf_take_all(struct shelf *shelf, struct buffer *buffers[SHELF_BUFFERS])
+static inline size_t fast_cache_take_all(struct fast_cache *fast_cache,
+                                         struct buffer *buffers[FAST_CACHE_BUFFERS])
 {
-    shelf_lock(shelf);
-    size_t count = shelf->count;
+    fast_cache_lock(fast_cache);
+    size_t count = fast_cache->count;
     for (size_t i = 0; i < count; i++)
-        buffers[i] = shelf->buffers[i];
-    shelf->count = 0;
-    shelf_unlock(shelf);
+        buffers[i] = fast_cache->buffers[i];
+    fast_cache->count = 0;
+    fast_cache_unlock(fast_cache);
     return count;
 }
 

@@ -15,7 +15,7 @@ void pool_count(ferry_pool *pool, const struct buffer *buffer, bool held)
     pool->buffers += held ? 1 : UINT64_MAX;
     pool->in_use += change;
     pool->peak = max_size(pool->peak, pool->in_use);
-    pool->on_loan += buffer->holder == HELD_ON_LOAN ? change : 0;
+    pool->scratch_bytes += buffer->owner == OWNED_AS_SCRATCH ? change : 0;
     if (pool->watch)
         pool->watch(pool, pool->watcher);
 }
@@ -33,10 +33,10 @@ void pool_vacate(ferry_pool *pool, struct buffer *buffer)
         extent_give(&pool->extents, buffer->extent);
     else if (buffer->start.region)
         arena_free(pool->arena, buffer->packed);
-    if (pool->guard) {
+    if (pool->check) {
         free(buffer->heap);
         buffer->heap = NULL;
-        buffer->has_canaries = false;
+        buffer->has_redzones = false;
     }
     buffer_record_give(buffer);
 }
@@ -56,11 +56,11 @@ void pool_shrink_cache(ferry_pool *pool, size_t count)
 
 static void cache(ferry_pool *pool, struct buffer *buffer)
 {
-    if (pool->guard == GUARD_CANARIES && buffer->has_canaries) {
+    if (pool->check == CHECK_REDZONES && buffer->has_redzones) {
         TAILQ_INSERT_TAIL(&pool->quarantine.arrived, buffer, link);
         return;
     }
-    if (pool->guard || buffer->adopted || buffer_is_worn_out(buffer)) {
+    if (pool->check || buffer->adopted || buffer_is_worn_out(buffer)) {
         pool_vacate(pool, buffer);
         return;
     }
@@ -74,15 +74,15 @@ static bool retire(ferry_pool *pool, struct buffer *buffer)
 {
     if (buffer_in_use(buffer))
         return false;
-    TAILQ_REMOVE(&pool->retiring, buffer, link);
-    pool->retiring_bytes -= bytes_in_pool(buffer);
+    TAILQ_REMOVE(&pool->pending_free, buffer, link);
+    pool->pending_free_bytes -= bytes_in_pool(buffer);
     cache(pool, buffer);
     return true;
 }
 
 void pool_retire_oldest(ferry_pool *pool)
 {
-    while (!TAILQ_EMPTY(&pool->retiring) && retire(pool, TAILQ_FIRST(&pool->retiring)))
+    while (!TAILQ_EMPTY(&pool->pending_free) && retire(pool, TAILQ_FIRST(&pool->pending_free)))
         continue;
 }
 
@@ -91,40 +91,40 @@ static void stop_holding(ferry_pool *pool, struct buffer *buffer)
     TAILQ_REMOVE(&pool->held, buffer, link);
     if (!buffer->adopted)
         pool_count(pool, buffer, false);
-    if (buffer->holder == HELD_ON_LOAN || pool->waiting > 0)
+    if (buffer->owner == OWNED_AS_SCRATCH || pool->waiting > 0)
         pthread_cond_broadcast(&pool->changed);
     buffer->freed_at = ++pool->frees;
     if (buffer_in_use(buffer)) {
-        TAILQ_INSERT_TAIL(&pool->retiring, buffer, link);
-        pool->retiring_bytes += bytes_in_pool(buffer);
+        TAILQ_INSERT_TAIL(&pool->pending_free, buffer, link);
+        pool->pending_free_bytes += bytes_in_pool(buffer);
     } else {
         cache(pool, buffer);
     }
 }
 
-void pool_clear_shelf(ferry_pool *pool)
+void pool_clear_fast_cache(ferry_pool *pool)
 {
-    struct buffer *buffers[SHELF_BUFFERS];
-    size_t count = shelf_take_all(&pool->shelf, buffers);
+    struct buffer *buffers[FAST_CACHE_BUFFERS];
+    size_t count = fast_cache_take_all(&pool->fast_cache, buffers);
     for (size_t i = 0; i < count; i++)
         stop_holding(pool, buffers[i]);
 }
 
 void pool_sweep(ferry_pool *pool)
 {
-    pool_clear_shelf(pool);
-    for (struct buffer *buffer = TAILQ_FIRST(&pool->retiring), *next; buffer; buffer = next) {
+    pool_clear_fast_cache(pool);
+    for (struct buffer *buffer = TAILQ_FIRST(&pool->pending_free), *next; buffer; buffer = next) {
         next = TAILQ_NEXT(buffer, link);
         retire(pool, buffer);
     }
     pool_shrink_cache(pool, 0);
 }
 
-ferry_status pool_await_retiring(ferry_pool *pool, double timeout)
+ferry_status pool_await_pending_free(ferry_pool *pool, double timeout)
 {
     ferry_status status = FERRY_OK;
     for (size_t passed = 0;; passed++) {
-        struct buffer *buffer = TAILQ_FIRST(&pool->retiring);
+        struct buffer *buffer = TAILQ_FIRST(&pool->pending_free);
         for (size_t i = 0; buffer && i < passed; i++)
             buffer = TAILQ_NEXT(buffer, link);
         if (!buffer)
@@ -162,7 +162,7 @@ static void free_with_lock(ferry_pool *pool, struct buffer *buffer)
 
 void pool_free(struct buffer *buffer)
 {
-    pinned_remove(buffer);
+    pinned_index_remove(buffer);
     atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
     free_with_lock(buffer->pool, buffer);
 }
@@ -170,7 +170,7 @@ void pool_free(struct buffer *buffer)
 /* Lets the guard know at once, which pool_free() cannot, as its callers hold other locks. */
 __attribute__((cold, noinline)) static void free_guarded(ferry_pool *pool, struct buffer *buffer)
 {
-    pinned_remove(buffer);
+    pinned_index_remove(buffer);
     atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
     if (buffer->heap && pool->free_after(buffer->heap, buffer->uses, buffer->use_count))
         buffer->heap = NULL;
@@ -185,7 +185,7 @@ __attribute__((cold, noinline)) static void free_guarded(ferry_pool *pool, struc
  * changed only under the lock. So are uses forgotten, or each later free would test them all. */
 static bool may_shelve(const ferry_pool *pool, const struct buffer *buffer)
 {
-    if (pool->watch || pool->source->is_host || buffer->adopted || *buffer->label ||
+    if (pool->watch || pool->provider->is_host || buffer->adopted || *buffer->label ||
         buffer_is_worn_out(buffer) || buffer->use_count > COUNT_OF(buffer->first_uses))
         return false;
     for (uint32_t i = 0; i < buffer->use_count; i++)
@@ -200,11 +200,11 @@ ferry_status ferry_free(ferry_buffer handle)
     ferry_status status = buffer_find(handle, &buffer);
     if (status != FERRY_OK)
         return status;
-    if (buffer->holder != HELD_BY_CALLER)
+    if (buffer->owner != OWNED_BY_CALLER)
         return fail(FERRY_INVALID, "the buffer belongs to a %s, which frees it",
-                    buffer->holder == HELD_BY_MAPPING ? "mapping" : "pipeline");
+                    buffer->owner == OWNED_BY_MAPPING ? "mapping" : "pipeline");
     ferry_pool *pool = buffer->pool;
-    if (pool->guard) {
+    if (pool->check) {
         free_guarded(pool, buffer);
         return FERRY_OK;
     }
@@ -213,7 +213,7 @@ ferry_status ferry_free(ferry_buffer handle)
         return FERRY_OK;
     }
     atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
-    if (!shelf_put(&pool->shelf, buffer))
+    if (!fast_cache_put(&pool->fast_cache, buffer))
         free_with_lock(pool, buffer);
     return FERRY_OK;
 }

@@ -8,14 +8,14 @@
 /* Counts a buffer as in use, or no longer. */
 void pool_count(ferry_pool *pool, const struct buffer *buffer, bool held);
 
-void pool_clear_shelf(ferry_pool *pool);
+void pool_clear_fast_cache(ferry_pool *pool);
 
 /* Caches the retiring buffers, up to the first whose work goes on. */
 void pool_retire_oldest(ferry_pool *pool);
 
 /* Retires the oldest buffer whose work does not wait for this thread, or drops the lock to wait
  * for it. */
-ferry_status pool_await_retiring(ferry_pool *pool, double timeout);
+ferry_status pool_await_pending_free(ferry_pool *pool, double timeout);
 
 /* NULL if none fits. */
 struct buffer *pool_take_cached(ferry_pool *pool, size_t bytes, size_t align);

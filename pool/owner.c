@@ -8,7 +8,7 @@
 
 #define MAX_NAMED 16
 
-void holder_set_label(struct buffer *buffer, const char *label)
+void owner_set_label(struct buffer *buffer, const char *label)
 {
     size_t length = label ? strnlen(label, LABEL_BYTES - 1) : 0;
     while (length > 0 && (label[length] & 0xc0) == 0x80) /* not within a character of UTF-8 */
@@ -19,15 +19,15 @@ void holder_set_label(struct buffer *buffer, const char *label)
     buffer->label[length] = '\0';
 }
 
-struct holder_name holder_name(const struct buffer *buffer)
+struct owner_name owner_name(const struct buffer *buffer)
 {
-    static const struct holder_name unlabelled[] = {
-        [HELD_BY_CALLER] = {"no label"},
-        [HELD_BY_PIPELINE] = {"a pipeline"},
-        [HELD_BY_MAPPING] = {"a mapping"},
-        [HELD_ON_LOAN] = {"a launch"},
+    static const struct owner_name unlabelled[] = {
+        [OWNED_BY_CALLER] = {"no label"},
+        [OWNED_BY_PIPELINE] = {"a pipeline"},
+        [OWNED_BY_MAPPING] = {"a mapping"},
+        [OWNED_AS_SCRATCH] = {"a launch"},
     };
-    struct holder_name name = unlabelled[buffer->holder];
+    struct owner_name name = unlabelled[buffer->owner];
     if (*buffer->label)
         snprintf(name.text, sizeof name.text, "\"%s\"", buffer->label);
     return name;
@@ -35,10 +35,10 @@ struct holder_name holder_name(const struct buffer *buffer)
 
 static bool are_alike(const struct buffer *a, const struct buffer *b)
 {
-    return a->holder == b->holder && strcmp(a->label, b->label) == 0;
+    return a->owner == b->owner && strcmp(a->label, b->label) == 0;
 }
 
-void holders_blame(const struct buffer_list *held)
+void owners_add_to_error(const struct buffer_list *held)
 {
     struct {
         const struct buffer *first;
@@ -59,6 +59,6 @@ void holders_blame(const struct buffer_list *held)
     for (size_t i = 0; i < COUNT_OF(groups) && groups[i].first; i++)
         error_set(FERRY_NO_MEMORY, "%s%s %s (%zu bytes in %zu)", ferry_error(),
                   i == 0 ? "; holders:" : ",",
-                  i < MAX_NAMED ? holder_name(groups[i].first).text : "others", groups[i].bytes,
+                  i < MAX_NAMED ? owner_name(groups[i].first).text : "others", groups[i].bytes,
                   groups[i].count);
 }

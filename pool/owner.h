@@ -5,16 +5,16 @@
 #include "pool/buffer.h"
 
 /* Under the pool's lock. `label` may be NULL. */
-void holder_set_label(struct buffer *buffer, const char *label);
+void owner_set_label(struct buffer *buffer, const char *label);
 
 /* The label in quotes, or else what the buffer is for. */
-struct holder_name {
+struct owner_name {
     char text[LABEL_BYTES + 2];
 };
 
-struct holder_name holder_name(const struct buffer *buffer);
+struct owner_name owner_name(const struct buffer *buffer);
 
 /* Under the pool's lock. Adds the holders to the thread's FERRY_NO_MEMORY. */
-void holders_blame(const struct buffer_list *held);
+void owners_add_to_error(const struct buffer_list *held);
 
 #endif

@@ -18,10 +18,10 @@ TREE_FUNCTIONS(pinned, buffer, by_address, compare_starts)
 
 static bool is_pinned(const struct buffer *buffer)
 {
-    return buffer->pool->source->is_host && buffer->bytes > 0 && buffer->holder == HELD_BY_CALLER;
+    return buffer->pool->provider->is_host && buffer->bytes > 0 && buffer->owner == OWNED_BY_CALLER;
 }
 
-void pinned_add(struct buffer *buffer)
+void pinned_index_add(struct buffer *buffer)
 {
     if (!is_pinned(buffer))
         return;
@@ -31,7 +31,7 @@ void pinned_add(struct buffer *buffer)
     pthread_mutex_unlock(&lock);
 }
 
-void pinned_remove(struct buffer *buffer)
+void pinned_index_remove(struct buffer *buffer)
 {
     if (!is_pinned(buffer))
         return;
@@ -41,17 +41,17 @@ void pinned_remove(struct buffer *buffer)
     pthread_mutex_unlock(&lock);
 }
 
-bool pinned_lock(void)
+bool pinned_index_lock(void)
 {
     return count > 0 && pthread_mutex_lock(&lock) == 0;
 }
 
-void pinned_unlock(void)
+void pinned_index_unlock(void)
 {
     pthread_mutex_unlock(&lock);
 }
 
-struct buffer *pinned_find(const char *address)
+struct buffer *pinned_index_find(const char *address)
 {
     struct buffer key;
     key.start.at = (char *)address;

@@ -6,14 +6,14 @@
 #include "pool/buffer.h"
 
 /* These take the lock themselves, and pass over other buffers. */
-void pinned_add(struct buffer *buffer);
-void pinned_remove(struct buffer *buffer);
+void pinned_index_add(struct buffer *buffer);
+void pinned_index_remove(struct buffer *buffer);
 
 /* Takes the lock, unless there are none, in which case it returns false. */
-bool pinned_lock(void);
-void pinned_unlock(void);
+bool pinned_index_lock(void);
+void pinned_index_unlock(void);
 
 /* The buffer that holds an address, or NULL. */
-struct buffer *pinned_find(const char *address);
+struct buffer *pinned_index_find(const char *address);
 
 #endif

@@ -9,25 +9,26 @@
 
 #include <stdlib.h>
 
-ferry_status pool_init(ferry_pool *pool, struct region_source *source,
+ferry_status pool_init(ferry_pool *pool, struct memory_provider *provider,
                        const struct pool_runtime *runtime, const ferry_pool_options *options)
 {
     if (options->limit > 0 && options->reserve > options->limit)
         return fail(FERRY_INVALID, "a reserve of %zu bytes is more than the pool's limit of %zu",
                     options->reserve, options->limit);
-    if (options->reserve > source->capacity)
+    if (options->reserve > provider->capacity)
         return fail(FERRY_NO_MEMORY, "cannot reserve %zu bytes on %s, which has %zu",
-                    options->reserve, source->name, source->capacity);
+                    options->reserve, provider->name, provider->capacity);
     *pool = (ferry_pool){
-        .source = source,
+        .provider = provider,
         .runtime = runtime,
-        .limit = options->limit > 0 ? min_size(options->limit, source->capacity) : source->capacity,
+        .limit =
+            options->limit > 0 ? min_size(options->limit, provider->capacity) : provider->capacity,
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .changed = PTHREAD_COND_INITIALIZER,
-        .reserve_due = round_up(options->reserve, source->page),
+        .reserve_due = round_up(options->reserve, provider->page),
     };
     TAILQ_INIT(&pool->held);
-    TAILQ_INIT(&pool->retiring);
+    TAILQ_INIT(&pool->pending_free);
     TAILQ_INIT(&pool->cached);
     TAILQ_INIT(&pool->quarantine.arrived);
     TAILQ_INIT(&pool->quarantine.resting);
@@ -46,11 +47,11 @@ ferry_status pool_adopt(ferry_pool *pool, uint64_t address, size_t bytes, struct
         return FERRY_NO_MEMORY;
     }
     *region = (struct region){bytes, (char *)address, address,
-                              .remote = pool->source->reach ? pool->source : NULL};
+                              .remote = pool->provider->copy_sync ? pool->provider : NULL};
     buffer->pool = pool;
     buffer->bytes = bytes;
-    buffer->start = (struct place){region, region->base};
-    buffer->holder = HELD_BY_CALLER;
+    buffer->start = (struct mem_ref){region, region->base};
+    buffer->owner = OWNED_BY_CALLER;
     buffer->adopted = true;
     buffer->clean_bytes = bytes;
 
@@ -69,7 +70,7 @@ bool pool_has_adopted(ferry_pool *pool)
     pthread_mutex_lock(&pool->lock);
     TAILQ_FOREACH(buffer, &pool->held, link)
         found |= buffer->adopted;
-    TAILQ_FOREACH(buffer, &pool->retiring, link)
+    TAILQ_FOREACH(buffer, &pool->pending_free, link)
         found |= buffer->adopted && buffer_in_use(buffer);
     pthread_mutex_unlock(&pool->lock);
     return found;
@@ -79,7 +80,7 @@ bool pool_any_use(ferry_pool *pool, bool (*test)(ferry_signal use))
 {
     bool found = false;
     pthread_mutex_lock(&pool->lock);
-    struct buffer_list *lists[] = {&pool->held, &pool->retiring};
+    struct buffer_list *lists[] = {&pool->held, &pool->pending_free};
     struct buffer *buffer;
     for (size_t list = 0; list < COUNT_OF(lists); list++)
         TAILQ_FOREACH(buffer, lists[list], link)
@@ -92,14 +93,14 @@ bool pool_any_use(ferry_pool *pool, bool (*test)(ferry_signal use))
 void pool_release(ferry_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    pool_clear_shelf(pool);
+    pool_clear_fast_cache(pool);
     pthread_mutex_unlock(&pool->lock);
     while (!TAILQ_EMPTY(&pool->held))
         pool_free(TAILQ_FIRST(&pool->held));
 
     pthread_mutex_lock(&pool->lock);
-    while (!TAILQ_EMPTY(&pool->retiring))
-        pool_await_retiring(pool, FERRY_FOREVER);
+    while (!TAILQ_EMPTY(&pool->pending_free))
+        pool_await_pending_free(pool, FERRY_FOREVER);
     pool_shrink_cache(pool, 0);
     quarantine_tend(pool, 0);
     arena_destroy(pool->arena);
@@ -115,9 +116,9 @@ void pool_release(ferry_pool *pool)
 static void lock_swept(ferry_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    pool_await_retiring(pool, 0);
+    pool_await_pending_free(pool, 0);
     pool_sweep(pool);
-    if (pool->guard)
+    if (pool->check)
         quarantine_tend(pool, 0);
 }
 
@@ -148,5 +149,5 @@ ferry_status ferry_pool_describe(ferry_pool *pool, ferry_pool_info *info)
             min_size(extents_largest_vacant(&pool->extents), pool->limit - pool->in_use),
     };
     pthread_mutex_unlock(&pool->lock);
-    return sized_write(info, &ours, sizeof ours);
+    return versioned_struct_write(info, &ours, sizeof ours);
 }

@@ -35,17 +35,17 @@ struct pool_runtime {
 };
 
 /* See guard.h. With either, no buffer is reused as it stands. */
-enum pool_guard {
-    GUARD_NONE,
-    GUARD_CANARIES,
+enum pool_check {
+    CHECK_NONE,
+    CHECK_REDZONES,
 
     /* Each buffer is a block of the heap, which a tool watches. It takes its bytes of the pool all
      * the same, so that limits and figures are as in any other run. */
-    GUARD_HEAP
+    CHECK_HEAP
 };
 
 struct ferry_pool {
-    struct region_source *source;
+    struct memory_provider *provider;
     const struct pool_runtime *runtime;
     size_t limit;
 
@@ -54,25 +54,25 @@ struct ferry_pool {
     void *watcher;
 
     /* Set before the first allocation, if at all. */
-    enum pool_guard guard;
+    enum pool_check check;
     bool debug; /* FERRY_DEBUG */
 
-    /* For GUARD_CANARIES: tells of damage that no call can be failed for. */
+    /* For CHECK_REDZONES: tells of damage that no call can be failed for. */
     void (*print)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-    /* For GUARD_HEAP: calls free() the moment that the last use ends. False if it cannot. */
+    /* For CHECK_HEAP: calls free() the moment that the last use ends. False if it cannot. */
     bool (*free_after)(void *heap, const ferry_signal *uses, size_t count);
 
-    struct shelf shelf;
+    struct fast_cache fast_cache;
 
     pthread_mutex_t lock;   /* for all below */
     pthread_cond_t changed; /* a resize or a loan has ended, or a free was awaited */
 
-    struct buffer_list held;     /* not yet freed, or on the shelf */
-    struct buffer_list retiring; /* freed, oldest first, but work may still name them */
-    struct buffer_list cached;   /* freed and ready for reuse, newest first */
+    struct buffer_list held;         /* not yet freed, or on the shelf */
+    struct buffer_list pending_free; /* freed, oldest first, but work may still name them */
+    struct buffer_list cached;       /* freed and ready for reuse, newest first */
     struct quarantine quarantine;
-    size_t in_use, peak, on_loan, retiring_bytes, cached_count;
+    size_t in_use, peak, scratch_bytes, pending_free_bytes, cached_count;
     uint64_t buffers, frees;
     unsigned waiting; /* threads that any free may satisfy; they have closed the shelf */
 
@@ -87,13 +87,13 @@ struct ferry_pool {
 };
 
 /* Obtains no memory yet: see pool_warm_step(). */
-ferry_status pool_init(ferry_pool *pool, struct region_source *source,
+ferry_status pool_init(ferry_pool *pool, struct memory_provider *provider,
                        const struct pool_runtime *runtime, const ferry_pool_options *options);
 
 /* Frees the buffers that are still held, waits for all work on them, and gives back all. */
 void pool_release(ferry_pool *pool);
 
-ferry_status pool_alloc(ferry_pool *pool, size_t bytes, size_t align, enum holder holder,
+ferry_status pool_alloc(ferry_pool *pool, size_t bytes, size_t align, enum owner owner,
                         struct buffer **buffer);
 
 /* A handle for `bytes` at a device address. The pool keeps track of it, but does not count it. */

@@ -6,7 +6,7 @@
 
 static size_t weight(const struct buffer *buffer)
 {
-    return buffer->bytes + 2 * GUARD_BYTES;
+    return buffer->bytes + 2 * REDZONE_BYTES;
 }
 
 static void treat(ferry_pool *pool, struct buffer_list *from, struct buffer *buffer,
@@ -27,12 +27,12 @@ void quarantine_tend(ferry_pool *pool, size_t keep)
 
     struct buffer *buffer;
     while ((buffer = TAILQ_FIRST(&self->arrived))) {
-        treat(pool, &self->arrived, buffer, guard_poison_freed);
+        treat(pool, &self->arrived, buffer, redzone_poison_freed);
         TAILQ_INSERT_TAIL(&self->resting, buffer, link);
         self->bytes += weight(buffer);
     }
     while ((buffer = TAILQ_FIRST(&self->resting)) && self->bytes - weight(buffer) >= keep) {
-        treat(pool, &self->resting, buffer, guard_check_freed);
+        treat(pool, &self->resting, buffer, redzone_check_freed);
         self->bytes -= weight(buffer);
         pool_vacate(pool, buffer);
     }

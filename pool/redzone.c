@@ -21,43 +21,43 @@ enum {
 /* Which keeps the buffer's alignment. */
 static size_t lead(size_t align)
 {
-    return max_size(align, GUARD_BYTES);
+    return max_size(align, REDZONE_BYTES);
 }
 
-size_t guard_span(const ferry_pool *pool, size_t bytes, size_t align)
+size_t redzone_span(const ferry_pool *pool, size_t bytes, size_t align)
 {
-    size_t span = lead(align) + bytes + GUARD_BYTES;
-    return pool->guard == GUARD_CANARIES && bytes > 0 && span <= pool->source->max_buffer ? span
-                                                                                          : bytes;
+    size_t span = lead(align) + bytes + REDZONE_BYTES;
+    return pool->check == CHECK_REDZONES && bytes > 0 && span <= pool->provider->max_buffer ? span
+                                                                                            : bytes;
 }
 
-bool guard_attach(struct buffer *buffer, size_t align)
+bool redzone_attach(struct buffer *buffer, size_t align)
 {
-    if (buffer->pool->guard == GUARD_HEAP && buffer->bytes > 0) {
+    if (buffer->pool->check == CHECK_HEAP && buffer->bytes > 0) {
         if (posix_memalign(&buffer->heap, align, buffer->bytes) != 0) {
             (void)fail_heap();
             return false;
         }
         buffer->start.at = buffer->heap;
-    } else if (guard_span(buffer->pool, buffer->bytes, align) > buffer->bytes) {
+    } else if (redzone_span(buffer->pool, buffer->bytes, align) > buffer->bytes) {
         buffer->start.at += lead(align);
-        buffer->has_canaries = true;
+        buffer->has_redzones = true;
     }
     return true;
 }
 
 /* ---- Runs of one byte, on any device ---- */
 
-static struct place place_at(const struct buffer *buffer, ptrdiff_t offset)
+static struct mem_ref place_at(const struct buffer *buffer, ptrdiff_t offset)
 {
-    return (struct place){buffer->start.region, buffer->start.at + offset};
+    return (struct mem_ref){buffer->start.region, buffer->start.at + offset};
 }
 
 static bool paint(const struct buffer *buffer, ptrdiff_t offset, size_t bytes, int value)
 {
-    struct place place = place_at(buffer, offset);
-    if (!place.region->remote) {
-        memset(place.at, value, bytes);
+    struct mem_ref ref = place_at(buffer, offset);
+    if (!ref.region->remote) {
+        memset(ref.at, value, bytes);
         return true;
     }
     char *block = malloc(min_size(bytes, BLOCK));
@@ -65,8 +65,8 @@ static bool paint(const struct buffer *buffer, ptrdiff_t offset, size_t bytes, i
     if (block)
         memset(block, value, min_size(bytes, BLOCK));
     for (size_t done = 0; painted && done < bytes; done += BLOCK)
-        painted = place_reach(place_after(place, done), block, min_size(bytes - done, BLOCK),
-                              true) == FERRY_OK;
+        painted = mem_ref_copy_sync(mem_ref_after(ref, done), block, min_size(bytes - done, BLOCK),
+                                    true) == FERRY_OK;
     free(block);
     return painted;
 }
@@ -91,14 +91,14 @@ static bool scan(const char *at, ptrdiff_t offset, size_t bytes, int value, bool
 static bool has_changed(const struct buffer *buffer, ptrdiff_t offset, size_t bytes, int value,
                         struct damage *damage)
 {
-    struct place place = place_at(buffer, offset);
-    if (!place.region->remote)
-        return scan(place.at, offset, bytes, value, false, damage);
+    struct mem_ref ref = place_at(buffer, offset);
+    if (!ref.region->remote)
+        return scan(ref.at, offset, bytes, value, false, damage);
     bool found = false;
     char *block = malloc(min_size(bytes, BLOCK));
     for (size_t done = 0, part; block && done < bytes; done += part) {
         part = min_size(bytes - done, BLOCK);
-        if (place_reach(place_after(place, done), block, part, false) != FERRY_OK)
+        if (mem_ref_copy_sync(mem_ref_after(ref, done), block, part, false) != FERRY_OK)
             break;
         found = scan(block, offset + (ptrdiff_t)done, part, value, found, damage);
     }
@@ -110,38 +110,39 @@ static bool has_changed(const struct buffer *buffer, ptrdiff_t offset, size_t by
 
 static void paint_canaries(struct buffer *buffer, size_t offset, size_t bytes)
 {
-    buffer->has_canaries = paint(buffer, (ptrdiff_t)(offset - GUARD_BYTES), GUARD_BYTES, CANARY) &&
-                           paint(buffer, (ptrdiff_t)(offset + bytes), GUARD_BYTES, CANARY);
+    buffer->has_redzones =
+        paint(buffer, (ptrdiff_t)(offset - REDZONE_BYTES), REDZONE_BYTES, CANARY) &&
+        paint(buffer, (ptrdiff_t)(offset + bytes), REDZONE_BYTES, CANARY);
 }
 
-void guard_arm(struct buffer *buffer)
+void redzone_arm(struct buffer *buffer)
 {
-    if (!buffer->has_canaries)
+    if (!buffer->has_redzones)
         return;
     paint(buffer, 0, buffer->bytes, FRESH);
     paint_canaries(buffer, 0, buffer->bytes);
 }
 
-void guard_fence(struct buffer *buffer, size_t offset, size_t bytes)
+void redzone_add_inner(struct buffer *buffer, size_t offset, size_t bytes)
 {
-    if (buffer->has_canaries) {
+    if (buffer->has_redzones) {
         paint_canaries(buffer, offset, bytes);
     } else if (buffer->heap) {
-        size_t before = min_size(offset, GUARD_BYTES), end = offset + bytes;
-        tools_forbid(buffer->start.at + offset - before, before);
-        tools_forbid(buffer->start.at + end, min_size(buffer->bytes - end, GUARD_BYTES));
+        size_t before = min_size(offset, REDZONE_BYTES), end = offset + bytes;
+        sanitizer_poison(buffer->start.at + offset - before, before);
+        sanitizer_poison(buffer->start.at + end, min_size(buffer->bytes - end, REDZONE_BYTES));
     }
 }
 
-bool guard_find_damage(const struct buffer *buffer, size_t offset, size_t bytes,
-                       struct damage *damage)
+bool redzone_find_damage(const struct buffer *buffer, size_t offset, size_t bytes,
+                         struct damage *damage)
 {
-    const ptrdiff_t sides[] = {(ptrdiff_t)(offset - GUARD_BYTES), (ptrdiff_t)(offset + bytes)};
+    const ptrdiff_t sides[] = {(ptrdiff_t)(offset - REDZONE_BYTES), (ptrdiff_t)(offset + bytes)};
     bool found = false;
-    for (size_t i = 0; buffer->has_canaries && i < COUNT_OF(sides); i++) {
-        if (!has_changed(buffer, sides[i], GUARD_BYTES, CANARY, damage))
+    for (size_t i = 0; buffer->has_redzones && i < COUNT_OF(sides); i++) {
+        if (!has_changed(buffer, sides[i], REDZONE_BYTES, CANARY, damage))
             continue;
-        paint(buffer, sides[i], GUARD_BYTES, CANARY);
+        paint(buffer, sides[i], REDZONE_BYTES, CANARY);
         damage->first -= (ptrdiff_t)offset;
         damage->last -= (ptrdiff_t)offset;
         found = true;
@@ -153,21 +154,21 @@ static void print_damage(const struct buffer *buffer, const char *how, struct da
 {
     buffer->pool->print(
         "ferry: a buffer of %zu bytes on %s (%s) was written %s, at bytes %td to %td\n",
-        buffer->bytes, buffer->pool->source->name, holder_name(buffer).text, how, damage.first,
+        buffer->bytes, buffer->pool->provider->name, owner_name(buffer).text, how, damage.first,
         damage.last);
 }
 
-void guard_poison_freed(struct buffer *buffer)
+void redzone_poison_freed(struct buffer *buffer)
 {
     struct damage damage;
-    if (guard_find_damage(buffer, 0, buffer->bytes, &damage))
+    if (redzone_find_damage(buffer, 0, buffer->bytes, &damage))
         print_damage(buffer, damage_side(damage), damage);
-    buffer->has_canaries = buffer->has_canaries && paint(buffer, 0, buffer->bytes, FREED);
+    buffer->has_redzones = buffer->has_redzones && paint(buffer, 0, buffer->bytes, FREED);
 }
 
-void guard_check_freed(struct buffer *buffer)
+void redzone_check_freed(struct buffer *buffer)
 {
     struct damage damage;
-    if (buffer->has_canaries && has_changed(buffer, 0, buffer->bytes, FREED, &damage))
+    if (buffer->has_redzones && has_changed(buffer, 0, buffer->bytes, FREED, &damage))
         print_damage(buffer, "after it was freed", damage);
 }

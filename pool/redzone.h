@@ -9,20 +9,20 @@
 #include "pool/buffer.h"
 
 /* The canary on each side of a buffer. */
-#define GUARD_BYTES ((size_t)256)
+#define REDZONE_BYTES ((size_t)256)
 
 /* How much of a pool a buffer takes with its guard. */
-size_t guard_span(const ferry_pool *pool, size_t bytes, size_t align);
+size_t redzone_span(const ferry_pool *pool, size_t bytes, size_t align);
 
 /* Moves the start of a buffer that has just been given that span. False, with the error set, if the
  * host is out of memory. */
-bool guard_attach(struct buffer *buffer, size_t align);
+bool redzone_attach(struct buffer *buffer, size_t align);
 
 /* Writes a new buffer's canaries and poison. If that fails, it goes without. */
-void guard_arm(struct buffer *buffer);
+void redzone_arm(struct buffer *buffer);
 
-/* Guards a range inside a buffer as if it were one. GUARD_BYTES on each side of it are unused. */
-void guard_fence(struct buffer *buffer, size_t offset, size_t bytes);
+/* Guards a range inside a buffer as if it were one. REDZONE_BYTES on each side of it are unused. */
+void redzone_add_inner(struct buffer *buffer, size_t offset, size_t bytes);
 
 /* As an offset from the start of what was guarded. */
 struct damage {
@@ -30,8 +30,8 @@ struct damage {
 };
 
 /* Whether a canary of a range has changed. It is mended, so that each fault is told once. */
-bool guard_find_damage(const struct buffer *buffer, size_t offset, size_t bytes,
-                       struct damage *damage);
+bool redzone_find_damage(const struct buffer *buffer, size_t offset, size_t bytes,
+                         struct damage *damage);
 
 static inline const char *damage_side(struct damage damage)
 {
@@ -40,7 +40,7 @@ static inline const char *damage_side(struct damage damage)
 
 /* For a freed buffer that no work names, and before its bytes are reused. Each prints what it
  * finds. */
-void guard_poison_freed(struct buffer *buffer);
-void guard_check_freed(struct buffer *buffer);
+void redzone_poison_freed(struct buffer *buffer);
+void redzone_check_freed(struct buffer *buffer);
 
 #endif

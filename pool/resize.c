@@ -33,12 +33,12 @@ static void resize_end(ferry_pool *pool)
 /* Canaries come on top of the limit, so that a program that just fits can be checked too. */
 static size_t room_to_limit(const ferry_pool *pool)
 {
-    size_t most = pool->guard == GUARD_CANARIES ? 2 * pool->limit + CANARY_ALLOWANCE : pool->limit;
-    return round_up(most, pool->source->page) - pool->reserved;
+    size_t most = pool->check == CHECK_REDZONES ? 2 * pool->limit + CANARY_ALLOWANCE : pool->limit;
+    return round_up(most, pool->provider->page) - pool->reserved;
 }
 
 struct warming {
-    struct region_source *source;
+    struct memory_provider *provider;
     struct region *region;
     _Atomic ferry_status status; /* the first failure, whose thread then writes `error` */
     char error[KIB];
@@ -49,22 +49,22 @@ static void warm_part(void *user, size_t offset, size_t bytes)
     struct warming *warming = user;
     ferry_status none = FERRY_OK, status = warming->status;
     if (status == FERRY_OK)
-        status = warming->source->warm(warming->source, warming->region, offset, bytes);
+        status = warming->provider->warm(warming->provider, warming->region, offset, bytes);
     if (status != FERRY_OK && atomic_compare_exchange_strong(&warming->status, &none, status))
         snprintf(warming->error, sizeof warming->error, "%s", ferry_error());
 }
 
 static ferry_status obtain(const ferry_pool *pool, struct region *region, bool warm)
 {
-    struct warming warming = {pool->source, region, .status = FERRY_OK};
-    ferry_status status = pool->source->obtain(pool->source, region);
+    struct warming warming = {pool->provider, region, .status = FERRY_OK};
+    ferry_status status = pool->provider->alloc(pool->provider, region);
     if (status != FERRY_OK || !warm)
         return status;
     pool->runtime->split(warm_part, &warming, region->bytes, GROWTH_SLICE);
     region->warmed = region->bytes;
     if (warming.status == FERRY_OK)
         return FERRY_OK;
-    pool->source->give_back(pool->source, region, 0, region->bytes);
+    pool->provider->free(pool->provider, region, 0, region->bytes);
     return fail(warming.status, "%s", warming.error);
 }
 
@@ -80,7 +80,7 @@ static ferry_status add_region(ferry_pool *pool, size_t bytes, bool warm)
     ferry_status status = obtain(pool, region, warm);
     pthread_mutex_lock(&pool->lock);
     if (status == FERRY_OK && !extents_add_region(&pool->extents, region)) {
-        pool->source->give_back(pool->source, region, 0, bytes);
+        pool->provider->free(pool->provider, region, 0, bytes);
         status = fail_heap();
     }
     if (status != FERRY_OK) {
@@ -94,7 +94,7 @@ static ferry_status add_region(ferry_pool *pool, size_t bytes, bool warm)
 
 static size_t largest_region(const ferry_pool *pool)
 {
-    return pool->source->max_buffer & ~(pool->source->page - 1);
+    return pool->provider->max_buffer & ~(pool->provider->page - 1);
 }
 
 static ferry_status add_reserve(ferry_pool *pool)
@@ -121,7 +121,7 @@ static ferry_status warm_a_slice(ferry_pool *pool, struct region *region)
     region->warmed += bytes;
     pool->warming++;
     pthread_mutex_unlock(&pool->lock);
-    ferry_status status = pool->source->warm(pool->source, region, offset, bytes);
+    ferry_status status = pool->provider->warm(pool->provider, region, offset, bytes);
     pthread_mutex_lock(&pool->lock);
     pool->warming--;
     pthread_cond_broadcast(&pool->changed);
@@ -151,7 +151,7 @@ ferry_status pool_warm_step(ferry_pool *pool, bool *more)
 
 static bool may_give_back(ferry_pool *pool, struct extent *vacant)
 {
-    if (!pool->source->shrinks)
+    if (!pool->provider->shrinks)
         return vacant->bytes == vacant->region->bytes;
     return vacant->bytes >= LEAST_HOLE || !extent_is_followed(&pool->extents, vacant);
 }
@@ -183,9 +183,9 @@ static void cut(ferry_pool *pool, struct extent *vacant, size_t bytes)
     bool passed_over = cold < offset && region->warmed == end;
 
     pthread_mutex_unlock(&pool->lock);
-    pool->source->give_back(pool->source, region, offset, bytes);
+    pool->provider->free(pool->provider, region, offset, bytes);
     if (passed_over)
-        pool->source->warm(pool->source, region, cold, offset - cold);
+        pool->provider->warm(pool->provider, region, cold, offset - cold);
     pthread_mutex_lock(&pool->lock);
     if (region->kept == 0) {
         TAILQ_REMOVE(&pool->regions, region, link);
@@ -200,7 +200,7 @@ static size_t give_back(ferry_pool *pool, size_t wanted)
     size_t given = 0;
     for (struct extent *vacant; given < wanted && (vacant = next_unused(pool, NULL));) {
         size_t bytes =
-            pool->source->shrinks ? min_size(vacant->bytes, wanted - given) : vacant->bytes;
+            pool->provider->shrinks ? min_size(vacant->bytes, wanted - given) : vacant->bytes;
         cut(pool, vacant, bytes);
         given += bytes;
     }
@@ -210,7 +210,7 @@ static size_t give_back(ferry_pool *pool, size_t wanted)
 void pool_shrink(ferry_pool *pool, size_t keep)
 {
     resize_begin(pool);
-    keep = round_up(min_size(keep, pool->limit), pool->source->page);
+    keep = round_up(min_size(keep, pool->limit), pool->provider->page);
     pool->reserve_due = min_size(pool->reserve_due, keep);
     /* Where only whole regions go back, what is to be kept of them is obtained anew. */
     if (pool->reserved > keep && give_back(pool, pool->reserved - keep) && pool->reserved < keep)
@@ -290,7 +290,7 @@ static ferry_status grow(ferry_pool *pool, size_t needed)
 ferry_status pool_grow(ferry_pool *pool, size_t bytes)
 {
     resize_begin(pool);
-    ferry_status status = grow(pool, round_up(bytes, pool->source->page));
+    ferry_status status = grow(pool, round_up(bytes, pool->provider->page));
     resize_end(pool);
     return status;
 }

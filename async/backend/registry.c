@@ -5,6 +5,6 @@
 #include "async/backend/opencl/opencl.h"
 #include "async/backend/process/process.h"
 
-const struct device_kind *const device_kinds[] = {
+const struct backend_ops *const backends[] = {
     &process_device, &host_device, &opencl_device, &cuda_device, &mpi_device, NULL,
 };

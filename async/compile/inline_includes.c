@@ -159,8 +159,8 @@ static ferry_status write_file(FILE *out, const struct file *file, const char *t
     return FERRY_OK;
 }
 
-ferry_status source_gather(const char *given, const struct source *source, const char *prelude,
-                           header_finder *find, char **text)
+ferry_status source_inline_includes(const char *given, const struct source *source,
+                                    const char *prelude, header_finder *find, char **text)
 {
     size_t size;
     *text = NULL;

@@ -10,7 +10,7 @@ typedef bool header_finder(const char *name, struct path *path);
 
 /* `given` is the source's file, or NULL. `prelude` comes first, and `find` may be NULL. free()
  * `*text`, even after a failure. */
-ferry_status source_gather(const char *given, const struct source *source, const char *prelude,
-                           header_finder *find, char **text);
+ferry_status source_inline_includes(const char *given, const struct source *source,
+                                    const char *prelude, header_finder *find, char **text);
 
 #endif

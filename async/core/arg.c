@@ -85,7 +85,7 @@ ferry_arg ferry_value(const void *host, size_t bytes)
 static ferry_arg range(const void *host, size_t bytes, uint8_t directions)
 {
     return seal((struct arg){ARG_RANGE, TYPE_POINTER, directions, .host = (char *)host,
-                             .bytes = bytes, .moved_bytes = bytes});
+                             .bytes = bytes, .copied_bytes = bytes});
 }
 
 ferry_arg ferry_in(const void *host, size_t bytes)
@@ -135,7 +135,7 @@ ferry_arg ferry_section(ferry_arg range, size_t offset, size_t bytes)
 {
     struct arg arg = *arg_open(&range);
     arg.offset = offset;
-    arg.moved_bytes = bytes;
+    arg.copied_bytes = bytes;
     return amend(&range, arg, arg.kind == ARG_RANGE, "ferry_section() takes a host range");
 }
 
@@ -187,9 +187,9 @@ ferry_status arg_check_range(const struct arg *arg)
     ferry_status status = check_host_range(arg->host, arg->bytes);
     if (status == FERRY_OK)
         status = check_alignment(arg->align);
-    if (status == FERRY_OK && !range_fits(arg->offset, arg->moved_bytes, arg->bytes))
+    if (status == FERRY_OK && !range_fits(arg->offset, arg->copied_bytes, arg->bytes))
         return fail(FERRY_OUT_OF_RANGE,
                     "a section of %zu bytes at offset %zu passes the end of the %zu bytes at %p",
-                    arg->moved_bytes, arg->offset, arg->bytes, (void *)arg->host);
+                    arg->copied_bytes, arg->offset, arg->bytes, (void *)arg->host);
     return status;
 }

@@ -36,7 +36,7 @@ struct __attribute__((may_alias)) arg {
         const char *mistake;
     };
     size_t bytes, align;
-    size_t offset, moved_bytes; /* the section of a range; `offset` is also that in a buffer */
+    size_t offset, copied_bytes; /* the section of a range; `offset` is also that in a buffer */
     union {
         const ferry_row *rows;
         const ferry_layout *layout;

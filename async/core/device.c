@@ -13,12 +13,12 @@ void device_use_cores(ferry_device *device, size_t cores)
     device->cores = cores == 0 || cores == FERRY_ALL_CORES ? cores_usable() : cores;
 }
 
-bool device_submit(ferry_device *device, struct work *work)
+bool device_submit(ferry_device *device, struct command *command)
 {
-    ferry_queue *queue = work->queue;
+    ferry_queue *queue = command->queue;
     if (queue->wants_device)
         return false;
-    if (device->kind->submit(device, work))
+    if (device->backend->submit(device, command))
         return true;
     queue->wants_device = true;
     TAILQ_INSERT_TAIL(&device->wanting, queue, wanting_link);
@@ -58,18 +58,18 @@ void device_has_room_for(ferry_queue *queue)
     engine_defer(&queue->advance);
 }
 
-void device_lose(ferry_device *device, struct cause *cause)
+void device_lose(ferry_device *device, struct failure *failure)
 {
-    cause_drop(device->lost); /* a restart's new worker may die too */
-    device->lost = cause_share(cause);
+    failure_release(device->lost); /* a restart's new worker may die too */
+    device->lost = failure_retain(failure);
     ferry_queue *queue;
     TAILQ_FOREACH(queue, &device->queues, link)
-        queue_fail(queue, cause);
+        queue_fail(queue, failure);
 }
 
 void device_regain(ferry_device *device)
 {
-    cause_drop(device->lost);
+    failure_release(device->lost);
     device->lost = NULL;
     device_has_room(device);
 }
@@ -121,5 +121,5 @@ ferry_status ferry_device_describe(ferry_device *device, ferry_device_info *info
         .copy_path = vector_copy_path(),
     };
     engine_unlock();
-    return sized_write(info, &ours, sizeof ours);
+    return versioned_struct_write(info, &ours, sizeof ours);
 }

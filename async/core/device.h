@@ -12,9 +12,9 @@ struct device_variant {
     char description[256];
 };
 
-/* A device's memory is a struct region_source, and it tells of finished work through a struct
+/* A device's memory is a struct memory_provider, and it tells of finished work through a struct
  * monitor. Neither asks that the host can touch the memory or runs the work. */
-struct device_kind {
+struct backend_ops {
     const char *name, *description;
     size_t size; /* of its struct, which begins with a ferry_device and starts as zeros */
 
@@ -58,21 +58,21 @@ struct device_kind {
     /* Releases what the device keeps for a queue, which is idle. May be NULL. */
     void (*forget)(ferry_device *device, ferry_queue *queue);
 
-    /* Whether it takes this move, which is otherwise the host's to do through `reach`. Called with
-     * the lock. NULL if it takes all, or is FERRY_HOST_VISIBLE. */
-    bool (*can_move)(ferry_device *device, const struct work *work);
+    /* Whether it takes this move, which is otherwise the host's to do through `copy_sync`. Called
+     * with the lock. NULL if it takes all, or is FERRY_HOST_VISIBLE. */
+    bool (*can_copy)(ferry_device *device, const struct command *command);
 
     /* Takes a launch, native work, or a move unless it is FERRY_HOST_VISIBLE, to run after what it
      * took from the same queue. It must not block: with no room it returns false, and later calls
-     * device_has_room(). It calls work_end() for all that it takes, even if it is lost. */
-    bool (*submit)(ferry_device *device, struct work *work);
+     * device_has_room(). It calls command_end() for all that it takes, even if it is lost. */
+    bool (*submit)(ferry_device *device, struct command *command);
 
     /* Skips what it can of a failed queue's work, and ends that with the queue's failure. */
     void (*withdraw)(ferry_device *device, ferry_queue *queue);
 
-    /* Has the device itself wait for `work->prior`, which it has taken, before what it takes next
-     * from this queue. False if it cannot yet: see queue_offer_to_followers(). May be NULL. */
-    bool (*follow)(ferry_device *device, struct work *work);
+    /* Has the device itself wait for `command->prior`, which it has taken, before what it takes
+     * next from this queue. False if it cannot yet: see queue_offer_to_followers(). May be NULL. */
+    bool (*follow)(ferry_device *device, struct command *command);
 };
 
 /* What a queue takes of the pinned pool to move much pageable memory. */
@@ -81,11 +81,11 @@ struct device_kind {
 #define DEFAULT_DEVICE "process"
 
 /* Ends with NULL. */
-extern const struct device_kind *const device_kinds[];
+extern const struct backend_ops *const backends[];
 
 struct ferry_device {
-    const struct device_kind *kind;
-    struct region_source memory, pinned;
+    const struct backend_ops *backend;
+    struct memory_provider memory, pinned;
     int64_t pid;
     size_t cores;         /* that share a FERRY_FOR; 0 unless it is a CPU device of this rank */
     bool cores_given;     /* by the user, and not by default */
@@ -93,10 +93,10 @@ struct ferry_device {
     ferry_pool *pool;
     ferry_pool *staging; /* pinned; NULL if the host can touch its memory */
     struct map *map;
-    struct observer *observer; /* or NULL */
+    struct profiler *profiler; /* or NULL */
 
     pthread_mutex_t pinning; /* for `pins` */
-    struct table pins;
+    struct range_table pins;
 
     pthread_mutex_t zeroing; /* for a buffer's stale bytes; taken before the engine's lock */
     ferry_queue *zero_queue; /* see zero.h; set under both locks, when it is first needed */
@@ -112,14 +112,15 @@ struct ferry_device {
     struct event released; /* a queue has been, or the last notice */
     struct timeline_list spare_timelines;
     TAILQ_HEAD(, device_pool) pools;
-    struct cause *lost;
+    struct failure *lost;
     uint64_t launches;
 
     _Atomic uint64_t bytes_to_device, bytes_to_host;
 };
 
 /* Needs no lock. `name` is as for ferry_open(); the kind's probe() has accepted the variant. */
-ferry_status device_find_kind(const char *name, const struct device_kind **kind, char variant[32]);
+ferry_status device_find_backend(const char *name, const struct backend_ops **backend,
+                                 char variant[32]);
 
 /* For a probe() and an open(): the number that a variant spells, with "" for 0, or else UINT_MAX.
  */
@@ -129,19 +130,19 @@ unsigned variant_index(const char *variant);
 void device_use_cores(ferry_device *device, size_t cores);
 
 /* The kind's submit(), tried again when there is room. */
-bool device_submit(ferry_device *device, struct work *work);
+bool device_submit(ferry_device *device, struct command *command);
 void device_has_room(ferry_device *device);
 void device_has_room_for(ferry_queue *queue); /* where each queue has room of its own */
 
 /* Fails every queue. The device no longer touches any memory. */
-void device_lose(ferry_device *device, struct cause *cause);
+void device_lose(ferry_device *device, struct failure *failure);
 
 /* Queues may forget their failure from now on. */
 void device_regain(ferry_device *device);
 
 static inline ferry_device *device_of(const struct buffer *buffer)
 {
-    return buffer->pool->source->owner;
+    return buffer->pool->provider->owner;
 }
 
 /* Needs no lock. FERRY_INVALID if the buffer is another device's. */

@@ -7,59 +7,60 @@
 #include <string.h>
 
 /* A caller acts on the first two, so they keep their status even with no room for a message. */
-static struct cause *cause_without_memory(ferry_status status)
+static struct failure *failure_without_memory(ferry_status status)
 {
-    static struct cause spares[] = {
+    static struct failure spares[] = {
         {FERRY_DEVICE_LOST, "the device is lost, and " OUT_OF_HEAP, .references = 1},
         {FERRY_CANCELLED, "the work was cancelled, and " OUT_OF_HEAP, .references = 1},
         {FERRY_NO_MEMORY, OUT_OF_HEAP, .references = 1},
     };
-    struct cause *spare = spares;
+    struct failure *spare = spares;
     while (spare->status != status && spare->status != FERRY_NO_MEMORY)
         spare++;
     spare->reported = false;
-    return cause_share(spare);
+    return failure_retain(spare);
 }
 
-struct cause *cause_new(ferry_status status, const char *message)
+struct failure *failure_new(ferry_status status, const char *message)
 {
     static uint64_t serial;
 
     size_t size = strlen(message) + 1;
-    struct cause *cause = malloc(sizeof *cause + size);
-    if (!cause)
-        return cause_without_memory(status);
-    *cause = (struct cause){status, memcpy(cause + 1, message, size), ++serial, .references = 1};
-    return cause;
+    struct failure *failure = malloc(sizeof *failure + size);
+    if (!failure)
+        return failure_without_memory(status);
+    *failure =
+        (struct failure){status, memcpy(failure + 1, message, size), ++serial, .references = 1};
+    return failure;
 }
 
-struct cause *cause_share(struct cause *cause)
+struct failure *failure_retain(struct failure *failure)
 {
-    if (cause)
-        cause->references++;
-    return cause;
+    if (failure)
+        failure->references++;
+    return failure;
 }
 
-void cause_drop(struct cause *cause)
+void failure_release(struct failure *failure)
 {
-    if (cause && --cause->references == 0)
-        free(cause);
+    if (failure && --failure->references == 0)
+        free(failure);
 }
 
-ferry_status cause_report(struct cause *cause)
+ferry_status failure_report(struct failure *failure)
 {
-    if (!cause)
+    if (!failure)
         return FERRY_OK;
-    cause->reported = true;
-    return fail(cause->status, "%s", cause->message);
+    failure->reported = true;
+    return fail(failure->status, "%s", failure->message);
 }
 
-static bool is_news(const struct cause *cause)
+static bool is_news(const struct failure *failure)
 {
-    return cause && !cause->reported && cause->status != FERRY_CANCELLED;
+    return failure && !failure->reported && failure->status != FERRY_CANCELLED;
 }
 
-struct cause *cause_first_unreported(struct cause *a, struct cause *b)
+struct failure *failure_first_unreported(struct failure *a, struct failure *b)
 {
     if (is_news(a) && (!is_news(b) || a->serial <= b->serial))
         return a;

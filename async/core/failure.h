@@ -4,7 +4,7 @@
 
 #include "pool/base/base.h"
 
-struct cause {
+struct failure {
     ferry_status status;
     const char *message;
     uint64_t serial; /* a later cause has a larger one */
@@ -13,16 +13,16 @@ struct cause {
 };
 
 /* Never NULL: if the host is out of memory, the cause says that instead. */
-struct cause *cause_new(ferry_status status, const char *message);
+struct failure *failure_new(ferry_status status, const char *message);
 
 /* These take NULL too. */
-struct cause *cause_share(struct cause *cause);
-void cause_drop(struct cause *cause);
+struct failure *failure_retain(struct failure *failure);
+void failure_release(struct failure *failure);
 
 /* Makes it the calling thread's error, and returns its status. */
-ferry_status cause_report(struct cause *cause);
+ferry_status failure_report(struct failure *failure);
 
 /* The earlier of the two, among those that are neither reported nor a cancellation. */
-struct cause *cause_first_unreported(struct cause *a, struct cause *b);
+struct failure *failure_first_unreported(struct failure *a, struct failure *b);
 
 #endif

@@ -15,7 +15,7 @@
 /* A trip to a device on another machine is worth a block of this size. */
 #define RELAY_BLOCK (2 * MIB)
 
-static ferry_status copy_between_remotes(struct place to, struct place from, size_t bytes)
+static ferry_status copy_between_remotes(struct mem_ref to, struct mem_ref from, size_t bytes)
 {
     char small[FILL_BLOCK];
     char *large = bytes > sizeof small ? malloc(min_size(bytes, RELAY_BLOCK)) : NULL;
@@ -23,33 +23,33 @@ static ferry_status copy_between_remotes(struct place to, struct place from, siz
     ferry_status status = FERRY_OK;
     for (size_t done = 0, part; status == FERRY_OK && done < bytes; done += part) {
         part = min_size(bytes - done, large ? RELAY_BLOCK : sizeof small);
-        status = place_reach(place_after(from, done), block, part, false);
+        status = mem_ref_copy_sync(mem_ref_after(from, done), block, part, false);
         if (status == FERRY_OK)
-            status = place_reach(place_after(to, done), block, part, true);
+            status = mem_ref_copy_sync(mem_ref_after(to, done), block, part, true);
     }
     free(large);
     return status;
 }
 
-static bool is_local(struct place to, struct place from)
+static bool is_local(struct mem_ref to, struct mem_ref from)
 {
-    return !place_is_remote(to) && !place_is_remote(from);
+    return !mem_ref_is_remote(to) && !mem_ref_is_remote(from);
 }
 
 /* The caller's memory may itself be a buffer's host address. */
-static bool overlap(struct place to, struct place from, size_t bytes)
+static bool overlap(struct mem_ref to, struct mem_ref from, size_t bytes)
 {
     return ranges_overlap((uintptr_t)to.at, bytes, (uintptr_t)from.at, bytes);
 }
 
-static ferry_status copy_on_this_thread(struct place to, struct place from, size_t bytes,
+static ferry_status copy_on_this_thread(struct mem_ref to, struct mem_ref from, size_t bytes,
                                         bool streaming)
 {
-    if (place_is_remote(to))
-        return place_is_remote(from) ? copy_between_remotes(to, from, bytes)
-                                     : place_reach(to, from.at, bytes, true);
-    if (place_is_remote(from))
-        return place_reach(from, to.at, bytes, false);
+    if (mem_ref_is_remote(to))
+        return mem_ref_is_remote(from) ? copy_between_remotes(to, from, bytes)
+                                       : mem_ref_copy_sync(to, from.at, bytes, true);
+    if (mem_ref_is_remote(from))
+        return mem_ref_copy_sync(from, to.at, bytes, false);
     if (overlap(to, from, bytes))
         memmove(to.at, from.at, bytes);
     else
@@ -71,8 +71,8 @@ static void copy_slice(void *user, size_t offset, size_t bytes)
     size_t y = row % box->rows, z = row / box->rows;
     for (size_t part; bytes > 0; bytes -= part, x = 0) {
         part = min_size(bytes, box->row_bytes - x);
-        copy_on_this_thread(place_after(side_row(&box->to, y, z), x),
-                            place_after(side_row(&box->from, y, z), x), part, shared->streaming);
+        copy_on_this_thread(mem_ref_after(side_row(&box->to, y, z), x),
+                            mem_ref_after(side_row(&box->from, y, z), x), part, shared->streaming);
         if (++y == box->rows)
             y = 0, z++;
     }
@@ -83,7 +83,7 @@ static ferry_status copy_box(const struct box *box, bool streaming)
     size_t bytes = box->row_bytes * box->rows * box->planes;
     if (bytes >= LEAST_SHARED && is_local(box->to.first, box->from.first) &&
         !overlap(box->to.first, box->from.first, box->row_bytes)) {
-        crew_split(copy_slice, &(struct shared_box){box, streaming}, bytes, SLICE);
+        parallel_for(copy_slice, &(struct shared_box){box, streaming}, bytes, SLICE);
         return FERRY_OK;
     }
     ferry_status status = FERRY_OK;
@@ -94,7 +94,7 @@ static ferry_status copy_box(const struct box *box, bool streaming)
     return status;
 }
 
-ferry_status copy_bytes(struct place to, struct place from, size_t bytes, bool streaming)
+ferry_status copy_bytes(struct mem_ref to, struct mem_ref from, size_t bytes, bool streaming)
 {
     if (bytes < LEAST_SHARED)
         return copy_on_this_thread(to, from, bytes, streaming);
@@ -111,7 +111,7 @@ void copy_zeros(char *to, size_t bytes)
     if (bytes < LEAST_SHARED)
         memset(to, 0, bytes);
     else
-        crew_split(zero_slice, to, bytes, SLICE);
+        parallel_for(zero_slice, to, bytes, SLICE);
 }
 
 size_t copy_pattern_block(const struct fill *fill, char block[FILL_BLOCK])
@@ -133,22 +133,22 @@ static ferry_status copy_pattern(const struct fill *fill, bool streaming)
     ferry_status status = copy_box(&box, streaming);
     if (status != FERRY_OK || rest == 0)
         return status;
-    box.to.first = place_after(fill->to, fill->bytes - rest);
+    box.to.first = mem_ref_after(fill->to, fill->bytes - rest);
     box.row_bytes = rest;
     box.rows = 1;
     return copy_box(&box, streaming);
 }
 
-ferry_status copy_work(const struct work *work)
+ferry_status copy_command(const struct command *command)
 {
-    bool streaming = is_beyond_caches(work->move.traffic.bytes);
-    if (work->move.shape == SHAPE_FILL)
-        return copy_pattern(work->payload, streaming);
-    const struct move *moves = work->payload;
-    const struct box *boxes = work->payload;
+    bool streaming = is_beyond_caches(command->copy.traffic.bytes);
+    if (command->copy.shape == SHAPE_FILL)
+        return copy_pattern(command->payload, streaming);
+    const struct copy *moves = command->payload;
+    const struct box *boxes = command->payload;
     ferry_status status = FERRY_OK;
-    for (size_t i = 0; status == FERRY_OK && i < work->count; i++)
-        status = work->move.shape == SHAPE_BOX
+    for (size_t i = 0; status == FERRY_OK && i < command->count; i++)
+        status = command->copy.shape == SHAPE_BOX
                      ? copy_box(&boxes[i], streaming)
                      : copy_bytes(moves[i].to, moves[i].from, moves[i].bytes, streaming);
     return status;

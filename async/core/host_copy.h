@@ -6,7 +6,7 @@
 #include "async/core/command.h"
 
 /* A copy this small costs less than handing it to another thread, so it is done on the spot. */
-#define TINY_MOVE (16 * KIB)
+#define TINY_COPY (16 * KIB)
 
 /* Whether a destination of this size will have left the caches before anyone reads it, so that
  * all its parts are best written with streaming stores. */
@@ -17,10 +17,10 @@ static inline bool is_beyond_caches(uint64_t bytes)
 
 /* A large copy is shared among threads, as one fills neither memory's bus nor a device's link. The
  * two sides may overlap. It can fail only if one of them is remote. */
-ferry_status copy_bytes(struct place to, struct place from, size_t bytes, bool streaming);
+ferry_status copy_bytes(struct mem_ref to, struct mem_ref from, size_t bytes, bool streaming);
 
-/* Does a WORK_MOVE in that way. */
-ferry_status copy_work(const struct work *work);
+/* Does a COMMAND_COPY in that way. */
+ferry_status copy_command(const struct command *command);
 
 /* A large range is shared among threads too. */
 void copy_zeros(char *to, size_t bytes);

@@ -56,8 +56,8 @@ static ferry_status check_callback(void (*callback)(ferry_status status, void *u
 /* Drops the lock, and calls the user. */
 static void tell(struct notice *notice)
 {
-    ferry_status status = cause_report(notice->waiter.cause);
-    cause_drop(notice->waiter.cause);
+    ferry_status status = failure_report(notice->waiter.failure);
+    failure_release(notice->waiter.failure);
     engine_unlock();
     notice->callback(status, notice->user);
 }
@@ -73,7 +73,7 @@ ferry_status notices_check_wait(const ferry_device *device)
     return FERRY_OK;
 }
 
-static void tell_on_crew(struct job *job)
+static void tell_on_thread_pool(struct job *job)
 {
     struct notice *notice = CONTAINER_OF(job, struct notice, job);
     ferry_device *device = notice->device;
@@ -90,7 +90,7 @@ static void post(struct waiter *waiter)
 {
     struct notice *notice = notice_of(waiter);
     if (notice->device)
-        crew_post(&notice->job);
+        thread_pool_submit(&notice->job);
 }
 
 ferry_status ferry_notify(ferry_signal signal, void (*callback)(ferry_status status, void *user),
@@ -102,7 +102,7 @@ ferry_status ferry_notify(ferry_signal signal, void (*callback)(ferry_status sta
         return status;
     notice->callback = callback;
     notice->user = user;
-    notice->job = (struct job){tell_on_crew, .kind = JOB_CALLBACK};
+    notice->job = (struct job){tell_on_thread_pool, .kind = JOB_CALLBACK};
 
     engine_lock();
     struct timeline *pending = signal_pending_on(signal);
@@ -123,12 +123,12 @@ ferry_status ferry_notify(ferry_signal signal, void (*callback)(ferry_status sta
 static void send_status(struct waiter *waiter)
 {
     struct notice *notice = notice_of(waiter);
-    struct cause *cause = waiter->cause;
-    ferry_status status = cause ? cause->status : FERRY_OK;
+    struct failure *failure = waiter->failure;
+    ferry_status status = failure ? failure->status : FERRY_OK;
     send(notice->fd, &status, sizeof status, MSG_NOSIGNAL);
     shutdown(notice->fd, SHUT_WR); /* a forked child may hold this end too */
     fd_close(&notice->fd);
-    cause_drop(cause);
+    failure_release(failure);
     free(notice);
 }
 

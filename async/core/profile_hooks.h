@@ -4,19 +4,21 @@
 
 #include "async/core/command.h"
 
-struct observer;
+struct profiler;
 
 /* What is kept of one queue. */
-struct track;
+struct queue_stats;
 
 /* Both without the lock. The destruction takes NULL. */
-ferry_status track_create(struct observer *observer, const char *label, struct track **track);
-void track_destroy(struct track *track);
+ferry_status queue_stats_create(struct profiler *profiler, const char *label,
+                                struct queue_stats **stats);
+void queue_stats_destroy(struct queue_stats *stats);
 
 /* The queue's oldest work has ended. */
-void track_work(struct track *track, const struct work *work, const struct cause *cause);
+void queue_stats_add(struct queue_stats *stats, const struct command *command,
+                     const struct failure *failure);
 
 /* A step has run, and will run again. */
-void track_pause(struct track *track, const struct work *work);
+void queue_stats_pause(struct queue_stats *stats, const struct command *command);
 
 #endif

@@ -15,52 +15,52 @@
 /* Enough for a steady state to allocate nothing, without keeping all that a burst took. */
 #define KEPT_PAYLOAD (16 * MIB)
 
-struct work_block {
-    struct work_block *next;
-    struct work works[32];
+struct command_block {
+    struct command_block *next;
+    struct command commands[32];
 };
 
-static bool add_work_block(ferry_queue *queue)
+static bool add_command_block(ferry_queue *queue)
 {
-    struct work_block *block = calloc(1, sizeof *block);
+    struct command_block *block = calloc(1, sizeof *block);
     if (!block)
         return false;
     block->next = queue->blocks;
     queue->blocks = block;
-    for (size_t i = 0; i < COUNT_OF(block->works); i++)
-        TAILQ_INSERT_TAIL(&queue->spares, &block->works[i], link);
+    for (size_t i = 0; i < COUNT_OF(block->commands); i++)
+        TAILQ_INSERT_TAIL(&queue->spares, &block->commands[i], link);
     return true;
 }
 
-struct work *queue_spare_work(ferry_queue *queue)
+struct command *queue_spare_command(ferry_queue *queue)
 {
-    if (TAILQ_EMPTY(&queue->spares) && !add_work_block(queue))
+    if (TAILQ_EMPTY(&queue->spares) && !add_command_block(queue))
         return NULL;
-    struct work *work = TAILQ_FIRST(&queue->spares);
-    TAILQ_REMOVE(&queue->spares, work, link);
-    return work;
+    struct command *command = TAILQ_FIRST(&queue->spares);
+    TAILQ_REMOVE(&queue->spares, command, link);
+    return command;
 }
 
-void queue_keep_work(ferry_queue *queue, struct work *work)
+void queue_keep_command(ferry_queue *queue, struct command *command)
 {
     if (queue->payload_bytes > KEPT_PAYLOAD) {
-        queue->payload_bytes -= work->heap_capacity;
-        free(work->heap_payload);
-        work->heap_payload = NULL;
-        work->heap_capacity = 0;
+        queue->payload_bytes -= command->heap_capacity;
+        free(command->heap_payload);
+        command->heap_payload = NULL;
+        command->heap_capacity = 0;
     }
-    TAILQ_INSERT_HEAD(&queue->spares, work, link);
+    TAILQ_INSERT_HEAD(&queue->spares, command, link);
 }
 
 static void queue_free(ferry_queue *queue)
 {
-    for (struct work_block *block = queue->blocks, *next; block; block = next) {
+    for (struct command_block *block = queue->blocks, *next; block; block = next) {
         next = block->next;
-        for (size_t i = 0; i < COUNT_OF(block->works); i++)
-            free(block->works[i].heap_payload);
+        for (size_t i = 0; i < COUNT_OF(block->commands); i++)
+            free(block->commands[i].heap_payload);
         free(block);
     }
-    track_destroy(queue->track);
+    queue_stats_destroy(queue->stats);
     free(queue);
 }
 
@@ -72,17 +72,17 @@ ferry_status queue_create(ferry_device *device, size_t backlog, const char *labe
         return fail_heap();
     *queue = (ferry_queue){
         .device = device,
-        .works = TAILQ_HEAD_INITIALIZER(queue->works),
+        .commands = TAILQ_HEAD_INITIALIZER(queue->commands),
         .spares = TAILQ_HEAD_INITIALIZER(queue->spares),
         .backlog = backlog > 0 ? backlog : DEFAULT_BACKLOG,
         .advance.run = queue_advance,
         .job.run = queue_run_on_host,
         .internal = true,
     };
-    ferry_status status = add_work_block(queue) ? FERRY_OK : fail_heap();
-    if (status == FERRY_OK && device->observer)
-        status = track_create(device->observer, label, &queue->track);
-    queue->timed = queue->track;
+    ferry_status status = add_command_block(queue) ? FERRY_OK : fail_heap();
+    if (status == FERRY_OK && device->profiler)
+        status = queue_stats_create(device->profiler, label, &queue->stats);
+    queue->timed = queue->stats;
 
     engine_lock();
     if (status == FERRY_OK)
@@ -103,8 +103,8 @@ ferry_status queue_create(ferry_device *device, size_t backlog, const char *labe
 void queue_release(ferry_queue *queue)
 {
     ferry_device *device = queue->device;
-    if (device->kind->forget)
-        device->kind->forget(device, queue);
+    if (device->backend->forget)
+        device->backend->forget(device, queue);
     engine_lock();
     TAILQ_REMOVE(&device->queues, queue, link);
     if (queue->wants_device)
@@ -112,8 +112,8 @@ void queue_release(ferry_queue *queue)
     event_set(&device->released);
     queue->timeline->queue = NULL;
     SLIST_INSERT_HEAD(&device->spare_timelines, queue->timeline, link);
-    cause_drop(queue->failure);
-    cause_drop(queue->inherited);
+    failure_release(queue->failure);
+    failure_release(queue->inherited);
     engine_unlock();
     queue_free(queue);
 }
@@ -132,7 +132,7 @@ ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options 
     if (status == FERRY_OK)
         status = check_given(queue, "the place for the queue");
     if (status == FERRY_OK)
-        status = sized_read(&options, sizeof options, given);
+        status = versioned_struct_read(&options, sizeof options, given);
     if (status == FERRY_OK)
         status = queue_create(device, options.backlog, options.label, queue);
     if (status == FERRY_OK)
@@ -158,11 +158,11 @@ ferry_status ferry_finish(ferry_queue *queue)
     ferry_status status = lock_to_wait(queue);
     if (status != FERRY_OK)
         return status;
-    struct cause *last = NULL; /* still known if another thread resets the queue meanwhile */
+    struct failure *last = NULL; /* still known if another thread resets the queue meanwhile */
     if (!queue_is_idle(queue))
         signal_await(queue_tail(queue), NEVER, &last);
-    status = cause_report(queue->failure ? queue->failure : last);
-    cause_drop(last);
+    status = failure_report(queue->failure ? queue->failure : last);
+    failure_release(last);
     engine_unlock();
     return status;
 }
@@ -187,7 +187,7 @@ ferry_status ferry_queue_reset(ferry_queue *queue)
     if (queue->failure)
         queue->failure->reported = true;
     queue_forget_failure(queue);
-    status = cause_report(queue->device->lost);
+    status = failure_report(queue->device->lost);
     engine_unlock();
     return status;
 }
@@ -198,7 +198,7 @@ ferry_status ferry_queue_destroy(ferry_queue *queue)
     if (status != FERRY_OK || (status = lock_to_wait(queue)) != FERRY_OK)
         return status;
     queue_wait_until_idle(queue);
-    status = cause_report(queue->failure);
+    status = failure_report(queue->failure);
     engine_unlock();
     queue_release(queue);
     return status;

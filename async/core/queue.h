@@ -16,9 +16,9 @@ struct ferry_queue {
     ferry_device *device;
     struct timeline *timeline;
 
-    struct work_list works; /* from the oldest that is not yet counted */
-    struct work *next;      /* the first of them that has not started */
-    size_t pieces[QUOTAS], backlog;
+    struct command_list commands; /* from the oldest that is not yet counted */
+    struct command *next;         /* the first of them that has not started */
+    size_t submissions[QUOTAS], backlog;
     struct deferred advance;
     bool stalled, wants_device;
 
@@ -26,26 +26,26 @@ struct ferry_queue {
     struct job job;
     bool on_host, parked, resumed;
 
-    struct cause *failure;   /* the first; no more work starts */
-    struct cause *inherited; /* of the last work that was counted as failed */
-    atomic_bool failed;      /* `failure`, for steps that run without the lock */
+    struct failure *failure;   /* the first; no more work starts */
+    struct failure *inherited; /* of the last work that was counted as failed */
+    atomic_bool failed;        /* `failure`, for steps that run without the lock */
 
     struct placement placement; /* of the launches that start now */
 
-    void *stream;        /* the device's own */
-    struct track *track; /* if it is observed, and then it is timed */
+    void *stream;              /* the device's own */
+    struct queue_stats *stats; /* if it is observed, and then it is timed */
     bool timed;
     uint64_t busy; /* nanoseconds of work, if `timed` */
 
-    bool internal;                /* the library's, so not the user's to destroy */
-    bool ships;                   /* it moves a pipeline's slots, which is no waste */
-    bool leaving;                 /* another thread is about to release it */
-    struct queue_group *group;    /* it is one of these, and its failures are theirs to report */
-    struct queue_group *outlasts; /* its work ends only after all of theirs */
+    bool internal;             /* the library's, so not the user's to destroy */
+    bool copies_slots;         /* it moves a pipeline's slots, which is no waste */
+    bool leaving;              /* another thread is about to release it */
+    struct queue_group *group; /* it is one of these, and its failures are theirs to report */
+    struct queue_group *waits_for_group; /* its work ends only after all of theirs */
 
-    struct work_list spares;
+    struct command_list spares;
     size_t payload_bytes; /* on the heap, of spares and of work */
-    struct work_block *blocks;
+    struct command_block *blocks;
     uint64_t visit, visited_tick; /* for signal_needs_caller() */
     TAILQ_ENTRY(ferry_queue) link, wanting_link;
 };
@@ -58,12 +58,12 @@ ferry_status queue_create(ferry_device *device, size_t backlog, const char *labe
 void queue_release(ferry_queue *queue);
 
 /* A record for new work, with only the fields that outlive it set. NULL if memory is short. */
-struct work *queue_spare_work(ferry_queue *queue);
-void queue_keep_work(ferry_queue *queue, struct work *work);
+struct command *queue_spare_command(ferry_queue *queue);
+void queue_keep_command(ferry_queue *queue, struct command *command);
 
 static inline bool queue_is_idle(const ferry_queue *queue)
 {
-    return TAILQ_EMPTY(&queue->works);
+    return TAILQ_EMPTY(&queue->commands);
 }
 
 /* The signal of the last work enqueued. The queue is not idle. */

@@ -13,19 +13,19 @@ static int compare_addresses(const struct mapping *a, const struct mapping *b)
     return COMPARE((uintptr_t)a->host, (uintptr_t)b->host);
 }
 
-TREE_FUNCTIONS(table, mapping, by_address, compare_addresses)
+TREE_FUNCTIONS(range_table, mapping, by_address, compare_addresses)
 
-void table_insert(struct table *table, struct mapping *mapping)
+void range_table_insert(struct range_table *table, struct mapping *mapping)
 {
-    RB_INSERT(table, table, mapping);
+    RB_INSERT(range_table, table, mapping);
 }
 
-void table_remove(struct table *table, struct mapping *mapping)
+void range_table_remove(struct range_table *table, struct mapping *mapping)
 {
-    RB_REMOVE(table, table, mapping);
+    RB_REMOVE(range_table, table, mapping);
 }
 
-struct mapping *table_find(struct table *table, const char *host, size_t bytes)
+struct mapping *range_table_find(struct range_table *table, const char *host, size_t bytes)
 {
     uintptr_t start = (uintptr_t)host;
     struct mapping *above = NULL;

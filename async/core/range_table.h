@@ -9,14 +9,14 @@
 struct mapping {
     char *host;
     size_t bytes;
-    size_t uses;              /* maps less unmaps; 0 unless it can be found */
-    struct place copy;        /* of the first byte */
-    struct mapping *follower; /* a guess: see table_find_after() */
-    uint64_t *pointers;       /* a bit for each word that holds a device address; or NULL */
-    bool pointed_at;          /* kernels may reach it through another mapping */
-    bool arriving;            /* `moved` is not known to have filled the copy */
-    bool supersedes;          /* gone, in the place of one that another queue is emptying */
-    bool is_stale;            /* as its buffer was when last seen; it saves a look at that */
+    size_t uses;               /* maps less unmaps; 0 unless it can be found */
+    struct mem_ref copy;       /* of the first byte */
+    struct mapping *next_hint; /* a guess: see range_table_find_after() */
+    uint64_t *pointers;        /* a bit for each word that holds a device address; or NULL */
+    bool pointed_at;           /* kernels may reach it through another mapping */
+    bool upload_pending;       /* `moved` is not known to have filled the copy */
+    bool supersedes;           /* gone, in the place of one that another queue is emptying */
+    bool is_stale;             /* as its buffer was when last seen; it saves a look at that */
 
     struct buffer *buffer;
     ferry_signal moved; /* the work that filled the copy or, once it is gone, that emptied it */
@@ -27,33 +27,35 @@ struct mapping {
 STAILQ_HEAD(mapping_list, mapping);
 
 /* Zero is an empty table. */
-RB_HEAD(table, mapping);
+RB_HEAD(range_table, mapping);
 
-void table_insert(struct table *table, struct mapping *mapping);
-void table_remove(struct table *table, struct mapping *mapping);
+void range_table_insert(struct range_table *table, struct mapping *mapping);
+void range_table_remove(struct range_table *table, struct mapping *mapping);
 
 /* The lowest mapping that shares a byte with the range, or NULL. `bytes` is not 0. */
-struct mapping *table_find(struct table *table, const char *host, size_t bytes);
+struct mapping *range_table_find(struct range_table *table, const char *host, size_t bytes);
 
 static inline bool mapping_holds(const struct mapping *mapping, const char *host, size_t bytes)
 {
     return range_fits((uintptr_t)host - (uintptr_t)mapping->host, bytes, mapping->bytes);
 }
 
-/* table_find() for ranges that come in the same order time after time, as rows do: it first tries
- * what followed `previous` before. So a record that was in the table must outlive the table. */
-static inline struct mapping *table_find_after(struct table *table, struct mapping *previous,
-                                               const char *host, size_t bytes)
+/* range_table_find() for ranges that come in the same order time after time, as rows do: it first
+ * tries what followed `previous` before. So a record that was in the table must outlive the table.
+ */
+static inline struct mapping *range_table_find_after(struct range_table *table,
+                                                     struct mapping *previous, const char *host,
+                                                     size_t bytes)
 {
-    struct mapping *guess = previous->follower;
+    struct mapping *guess = previous->next_hint;
     if (guess && guess->uses > 0 && mapping_holds(guess, host, bytes))
         return guess;
-    return previous->follower = table_find(table, host, bytes);
+    return previous->next_hint = range_table_find(table, host, bytes);
 }
 
-static inline struct place mapping_place(const struct mapping *mapping, const char *host)
+static inline struct mem_ref mapping_mem_ref(const struct mapping *mapping, const char *host)
 {
-    return (struct place){mapping->copy.region, mapping->copy.at + (host - mapping->host)};
+    return (struct mem_ref){mapping->copy.region, mapping->copy.at + (host - mapping->host)};
 }
 
 /* ---- The words that no move may touch. Each is aligned on the host. ---- */

@@ -10,31 +10,31 @@
 #include "async/core/profile_hooks.h"
 #include "pool/base/error.h"
 
-static _Thread_local struct work *current;
+static _Thread_local struct command *current;
 
-struct work *work_current(void)
+struct command *command_current(void)
 {
     return current;
 }
 
-void work_set_current(struct work *work)
+void command_set_current(struct command *command)
 {
-    current = work;
+    current = command;
 }
 
 void queue_resume(ferry_queue *queue)
 {
     queue->resumed = !queue->parked;
     if (queue->parked)
-        crew_post(&queue->job);
+        thread_pool_submit(&queue->job);
     queue->parked = false;
 }
 
-void queue_fail(ferry_queue *queue, struct cause *cause)
+void queue_fail(ferry_queue *queue, struct failure *failure)
 {
     if (queue->failure)
         return;
-    queue->failure = cause_share(cause);
+    queue->failure = failure_retain(failure);
     queue->failed = true;
     queue_resume(queue);
     engine_defer(&queue->advance);
@@ -44,83 +44,84 @@ void queue_fail(ferry_queue *queue, struct cause *cause)
 
 void queue_cancel(ferry_queue *queue, const char *message)
 {
-    struct cause *cause = cause_new(FERRY_CANCELLED, message);
+    struct failure *failure = failure_new(FERRY_CANCELLED, message);
     engine_catch_up(); /* what has ended keeps its own result */
-    queue_fail(queue, cause);
-    queue->device->kind->withdraw(queue->device, queue);
-    cause_drop(cause);
+    queue_fail(queue, failure);
+    queue->device->backend->withdraw(queue->device, queue);
+    failure_release(failure);
 }
 
 void queue_forget_failure(ferry_queue *queue)
 {
     if (queue->device->lost)
         return;
-    cause_drop(queue->failure);
-    cause_drop(queue->inherited);
+    failure_release(queue->failure);
+    failure_release(queue->inherited);
     queue->failure = queue->inherited = NULL;
     queue->failed = false;
 }
 
-void work_end(struct work *work, struct cause *cause)
+void command_end(struct command *command, struct failure *failure)
 {
-    ferry_queue *queue = work->queue;
-    work->ended = true;
-    work->cause = cause_share(cause);
+    ferry_queue *queue = command->queue;
+    command->ended = true;
+    command->failure = failure_retain(failure);
     engine_defer(&queue->advance);
-    if (cause) {
-        queue_fail(queue, cause);
-    } else if (work->kind == WORK_LAUNCH) {
+    if (failure) {
+        queue_fail(queue, failure);
+    } else if (command->kind == COMMAND_LAUNCH) {
         queue->device->launches++;
-    } else if (work->kind == WORK_MOVE) {
-        queue->device->bytes_to_device += work->move.traffic.to_device;
-        queue->device->bytes_to_host += work->move.traffic.to_host;
+    } else if (command->kind == COMMAND_COPY) {
+        queue->device->bytes_to_device += command->copy.traffic.to_device;
+        queue->device->bytes_to_host += command->copy.traffic.to_host;
     }
 }
 
 /* ---- On the host ---- */
 
-static ferry_status perform(struct work *work)
+static ferry_status perform(struct command *command)
 {
-    if (work->kind == WORK_MOVE)
-        return copy_work(work);
-    current = work;
+    if (command->kind == COMMAND_COPY)
+        return copy_command(command);
+    current = command;
     error_before_callback();
-    ferry_status status = work->call.function(work->call.user);
+    ferry_status status = command->call.function(command->call.user);
     current = NULL;
-    return work->kind == WORK_CALL ? error_after_callback(status, "a function of ferry_call()")
-                                   : status;
+    return command->kind == COMMAND_CALL
+               ? error_after_callback(status, "a function of ferry_call()")
+               : status;
 }
 
-static ferry_status perform_timed(struct work *work)
+static ferry_status perform_timed(struct command *command)
 {
-    if (!work->queue->timed)
-        return perform(work);
-    work->begun_at = clock_now();
-    ferry_status status = perform(work);
-    work->ended_at = clock_now();
+    if (!command->queue->timed)
+        return perform(command);
+    command->begun_at = clock_now();
+    ferry_status status = perform(command);
+    command->ended_at = clock_now();
     return status;
 }
 
-static ferry_status perform_unlocked(struct work *work)
+static ferry_status perform_unlocked(struct command *command)
 {
-    ferry_queue *queue = work->queue;
-    work->begun = true;
+    ferry_queue *queue = command->queue;
+    command->begun = true;
     queue->resumed = false;
     engine_unlock();
-    ferry_status status = perform_timed(work);
+    ferry_status status = perform_timed(command);
     engine_lock();
-    queue->busy += work->ended_at - work->begun_at;
-    if (status == FERRY_PENDING && queue->track)
-        track_pause(queue->track, work);
+    queue->busy += command->ended_at - command->begun_at;
+    if (status == FERRY_PENDING && queue->stats)
+        queue_stats_pause(queue->stats, command);
     return status;
 }
 
 void queue_run_on_host(struct job *job)
 {
     ferry_queue *queue = CONTAINER_OF(job, ferry_queue, job);
-    struct work *work = TAILQ_FIRST(&queue->works);
-    bool too_late = queue->failure && !work->begun;
-    ferry_status status = too_late ? FERRY_CANCELLED : perform_unlocked(work);
+    struct command *command = TAILQ_FIRST(&queue->commands);
+    bool too_late = queue->failure && !command->begun;
+    ferry_status status = too_late ? FERRY_CANCELLED : perform_unlocked(command);
     if (status == FERRY_PENDING) {
         queue->parked = true;
         if (queue->resumed)
@@ -128,57 +129,58 @@ void queue_run_on_host(struct job *job)
         return;
     }
 
-    struct cause *cause = NULL;
+    struct failure *failure = NULL;
     bool same_loss =
         status == FERRY_DEVICE_LOST && queue->failure && queue->failure->status == status;
     if ((status == FERRY_CANCELLED && queue->failure) || same_loss)
-        cause = cause_share(queue->failure);
+        failure = failure_retain(queue->failure);
     else if (status != FERRY_OK)
-        cause = cause_new(status, ferry_error());
+        failure = failure_new(status, ferry_error());
     queue->on_host = false;
-    work_end(work, cause);
-    cause_drop(cause);
+    command_end(command, failure);
+    failure_release(failure);
 }
 
-static bool start_on_host(ferry_queue *queue, struct work *work)
+static bool start_on_host(ferry_queue *queue, struct command *command)
 {
-    if (work != TAILQ_FIRST(&queue->works))
+    if (command != TAILQ_FIRST(&queue->commands))
         return false;
-    const struct traffic *traffic = &work->move.traffic;
-    if (work->kind == WORK_MOVE && traffic->bytes <= TINY_MOVE && !traffic->remote) {
-        perform_timed(work);
-        work_end(work, NULL);
+    const struct traffic *traffic = &command->copy.traffic;
+    if (command->kind == COMMAND_COPY && traffic->bytes <= TINY_COPY && !traffic->remote) {
+        perform_timed(command);
+        command_end(command, NULL);
         return true;
     }
     queue->on_host = true;
-    queue->job.kind = work->kind == WORK_MOVE ? job_kind_of_copy(traffic->bytes) : work->call.kind;
-    crew_post(&queue->job);
+    queue->job.kind =
+        command->kind == COMMAND_COPY ? job_kind_of_copy(traffic->bytes) : command->call.kind;
+    thread_pool_submit(&queue->job);
     return true;
 }
 
 /* ---- In order ---- */
 
-static bool runs_on_device(const struct work *work)
+static bool runs_on_device(const struct command *command)
 {
-    if (work->kind != WORK_MOVE)
-        return work->kind == WORK_LAUNCH || work->kind == WORK_NATIVE;
-    ferry_device *device = work->queue->device;
+    if (command->kind != COMMAND_COPY)
+        return command->kind == COMMAND_LAUNCH || command->kind == COMMAND_NATIVE;
+    ferry_device *device = command->queue->device;
     return !(device->memory.features & FERRY_HOST_VISIBLE) &&
-           (!device->kind->can_move || device->kind->can_move(device, work));
+           (!device->backend->can_copy || device->backend->can_copy(device, command));
 }
 
-void work_prior_ended(struct waiter *after)
+void command_prior_ended(struct waiter *after)
 {
-    struct work *work = CONTAINER_OF(after, struct work, after);
-    if (work->order_only) {
-        cause_drop(after->cause);
-        after->cause = NULL;
+    struct command *command = CONTAINER_OF(after, struct command, after);
+    if (command->order_only) {
+        failure_release(after->failure);
+        after->failure = NULL;
     }
-    if (work->queue->track)
-        work->ready_at = clock_now();
-    if (work->followed)
-        work_end(work, after->cause);
-    engine_defer(&work->queue->advance);
+    if (command->queue->stats)
+        command->ready_at = clock_now();
+    if (command->followed)
+        command_end(command, after->failure);
+    engine_defer(&command->queue->advance);
 }
 
 void queue_offer_to_followers(ferry_queue *queue, uint64_t tick, uint64_t unissued)
@@ -187,58 +189,59 @@ void queue_offer_to_followers(ferry_queue *queue, uint64_t tick, uint64_t unissu
         unissued = min_size(unissued, queue->next->tick);
     for (struct waiter *waiter = waiter_first_from(queue->timeline, tick);
          waiter && waiter->tick < unissued; waiter = waiter_next(waiter))
-        if (waiter->fire == work_prior_ended)
-            engine_defer(&CONTAINER_OF(waiter, struct work, after)->queue->advance);
+        if (waiter->fire == command_prior_ended)
+            engine_defer(&CONTAINER_OF(waiter, struct command, after)->queue->advance);
 }
 
 /* Leaves a wait to the device, if that has all of the work waited for and will get what comes
  * next. Work that it has issued can fail only with the whole device, so nothing runs in vain. */
-static bool follow(struct work *wait)
+static bool follow(struct command *wait)
 {
     ferry_device *device = wait->queue->device;
     const ferry_queue *other = wait->after.timeline->queue;
-    if (!device->kind->follow || wait->kind != WORK_MARK || other->device != device ||
+    if (!device->backend->follow || wait->kind != COMMAND_MARK || other->device != device ||
         other->failure || other->on_host || (other->next && other->next->tick <= wait->after.tick))
         return false;
-    const struct work *next = wait;
-    while (next && next->kind == WORK_MARK)
+    const struct command *next = wait;
+    while (next && next->kind == COMMAND_MARK)
         next = TAILQ_NEXT(next, link);
-    return wait->followed = next && runs_on_device(next) && device->kind->follow(device, wait);
+    return wait->followed = next && runs_on_device(next) && device->backend->follow(device, wait);
 }
 
 /* False if it cannot start yet. */
-static bool start(ferry_queue *queue, struct work *work)
+static bool start(ferry_queue *queue, struct command *command)
 {
-    if (work->after.timeline && !queue->failure)
-        return follow(work);
+    if (command->after.timeline && !queue->failure)
+        return follow(command);
     /* A device skips what it has not begun of a failed queue, and earlier work must still run. */
-    if (work->after.cause && !queue->failure && work != TAILQ_FIRST(&queue->works))
+    if (command->after.failure && !queue->failure && command != TAILQ_FIRST(&queue->commands))
         return false;
-    waiter_withdraw(&work->after);
-    struct cause *cause = queue->failure ? queue->failure : work->after.cause;
-    if (cause || work->kind == WORK_MARK) {
-        work_end(work, cause);
+    waiter_withdraw(&command->after);
+    struct failure *failure = queue->failure ? queue->failure : command->after.failure;
+    if (failure || command->kind == COMMAND_MARK) {
+        command_end(command, failure);
         return true;
     }
-    return runs_on_device(work) ? device_submit(queue->device, work) : start_on_host(queue, work);
+    return runs_on_device(command) ? device_submit(queue->device, command)
+                                   : start_on_host(queue, command);
 }
 
 /* Ticks are counted in order, so a signal's end means that all before it has ended too. */
 static void count_ended(ferry_queue *queue)
 {
-    struct work *work;
-    while ((work = TAILQ_FIRST(&queue->works)) && work->ended) {
+    struct command *command;
+    while ((command = TAILQ_FIRST(&queue->commands)) && command->ended) {
         /* A mark may have ended behind a launch that was yet to fail. */
-        if (work->cause) {
-            cause_drop(queue->inherited);
-            queue->inherited = work->cause;
+        if (command->failure) {
+            failure_release(queue->inherited);
+            queue->inherited = command->failure;
         }
-        if (queue->track)
-            track_work(queue->track, work, queue->inherited);
-        cause_drop(work->after.cause);
-        queue->pieces[work->quota]--;
-        TAILQ_REMOVE(&queue->works, work, link);
-        queue_keep_work(queue, work);
+        if (queue->stats)
+            queue_stats_add(queue->stats, command, queue->inherited);
+        failure_release(command->after.failure);
+        queue->submissions[command->quota]--;
+        TAILQ_REMOVE(&queue->commands, command, link);
+        queue_keep_command(queue, command);
         timeline_advance(queue->timeline, queue->inherited, queue->group);
     }
 }
@@ -252,6 +255,6 @@ void queue_advance(struct deferred *advance)
         count_ended(queue);
     }
     bool stalled = queue->next;
-    engine_add_dependents(stalled - queue->stalled);
+    engine_add_blocked(stalled - queue->stalled);
     queue->stalled = stalled;
 }

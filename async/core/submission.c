@@ -16,13 +16,14 @@
 static bool is_full(const ferry_queue *queue, enum quota quota)
 {
     size_t spare = quota == QUOTA_WAITS ? EXTRA_WAITS : 0;
-    return queue->pieces[quota] >= spare && queue->pieces[quota] - spare >= queue->backlog;
+    return queue->submissions[quota] >= spare &&
+           queue->submissions[quota] - spare >= queue->backlog;
 }
 
 static ferry_status wait_for_room(ferry_queue *queue, enum quota quota)
 {
     while (is_full(queue, quota)) {
-        ferry_signal oldest = {queue->timeline->id, TAILQ_FIRST(&queue->works)->tick};
+        ferry_signal oldest = {queue->timeline->id, TAILQ_FIRST(&queue->commands)->tick};
         ferry_status status = signal_check_wait(oldest);
         if (status != FERRY_OK)
             return status;
@@ -34,132 +35,136 @@ static ferry_status wait_for_room(ferry_queue *queue, enum quota quota)
 ferry_status queue_wait_for_room(ferry_queue *queue)
 {
     engine_lock();
-    ferry_status status = wait_for_room(queue, QUOTA_WORK);
+    ferry_status status = wait_for_room(queue, QUOTA_COMMANDS);
     engine_unlock();
     return status;
 }
 
-void piece_begin_admitted(struct piece *piece, ferry_queue *queue)
+void submission_begin_admitted(struct submission *submission, ferry_queue *queue)
 {
-    *piece = (struct piece){queue, TAILQ_HEAD_INITIALIZER(piece->works), .quota = QUOTA_WORK};
+    *submission = (struct submission){queue, TAILQ_HEAD_INITIALIZER(submission->commands),
+                                      .quota = QUOTA_COMMANDS};
     engine_lock();
 }
 
-void piece_begin(struct piece *piece, ferry_queue *queue)
+void submission_begin(struct submission *submission, ferry_queue *queue)
 {
-    piece_begin_admitted(piece, queue);
-    piece->status = wait_for_room(queue, QUOTA_WORK);
+    submission_begin_admitted(submission, queue);
+    submission->status = wait_for_room(queue, QUOTA_COMMANDS);
 }
 
-static void *payload_room(struct work *work, size_t bytes)
+static void *payload_room(struct command *command, size_t bytes)
 {
-    if (bytes <= sizeof work->small_payload)
-        return work->small_payload;
-    if (bytes > work->heap_capacity) {
-        work->queue->payload_bytes -= work->heap_capacity;
-        free(work->heap_payload);
-        work->heap_payload = malloc(bytes);
-        work->heap_capacity = work->heap_payload ? bytes : 0;
-        work->queue->payload_bytes += work->heap_capacity;
+    if (bytes <= sizeof command->small_payload)
+        return command->small_payload;
+    if (bytes > command->heap_capacity) {
+        command->queue->payload_bytes -= command->heap_capacity;
+        free(command->heap_payload);
+        command->heap_payload = malloc(bytes);
+        command->heap_capacity = command->heap_payload ? bytes : 0;
+        command->queue->payload_bytes += command->heap_capacity;
     }
-    return work->heap_payload;
+    return command->heap_payload;
 }
 
-struct work *piece_add(struct piece *piece, enum work_kind kind, size_t payload_bytes)
+struct command *submission_add(struct submission *submission, enum command_kind kind,
+                               size_t payload_bytes)
 {
-    if (piece->status != FERRY_OK)
+    if (submission->status != FERRY_OK)
         return NULL;
-    struct work *work = queue_spare_work(piece->queue);
-    if (work) {
-        static struct work blank; /* GCC makes a slow `rep stos` of a memset() of this size */
-        memcpy(work, &blank, offsetof(struct work, link));
-        work->queue = piece->queue;
-        work->kind = kind;
-        work->payload = payload_room(work, payload_bytes);
-        TAILQ_INSERT_TAIL(&piece->works, work, link);
-        if (work->payload)
-            return work;
+    struct command *command = queue_spare_command(submission->queue);
+    if (command) {
+        static struct command blank; /* GCC makes a slow `rep stos` of a memset() of this size */
+        memcpy(command, &blank, offsetof(struct command, link));
+        command->queue = submission->queue;
+        command->kind = kind;
+        command->payload = payload_room(command, payload_bytes);
+        TAILQ_INSERT_TAIL(&submission->commands, command, link);
+        if (command->payload)
+            return command;
     }
-    piece->status = fail_heap();
+    submission->status = fail_heap();
     return NULL;
 }
 
-void piece_add_wait(struct piece *piece, ferry_signal signal, bool order_only)
+void submission_add_wait(struct submission *submission, ferry_signal signal, bool order_only)
 {
-    struct work *work = piece_add(piece, WORK_MARK, 0);
-    if (!work)
+    struct command *command = submission_add(submission, COMMAND_MARK, 0);
+    if (!command)
         return;
-    work->prior = signal;
-    work->order_only = order_only;
+    command->prior = signal;
+    command->order_only = order_only;
 }
 
-struct work *piece_add_moves(struct piece *piece, size_t count)
+struct command *submission_add_copies(struct submission *submission, size_t count)
 {
-    return piece_add(piece, WORK_MOVE, count * sizeof(struct move));
+    return submission_add(submission, COMMAND_COPY, count * sizeof(struct copy));
 }
 
-void work_add_move(struct work *work, struct place to, struct place from, size_t bytes)
+void command_add_copy(struct command *command, struct mem_ref to, struct mem_ref from, size_t bytes)
 {
-    if (!work || bytes == 0)
+    if (!command || bytes == 0)
         return;
-    ((struct move *)work->payload)[work->count++] = (struct move){to, from, bytes};
-    traffic_add(&work->move.traffic, to, from, bytes);
+    ((struct copy *)command->payload)[command->count++] = (struct copy){to, from, bytes};
+    traffic_add(&command->copy.traffic, to, from, bytes);
 }
 
-struct work *piece_add_fill(struct piece *piece, struct place to, size_t bytes, const void *pattern,
-                            size_t pattern_bytes)
+struct command *submission_add_fill(struct submission *submission, struct mem_ref to, size_t bytes,
+                                    const void *pattern, size_t pattern_bytes)
 {
-    struct work *work = piece_add(piece, WORK_MOVE, sizeof(struct fill) + pattern_bytes);
-    if (!work || bytes == 0)
-        return work;
-    struct fill *fill = work->payload;
+    struct command *command =
+        submission_add(submission, COMMAND_COPY, sizeof(struct fill) + pattern_bytes);
+    if (!command || bytes == 0)
+        return command;
+    struct fill *fill = command->payload;
     *fill = (struct fill){to, bytes, pattern_bytes};
     memcpy(fill->pattern, pattern, pattern_bytes);
-    work->count = 1;
-    work->move.shape = SHAPE_FILL;
-    traffic_add(&work->move.traffic, to, to, bytes);
-    return work;
+    command->count = 1;
+    command->copy.shape = SHAPE_FILL;
+    traffic_add(&command->copy.traffic, to, to, bytes);
+    return command;
 }
 
-static void add_function(struct piece *piece, enum work_kind work_kind,
+static void add_function(struct submission *submission, enum command_kind command_kind,
                          ferry_status (*function)(void *user), void *user, enum job_kind kind)
 {
-    struct work *work = piece_add(piece, work_kind, 0);
-    if (!work)
+    struct command *command = submission_add(submission, command_kind, 0);
+    if (!command)
         return;
-    work->call.function = function;
-    work->call.user = user;
-    work->call.kind = kind;
+    command->call.function = function;
+    command->call.user = user;
+    command->call.kind = kind;
 }
 
-void piece_add_step(struct piece *piece, ferry_status (*step)(void *user), void *user,
-                    enum job_kind kind)
+void submission_add_task(struct submission *submission, ferry_status (*step)(void *user),
+                         void *user, enum job_kind kind)
 {
-    add_function(piece, WORK_STEP, step, user, kind);
+    add_function(submission, COMMAND_TASK, step, user, kind);
 }
 
 /* Expects a use of the pinned buffer at a place, if there is one; or with a tick, notes it. */
-static ferry_status use_pinned(struct place place, ferry_signal use)
+static ferry_status use_pinned(struct mem_ref ref, ferry_signal use)
 {
-    struct buffer *buffer = place.region || !place.at ? NULL : pinned_find(place.at);
+    struct buffer *buffer = ref.region || !ref.at ? NULL : pinned_index_find(ref.at);
     if (buffer && use.tick > 0)
         buffer_note_use(buffer, use);
     return buffer && use.tick == 0 ? buffer_expect_use(buffer, use.timeline) : FERRY_OK;
 }
 
-/* The same for all host memory that a piece names. Its steps are `work` and those after it. */
-static ferry_status use_all_pinned(const struct piece *piece, const struct work *work,
-                                   ferry_signal use)
+/* The same for all host memory that a piece names. Its steps are `command` and those after it. */
+static ferry_status use_all_pinned(const struct submission *submission,
+                                   const struct command *command, ferry_signal use)
 {
     bool failed = false;
-    for (size_t i = 0; i < COUNT_OF(piece->named); i++)
-        failed |= use_pinned((struct place){.at = piece->named[i]}, use) != FERRY_OK;
-    for (; work; work = TAILQ_NEXT(work, link)) {
-        const struct move *moves = work->payload;
-        const struct box *boxes = work->payload;
-        for (size_t i = 0;
-             work->kind == WORK_MOVE && work->move.shape != SHAPE_FILL && i < work->count; i++) {
-            bool is_box = work->move.shape == SHAPE_BOX;
+    for (size_t i = 0; i < COUNT_OF(submission->named); i++)
+        failed |= use_pinned((struct mem_ref){.at = submission->named[i]}, use) != FERRY_OK;
+    for (; command; command = TAILQ_NEXT(command, link)) {
+        const struct copy *moves = command->payload;
+        const struct box *boxes = command->payload;
+        for (size_t i = 0; command->kind == COMMAND_COPY && command->copy.shape != SHAPE_FILL &&
+                           i < command->count;
+             i++) {
+            bool is_box = command->copy.shape == SHAPE_BOX;
             failed |= use_pinned(is_box ? boxes[i].to.first : moves[i].to, use) != FERRY_OK;
             failed |= use_pinned(is_box ? boxes[i].from.first : moves[i].from, use) != FERRY_OK;
         }
@@ -167,69 +172,69 @@ static ferry_status use_all_pinned(const struct piece *piece, const struct work 
     return failed ? FERRY_NO_MEMORY : FERRY_OK;
 }
 
-static ferry_signal accept(struct piece *piece)
+static ferry_signal accept(struct submission *submission)
 {
-    ferry_queue *queue = piece->queue;
-    struct work *first = TAILQ_FIRST(&piece->works), *work;
-    TAILQ_LAST(&piece->works, work_list)->quota = piece->quota;
-    TAILQ_FOREACH(work, &piece->works, link) {
-        work->tick = ++queue->timeline->issued;
-        queue->pieces[work->quota]++;
-        if (work->kind == WORK_MOVE && work->count == 0)
-            work->kind = WORK_MARK; /* no driver is asked to move nothing */
+    ferry_queue *queue = submission->queue;
+    struct command *first = TAILQ_FIRST(&submission->commands), *command;
+    TAILQ_LAST(&submission->commands, command_list)->quota = submission->quota;
+    TAILQ_FOREACH(command, &submission->commands, link) {
+        command->tick = ++queue->timeline->issued;
+        queue->submissions[command->quota]++;
+        if (command->kind == COMMAND_COPY && command->count == 0)
+            command->kind = COMMAND_MARK; /* no driver is asked to move nothing */
 
         /* From now, so that the result is not lost if the signal's device closes first. */
-        work->after.fire = work_prior_ended;
-        if (work->prior.timeline != 0 || queue->track)
-            signal_notify(work->prior, &work->after);
+        command->after.fire = command_prior_ended;
+        if (command->prior.timeline != 0 || queue->stats)
+            signal_notify(command->prior, &command->after);
     }
-    TAILQ_CONCAT(&queue->works, &piece->works, link);
+    TAILQ_CONCAT(&queue->commands, &submission->commands, link);
     if (!queue->next)
         queue->next = first;
     engine_defer(&queue->advance);
     return queue_tail(queue);
 }
 
-ferry_status piece_end(struct piece *piece, struct buffer *const *buffers, size_t count,
-                       ferry_signal *done)
+ferry_status submission_end(struct submission *submission, struct buffer *const *buffers,
+                            size_t count, ferry_signal *done)
 {
     for (size_t i = 0; i < count; i++)
         if (buffer_is_stale(buffers[i]))
-            zero_add_wait(piece, buffers[i]);
-    ferry_status status = piece->status;
+            zero_add_wait(submission, buffers[i]);
+    ferry_status status = submission->status;
     for (size_t i = 0; status == FERRY_OK && i < count; i++)
-        status = buffer_expect_use(buffers[i], piece->queue->timeline->id);
-    const struct work *first = TAILQ_FIRST(&piece->works);
-    bool any_pinned = status == FERRY_OK && pinned_lock();
+        status = buffer_expect_use(buffers[i], submission->queue->timeline->id);
+    const struct command *first = TAILQ_FIRST(&submission->commands);
+    bool any_pinned = status == FERRY_OK && pinned_index_lock();
     if (any_pinned)
-        status =
-            use_all_pinned(piece, first, (ferry_signal){.timeline = piece->queue->timeline->id});
+        status = use_all_pinned(submission, first,
+                                (ferry_signal){.timeline = submission->queue->timeline->id});
     if (status == FERRY_OK) {
-        ferry_signal signal = accept(piece);
+        ferry_signal signal = accept(submission);
         if (any_pinned)
-            use_all_pinned(piece, first, signal);
+            use_all_pinned(submission, first, signal);
         for (size_t i = 0; i < count; i++)
             buffer_note_use(buffers[i], signal);
         if (done)
             *done = signal;
     } else {
-        TAILQ_CONCAT(&piece->queue->spares, &piece->works, link);
+        TAILQ_CONCAT(&submission->queue->spares, &submission->commands, link);
     }
     if (any_pinned)
-        pinned_unlock();
+        pinned_index_unlock();
     engine_unlock();
     return status;
 }
 
-ferry_status queue_step(ferry_queue *queue, ferry_signal after, ferry_status (*step)(void *user),
+ferry_status queue_task(ferry_queue *queue, ferry_signal after, ferry_status (*step)(void *user),
                         void *user, enum job_kind kind, ferry_signal *done)
 {
-    struct piece piece;
-    piece_begin(&piece, queue);
-    piece_add_step(&piece, step, user, kind);
-    if (piece.status == FERRY_OK)
-        TAILQ_FIRST(&piece.works)->prior = after;
-    return piece_end(&piece, NULL, 0, done);
+    struct submission submission;
+    submission_begin(&submission, queue);
+    submission_add_task(&submission, step, user, kind);
+    if (submission.status == FERRY_OK)
+        TAILQ_FIRST(&submission.commands)->prior = after;
+    return submission_end(&submission, NULL, 0, done);
 }
 
 ferry_status ferry_after(ferry_queue *queue, ferry_signal signal)
@@ -237,24 +242,24 @@ ferry_status ferry_after(ferry_queue *queue, ferry_signal signal)
     ferry_status status = check_given(queue, "the queue");
     if (status != FERRY_OK)
         return status;
-    struct piece piece;
-    piece_begin_admitted(&piece, queue);
-    piece.quota = QUOTA_WAITS;
-    piece.status = signal_check(signal);
-    if (piece.status == FERRY_OK)
-        piece.status = wait_for_room(queue, QUOTA_WAITS);
-    piece_add_wait(&piece, signal, false);
-    return piece_end(&piece, NULL, 0, NULL);
+    struct submission submission;
+    submission_begin_admitted(&submission, queue);
+    submission.quota = QUOTA_WAITS;
+    submission.status = signal_check(signal);
+    if (submission.status == FERRY_OK)
+        submission.status = wait_for_room(queue, QUOTA_WAITS);
+    submission_add_wait(&submission, signal, false);
+    return submission_end(&submission, NULL, 0, NULL);
 }
 
 ferry_status ferry_mark(ferry_queue *queue, ferry_signal *done)
 {
     ferry_status status = check_given(queue, "the queue");
     if (status == FERRY_OK) {
-        struct piece piece;
-        piece_begin(&piece, queue);
-        piece_add(&piece, WORK_MARK, 0);
-        status = piece_end(&piece, NULL, 0, done);
+        struct submission submission;
+        submission_begin(&submission, queue);
+        submission_add(&submission, COMMAND_MARK, 0);
+        status = submission_end(&submission, NULL, 0, done);
     }
     return signal_refusal(status, done);
 }
@@ -266,10 +271,10 @@ ferry_status ferry_call(ferry_queue *queue, ferry_status (*function)(void *user)
     if (status == FERRY_OK && !function)
         status = fail(FERRY_INVALID, "the function is NULL");
     if (status == FERRY_OK) {
-        struct piece piece;
-        piece_begin(&piece, queue);
-        add_function(&piece, WORK_CALL, function, user, JOB_CALLBACK);
-        status = piece_end(&piece, NULL, 0, done);
+        struct submission submission;
+        submission_begin(&submission, queue);
+        add_function(&submission, COMMAND_CALL, function, user, JOB_CALLBACK);
+        status = submission_end(&submission, NULL, 0, done);
     }
     return signal_refusal(status, done);
 }

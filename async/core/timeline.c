@@ -8,25 +8,25 @@
 
 #define MAX_TIMELINES ((uint64_t)1 << 20)
 #define BLOCK_TIMELINES ((uint64_t)1 << 8)
-#define KEPT_FAILURES 1024
+#define KEPT_FAILED_RANGES 1024
 
 /* Signals of refused work. The tick holds a count of refusals, and the status in its low byte,
  * so the status is known for good though only the latest messages are. */
 #define REFUSALS ((uint64_t)1)
 #define STATUS_BITS 8
 
-struct failure {
+struct failed_range {
     uint64_t first, last; /* ticks */
-    struct cause *cause;
+    struct failure *failure;
     bool quiet;
-    TAILQ_ENTRY(failure) link;
+    TAILQ_ENTRY(failed_range) link;
 };
 
 static struct {
     struct timeline *blocks[MAX_TIMELINES / BLOCK_TIMELINES];
     uint64_t next_id;
     struct timeline_list spares;
-    struct cause *refusals[KEPT_FAILURES];
+    struct failure *refusals[KEPT_FAILED_RANGES];
     uint64_t refusal_count;
 } table;
 
@@ -59,7 +59,7 @@ static ferry_status timeline_new(struct timeline **result)
         return fail_heap();
     struct timeline *timeline = *result = timeline_at(table.next_id);
     timeline->id = table.next_id++;
-    TAILQ_INIT(&timeline->failures);
+    TAILQ_INIT(&timeline->failed_ranges);
     return FERRY_OK;
 }
 
@@ -75,62 +75,62 @@ ferry_status timeline_take(struct timeline_list *spares, struct timeline **timel
 }
 
 /* Leaves in `*kept` the first unreported of the two. */
-static void keep_unreported(struct cause **kept, struct cause *cause)
+static void keep_unreported(struct failure **kept, struct failure *failure)
 {
-    struct cause *first = cause_share(cause_first_unreported(*kept, cause));
-    cause_drop(*kept);
+    struct failure *first = failure_retain(failure_first_unreported(*kept, failure));
+    failure_release(*kept);
     *kept = first;
 }
 
-static void forget_oldest_failure(struct timeline *timeline)
+static void forget_oldest_failed_range(struct timeline *timeline)
 {
-    struct failure *failure = TAILQ_FIRST(&timeline->failures);
-    TAILQ_REMOVE(&timeline->failures, failure, link);
-    timeline->failure_count--;
-    if (failure->last > timeline->forgotten)
-        timeline->forgotten = failure->last;
-    if (!failure->quiet)
-        keep_unreported(&timeline->unreported, failure->cause);
-    cause_drop(failure->cause);
-    free(failure);
+    struct failed_range *range = TAILQ_FIRST(&timeline->failed_ranges);
+    TAILQ_REMOVE(&timeline->failed_ranges, range, link);
+    timeline->failed_range_count--;
+    if (range->last > timeline->forgotten)
+        timeline->forgotten = range->last;
+    if (!range->quiet)
+        keep_unreported(&timeline->unreported, range->failure);
+    failure_release(range->failure);
+    free(range);
 }
 
-struct cause *timelines_release(struct timeline_list *spares)
+struct failure *timelines_release(struct timeline_list *spares)
 {
-    struct cause *unreported = NULL;
+    struct failure *unreported = NULL;
     struct timeline *timeline;
     while ((timeline = SLIST_FIRST(spares))) {
         SLIST_REMOVE_HEAD(spares, link);
-        while (timeline->failure_count > 0)
-            forget_oldest_failure(timeline);
+        while (timeline->failed_range_count > 0)
+            forget_oldest_failed_range(timeline);
         timeline->forgotten = timeline->issued;
         keep_unreported(&unreported, timeline->unreported);
-        cause_drop(timeline->unreported);
+        failure_release(timeline->unreported);
         timeline->unreported = NULL;
         SLIST_INSERT_HEAD(&table.spares, timeline, link);
     }
     return unreported;
 }
 
-static void remember_failure(struct timeline *timeline, uint64_t tick, struct cause *cause,
-                             bool quiet)
+static void remember_failed_range(struct timeline *timeline, uint64_t tick, struct failure *failure,
+                                  bool quiet)
 {
-    struct failure *failure = TAILQ_LAST(&timeline->failures, failure_list);
-    if (failure && failure->cause == cause && failure->last == tick - 1) {
-        failure->last = tick;
-        failure->quiet &= quiet;
+    struct failed_range *range = TAILQ_LAST(&timeline->failed_ranges, failed_range_list);
+    if (range && range->failure == failure && range->last == tick - 1) {
+        range->last = tick;
+        range->quiet &= quiet;
         return;
     }
-    failure = malloc(sizeof *failure);
-    if (!failure) {
+    range = malloc(sizeof *range);
+    if (!range) {
         timeline->forgotten = tick; /* stale is the truth; success would not be */
-        keep_unreported(&timeline->unreported, cause);
+        keep_unreported(&timeline->unreported, failure);
         return;
     }
-    *failure = (struct failure){tick, tick, cause_share(cause), .quiet = quiet};
-    TAILQ_INSERT_TAIL(&timeline->failures, failure, link);
-    if (++timeline->failure_count > KEPT_FAILURES)
-        forget_oldest_failure(timeline);
+    *range = (struct failed_range){tick, tick, failure_retain(failure), .quiet = quiet};
+    TAILQ_INSERT_TAIL(&timeline->failed_ranges, range, link);
+    if (++timeline->failed_range_count > KEPT_FAILED_RANGES)
+        forget_oldest_failed_range(timeline);
 }
 
 void waiter_withdraw(struct waiter *waiter)
@@ -139,7 +139,7 @@ void waiter_withdraw(struct waiter *waiter)
         return;
     RB_REMOVE(waiter_tree, &waiter->timeline->waiters, waiter);
     waiter->timeline = NULL;
-    engine_add_dependents(-1);
+    engine_add_blocked(-1);
 }
 
 struct waiter *waiter_first_from(struct timeline *timeline, uint64_t tick)
@@ -152,18 +152,18 @@ struct waiter *waiter_next(struct waiter *waiter)
     return RB_NEXT(waiter_tree, &waiter->timeline->waiters, waiter);
 }
 
-void timeline_advance(struct timeline *timeline, struct cause *cause, bool quiet)
+void timeline_advance(struct timeline *timeline, struct failure *failure, bool quiet)
 {
     uint64_t tick = atomic_load_explicit(&timeline->ended, memory_order_relaxed) + 1;
-    if (cause)
-        remember_failure(timeline, tick, cause, quiet);
+    if (failure)
+        remember_failed_range(timeline, tick, failure, quiet);
     /* Pairs with the acquire load in signal_ended(): the work's bytes may now be reused. */
     atomic_store_explicit(&timeline->ended, tick, memory_order_release);
 
     struct waiter *waiter;
     while ((waiter = RB_MIN(waiter_tree, &timeline->waiters)) && waiter->tick == tick) {
         waiter_withdraw(waiter);
-        waiter->cause = cause_share(cause);
+        waiter->failure = failure_retain(failure);
         waiter->fire(waiter);
     }
 }
@@ -197,26 +197,26 @@ ferry_status signal_check(ferry_signal signal)
     return made ? FERRY_OK : fail(FERRY_INVALID, "the signal was not made by ferry");
 }
 
-static struct cause *refusal_cause(ferry_signal signal)
+static struct failure *refusal_failure(ferry_signal signal)
 {
     uint64_t number = signal.tick >> STATUS_BITS;
-    if (number > 0 && table.refusal_count - number < KEPT_FAILURES)
-        return cause_share(table.refusals[number % KEPT_FAILURES]);
-    return cause_new(refusal_status(signal), "the work was refused, too long ago to say why");
+    if (number > 0 && table.refusal_count - number < KEPT_FAILED_RANGES)
+        return failure_retain(table.refusals[number % KEPT_FAILED_RANGES]);
+    return failure_new(refusal_status(signal), "the work was refused, too long ago to say why");
 }
 
-static struct cause *ended_cause(ferry_signal signal)
+static struct failure *ended_failure(ferry_signal signal)
 {
     if (signal.timeline <= REFUSALS)
-        return signal.timeline == REFUSALS ? refusal_cause(signal) : NULL;
+        return signal.timeline == REFUSALS ? refusal_failure(signal) : NULL;
     struct timeline *timeline = timeline_at(signal.timeline);
     if (signal.tick <= timeline->forgotten)
-        return cause_new(FERRY_STALE, "the signal's result is no longer known: its device has "
-                                      "closed, or has had 1,024 failures since");
-    struct failure *failure;
-    TAILQ_FOREACH_REVERSE(failure, &timeline->failures, failure_list, link)
-        if (failure->first <= signal.tick)
-            return signal.tick <= failure->last ? cause_share(failure->cause) : NULL;
+        return failure_new(FERRY_STALE, "the signal's result is no longer known: its device has "
+                                        "closed, or has had 1,024 failures since");
+    struct failed_range *range;
+    TAILQ_FOREACH_REVERSE(range, &timeline->failed_ranges, failed_range_list, link)
+        if (range->first <= signal.tick)
+            return signal.tick <= range->last ? failure_retain(range->failure) : NULL;
     return NULL;
 }
 
@@ -224,13 +224,13 @@ void signal_notify(ferry_signal signal, struct waiter *waiter)
 {
     struct timeline *timeline = waiter->timeline = signal_pending_on(signal);
     if (!timeline) {
-        waiter->cause = ended_cause(signal);
+        waiter->failure = ended_failure(signal);
         waiter->fire(waiter);
         return;
     }
     waiter->tick = signal.tick;
     RB_INSERT(waiter_tree, &timeline->waiters, waiter);
-    engine_add_dependents(+1);
+    engine_add_blocked(+1);
 }
 
 ferry_status signal_refusal(ferry_status status, ferry_signal *done)
@@ -242,9 +242,9 @@ ferry_status signal_refusal(ferry_status status, ferry_signal *done)
         return status;
 
     engine_lock();
-    struct cause **kept = &table.refusals[++table.refusal_count % KEPT_FAILURES];
-    cause_drop(*kept);
-    *kept = cause_new(status, ferry_error());
+    struct failure **kept = &table.refusals[++table.refusal_count % KEPT_FAILED_RANGES];
+    failure_release(*kept);
+    *kept = failure_new(status, ferry_error());
     (*kept)->reported = true;
     done->tick |= table.refusal_count << STATUS_BITS;
     engine_unlock();

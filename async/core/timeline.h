@@ -12,7 +12,7 @@
 /* Told once, when a signal's work ends. */
 struct waiter {
     void (*fire)(struct waiter *waiter);
-    struct cause *cause;       /* the result, which the waiter's owner drops */
+    struct failure *failure;   /* the result, which the waiter's owner drops */
     struct timeline *timeline; /* NULL unless it is waiting */
     uint64_t tick;
     RB_ENTRY(waiter) link;
@@ -24,10 +24,10 @@ struct timeline {
     _Atomic uint64_t ended; /* all work up to this tick has ended */
     ferry_queue *queue;     /* whose work it counts, if any */
 
-    uint64_t forgotten;                         /* results up to this tick are no longer known */
-    TAILQ_HEAD(failure_list, failure) failures; /* oldest first */
-    size_t failure_count;
-    struct cause *unreported; /* the first of those that the user should be told of */
+    uint64_t forgotten; /* results up to this tick are no longer known */
+    TAILQ_HEAD(failed_range_list, failed_range) failed_ranges; /* oldest first */
+    size_t failed_range_count;
+    struct failure *unreported; /* the first of those that the user should be told of */
 
     RB_HEAD(waiter_tree, waiter) waiters; /* by tick, and then in the order that they came */
     SLIST_ENTRY(timeline) link;
@@ -40,10 +40,10 @@ ferry_status timeline_take(struct timeline_list *spares, struct timeline **timel
 
 /* Forgets their results, and lets other devices have them. Returns the first failure that was
  * not reported, for the caller to drop. */
-struct cause *timelines_release(struct timeline_list *spares);
+struct failure *timelines_release(struct timeline_list *spares);
 
 /* The next tick's work has ended. Unless `quiet`, a failure is owed to the user. */
-void timeline_advance(struct timeline *timeline, struct cause *cause, bool quiet);
+void timeline_advance(struct timeline *timeline, struct failure *failure, bool quiet);
 
 /* The timeline of a signal that is still pending, or NULL. */
 struct timeline *signal_pending_on(ferry_signal signal);

@@ -19,9 +19,9 @@ static void wake_sleeper(struct waiter *waiter)
 
 static bool do_pending_copy(ferry_queue *queue)
 {
-    if (!queue->job.ready || TAILQ_FIRST(&queue->works)->kind != WORK_MOVE)
+    if (!queue->job.ready || TAILQ_FIRST(&queue->commands)->kind != COMMAND_COPY)
         return false;
-    crew_take(&queue->job);
+    thread_pool_run_here(&queue->job);
     return true;
 }
 
@@ -30,19 +30,19 @@ static void wait_for(struct event *fired, const ferry_signal *signals, size_t co
                      uint64_t deadline)
 {
     ferry_queue *queue = count == 1 ? signal_pending_on(*signals)->queue : NULL;
-    struct work *callback = work_current();
+    struct command *callback = command_current();
     if (callback) {
         callback->waiting_on = signals;
         callback->waiting_count = count;
     }
     struct spin spin = {0};
-    crew_will_wait();
+    thread_pool_will_wait();
     for (bool patient = true; !fired->happened && patient && spin.now < deadline;) {
         /* A copy may be long, so a wait that could end sooner leaves it to the crew. */
         if (queue && deadline == NEVER && do_pending_copy(queue))
             spin = (struct spin){0};
         else
-            patient = crew_spin_waiter(&spin, &fired->happened);
+            patient = thread_pool_spin_waiter(&spin, &fired->happened);
         engine_catch_up();
     }
     if (!fired->happened)
@@ -52,7 +52,7 @@ static void wait_for(struct event *fired, const ferry_signal *signals, size_t co
         callback->waiting_count = 0;
 }
 
-bool signal_await(ferry_signal signal, uint64_t deadline, struct cause **cause)
+bool signal_await(ferry_signal signal, uint64_t deadline, struct failure **failure)
 {
     struct event fired = EVENT_INITIALIZER;
     struct sleeper sleeper = {.waiter.fire = wake_sleeper, .fired = &fired};
@@ -62,39 +62,41 @@ bool signal_await(ferry_signal signal, uint64_t deadline, struct cause **cause)
     else if (!fired.happened)
         wait_for(&fired, &signal, 1, deadline);
     waiter_withdraw(&sleeper.waiter);
-    if (cause)
-        *cause = sleeper.waiter.cause;
+    if (failure)
+        *failure = sleeper.waiter.failure;
     else
-        cause_drop(sleeper.waiter.cause);
+        failure_release(sleeper.waiter.failure);
     return fired.happened;
 }
 
 bool signal_has_failed(ferry_signal ended)
 {
-    struct cause *cause;
+    struct failure *failure;
     engine_lock();
-    signal_await(ended, 0, &cause);
-    bool failed = cause && cause->status != FERRY_STALE;
-    cause_drop(cause);
+    signal_await(ended, 0, &failure);
+    bool failed = failure && failure->status != FERRY_STALE;
+    failure_release(failure);
     engine_unlock();
     return failed;
 }
 
 /* ---- Waits that would never end ---- */
 
-static bool needs(struct timeline *timeline, uint64_t tick, const struct work *target,
+static bool needs(struct timeline *timeline, uint64_t tick, const struct command *target,
                   uint64_t visit);
 
-static bool callback_needs(const struct work *work, const struct work *target, uint64_t visit)
+static bool callback_needs(const struct command *command, const struct command *target,
+                           uint64_t visit)
 {
-    for (size_t i = 0; i < work->waiting_count; i++)
-        if (!needs(signal_pending_on(work->waiting_on[i]), work->waiting_on[i].tick, target, visit))
+    for (size_t i = 0; i < command->waiting_count; i++)
+        if (!needs(signal_pending_on(command->waiting_on[i]), command->waiting_on[i].tick, target,
+                   visit))
             return false;
-    return work->waiting_count > 0;
+    return command->waiting_count > 0;
 }
 
 /* Whether the timeline's work up to `tick` needs `target` to end first. */
-static bool needs(struct timeline *timeline, uint64_t tick, const struct work *target,
+static bool needs(struct timeline *timeline, uint64_t tick, const struct command *target,
                   uint64_t visit)
 {
     ferry_queue *queue = timeline ? timeline->queue : NULL;
@@ -106,15 +108,16 @@ static bool needs(struct timeline *timeline, uint64_t tick, const struct work *t
     queue->visit = visit;
     queue->visited_tick = tick;
 
-    for (size_t i = 0; queue->outlasts && i < queue->outlasts->count; i++)
-        if (needs(queue->outlasts->queues[i]->timeline, UINT64_MAX, target, visit))
+    for (size_t i = 0; queue->waits_for_group && i < queue->waits_for_group->count; i++)
+        if (needs(queue->waits_for_group->queues[i]->timeline, UINT64_MAX, target, visit))
             return true;
     /* Newest first, so that a long chain is searched from its far end and only once. */
-    struct work *work;
-    TAILQ_FOREACH_REVERSE(work, &queue->works, work_list, link)
-        if (work->tick > searched && work->tick <= tick &&
-            (work == target || needs(work->after.timeline, work->after.tick, target, visit) ||
-             callback_needs(work, target, visit)))
+    struct command *command;
+    TAILQ_FOREACH_REVERSE(command, &queue->commands, command_list, link)
+        if (command->tick > searched && command->tick <= tick &&
+            (command == target ||
+             needs(command->after.timeline, command->after.tick, target, visit) ||
+             callback_needs(command, target, visit)))
             return true;
     return false;
 }
@@ -122,7 +125,7 @@ static bool needs(struct timeline *timeline, uint64_t tick, const struct work *t
 ferry_status signal_check_wait(ferry_signal signal)
 {
     static uint64_t visits;
-    struct work *callback = work_current();
+    struct command *callback = command_current();
     if (callback && needs(signal_pending_on(signal), signal.tick, callback, ++visits))
         return fail(FERRY_BUSY, "this call would wait for work that cannot end before the "
                                 "callback that made the call has returned");
@@ -144,7 +147,7 @@ static bool use_needs_caller(ferry_signal use)
 
 ferry_status pool_check_wait(ferry_pool *pool)
 {
-    return work_current() && pool_any_use(pool, use_needs_caller) ? FERRY_BUSY : FERRY_OK;
+    return command_current() && pool_any_use(pool, use_needs_caller) ? FERRY_BUSY : FERRY_OK;
 }
 
 /* ---- With a timeout in seconds ---- */
@@ -155,12 +158,12 @@ static uint64_t deadline_after(double timeout)
 }
 
 /* FERRY_OK if the work has ended, however it did. */
-static ferry_status await_for(ferry_signal signal, double timeout, struct cause **cause)
+static ferry_status await_for(ferry_signal signal, double timeout, struct failure **failure)
 {
     ferry_status status = timeout > 0 ? signal_check_wait(signal) : FERRY_OK;
     if (status != FERRY_OK)
         return status;
-    return signal_await(signal, deadline_after(timeout), cause) ? FERRY_OK : FERRY_PENDING;
+    return signal_await(signal, deadline_after(timeout), failure) ? FERRY_OK : FERRY_PENDING;
 }
 
 static ferry_status await_for_pool(ferry_signal signal, double timeout)
@@ -172,7 +175,7 @@ static ferry_status await_for_pool(ferry_signal signal, double timeout)
 }
 
 const struct pool_runtime runtime_for_pools = {
-    .ended = signal_ended, .await = await_for_pool, .split = crew_split, .zero = zero_and_wait};
+    .ended = signal_ended, .await = await_for_pool, .split = parallel_for, .zero = zero_and_wait};
 
 ferry_status ferry_wait(ferry_signal signal, double timeout)
 {
@@ -184,14 +187,14 @@ ferry_status ferry_wait(ferry_signal signal, double timeout)
     if (status != FERRY_OK)
         return status;
 
-    struct cause *cause = NULL;
+    struct failure *failure = NULL;
     engine_lock();
     status = signal_check(signal);
     if (status == FERRY_OK)
-        status = await_for(signal, timeout, &cause);
+        status = await_for(signal, timeout, &failure);
     if (status == FERRY_OK)
-        status = cause_report(cause);
-    cause_drop(cause);
+        status = failure_report(failure);
+    failure_release(failure);
     engine_unlock();
     return status == FERRY_PENDING ? fail_plainly(status, "the work has not ended yet") : status;
 }
@@ -227,11 +230,11 @@ static ferry_status await_any(const ferry_signal *signals, struct sleeper *sleep
     for (size_t i = 0; i < count; i++) {
         struct waiter *waiter = &sleepers[i].waiter;
         if (status == FERRY_PENDING && !waiter->timeline) {
-            status = cause_report(waiter->cause);
+            status = failure_report(waiter->failure);
             *which = i;
         }
         waiter_withdraw(waiter);
-        cause_drop(waiter->cause);
+        failure_release(waiter->failure);
     }
     return status == FERRY_PENDING ? fail_plainly(status, "none of the work has ended yet")
                                    : status;

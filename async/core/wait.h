@@ -5,9 +5,9 @@
 #include "async/core/queue.h"
 #include "pool/pool.h"
 
-/* Drops the lock meanwhile. False if the deadline came first; otherwise `*cause`, if wanted,
+/* Drops the lock meanwhile. False if the deadline came first; otherwise `*failure`, if wanted,
  * is the result, for the caller to drop. */
-bool signal_await(ferry_signal signal, uint64_t deadline, struct cause **cause);
+bool signal_await(ferry_signal signal, uint64_t deadline, struct failure **failure);
 
 /* Without the lock. A result that is no longer known was no recent failure. */
 bool signal_has_failed(ferry_signal ended);

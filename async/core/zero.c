@@ -14,30 +14,30 @@ bool zero_owns_signal(const ferry_device *device, ferry_signal signal)
     return device->zero_queue && signal.timeline == device->zero_queue->timeline->id;
 }
 
-void zero_add_wait(struct piece *piece, const struct buffer *buffer)
+void zero_add_wait(struct submission *submission, const struct buffer *buffer)
 {
     ferry_signal zeroed = buffer->overwritten;
-    if (piece->status != FERRY_OK || !zero_owns_signal(device_of(buffer), zeroed))
+    if (submission->status != FERRY_OK || !zero_owns_signal(device_of(buffer), zeroed))
         return;
     /* Of two steps that are pending on one queue, the later succeeds only if the earlier does. */
-    struct work *wait = TAILQ_FIRST(&piece->works);
+    struct command *wait = TAILQ_FIRST(&submission->commands);
     if (wait->prior.timeline == zeroed.timeline && !wait->order_only &&
         !signal_ended(wait->prior) && !signal_ended(zeroed)) {
         wait->prior = zeroed.tick > wait->prior.tick ? zeroed : wait->prior;
-    } else if ((wait = piece_add(piece, WORK_MARK, 0))) {
+    } else if ((wait = submission_add(submission, COMMAND_MARK, 0))) {
         wait->prior = zeroed;
-        TAILQ_REMOVE(&piece->works, wait, link);
-        TAILQ_INSERT_HEAD(&piece->works, wait, link);
+        TAILQ_REMOVE(&submission->commands, wait, link);
+        TAILQ_INSERT_HEAD(&submission->commands, wait, link);
     }
 }
 
-struct work *zero_add_range(struct piece *piece, struct place place, size_t bytes)
+struct command *zero_add_range(struct submission *submission, struct mem_ref ref, size_t bytes)
 {
     if (bytes == 0)
         return NULL;
-    if (bytes > TINY_MOVE || place_is_remote(place))
-        return piece_add_fill(piece, place, bytes, "", 1);
-    memset(place.at, 0, bytes);
+    if (bytes > TINY_COPY || mem_ref_is_remote(ref))
+        return submission_add_fill(submission, ref, bytes, "", 1);
+    memset(ref.at, 0, bytes);
     return NULL;
 }
 
@@ -50,14 +50,14 @@ static ferry_status enqueue(ferry_device *device, struct buffer *buffer)
     ferry_status status = queue ? FERRY_OK : queue_create(device, SIZE_MAX, "zeroing", &queue);
     if (status != FERRY_OK)
         return status;
-    struct piece piece;
-    piece_begin(&piece, queue);
+    struct submission submission;
+    submission_begin(&submission, queue);
     device->zero_queue = queue;
     if (queue_is_idle(queue)) /* what waited for failed zeroing has failed with it */
         queue_forget_failure(queue);
     buffer->overwritten = (ferry_signal){0};
-    piece_add_fill(&piece, buffer->start, buffer->stale_bytes, "", 1);
-    return piece_end(&piece, &buffer, 1, &buffer->overwritten);
+    submission_add_fill(&submission, buffer->start, buffer->stale_bytes, "", 1);
+    return submission_end(&submission, &buffer, 1, &buffer->overwritten);
 }
 
 /* Needs `device->zeroing`. */
@@ -66,7 +66,7 @@ static ferry_status zero_unless_overwritten(ferry_device *device, struct buffer 
     if (!buffer_is_stale(buffer) || !signal_ended(buffer->overwritten))
         return FERRY_OK;
     if (buffer->overwritten.timeline == 0 || signal_has_failed(buffer->overwritten)) {
-        if (place_is_remote(buffer->start))
+        if (mem_ref_is_remote(buffer->start))
             return enqueue(device, buffer);
         copy_zeros(buffer->start.at, buffer->stale_bytes);
     }
@@ -89,12 +89,12 @@ ferry_status zero_and_wait(struct buffer *buffer)
     ferry_status status = zero_before_use(buffer);
     if (status != FERRY_OK || !buffer_is_stale(buffer))
         return status;
-    struct cause *cause = NULL;
+    struct failure *failure = NULL;
     engine_lock();
     if (zero_owns_signal(device_of(buffer), buffer->overwritten))
-        signal_await(buffer->overwritten, NEVER, &cause);
-    status = cause_report(cause);
-    cause_drop(cause);
+        signal_await(buffer->overwritten, NEVER, &failure);
+    status = failure_report(failure);
+    failure_release(failure);
     engine_unlock();
     return status;
 }

@@ -29,11 +29,11 @@ ferry_status zero_and_wait(struct buffer *buffer);
 /* ---- In a piece ---- */
 
 /* If the device is still zeroing the buffer, all of the piece's steps start after that. */
-void zero_add_wait(struct piece *piece, const struct buffer *buffer);
+void zero_add_wait(struct submission *submission, const struct buffer *buffer);
 
 /* Zeroes memory that no other work is using, before the steps that follow. Returns the step, if
  * that takes one. */
-struct work *zero_add_range(struct piece *piece, struct place place, size_t bytes);
+struct command *zero_add_range(struct submission *submission, struct mem_ref ref, size_t bytes);
 
 /* Whether the signal is of a device's queue for zeroing. */
 bool zero_owns_signal(const ferry_device *device, ferry_signal signal);

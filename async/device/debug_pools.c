@@ -32,8 +32,8 @@ struct late_free {
 static void free_or_wait(struct waiter *waiter)
 {
     struct late_free *late = CONTAINER_OF(waiter, struct late_free, waiter);
-    cause_drop(waiter->cause);
-    waiter->cause = NULL;
+    failure_release(waiter->failure);
+    waiter->failure = NULL;
     if (late->count > 0) {
         signal_notify(late->uses[--late->count], waiter);
         return;
@@ -66,11 +66,11 @@ ferry_status debug_configure(ferry_device *device, ferry_pool *pool)
     /* Only kernels that run in this process can use its heap. */
     uint64_t features =
         device->memory.features & (FERRY_HOST_VISIBLE | FERRY_ISOLATED | FERRY_NATIVE);
-    if (features == FERRY_HOST_VISIBLE && tools_watch_heap()) {
-        pool->guard = GUARD_HEAP;
+    if (features == FERRY_HOST_VISIBLE && sanitizer_watches_heap()) {
+        pool->check = CHECK_HEAP;
         pool->free_after = free_after;
     } else if (pool->debug) {
-        pool->guard = GUARD_CANARIES;
+        pool->check = CHECK_REDZONES;
         pool->print = print_to_stderr;
     }
     return status;
@@ -82,10 +82,10 @@ void debug_list_unfreed(ferry_pool *pool)
     pthread_mutex_lock(&pool->lock);
     const struct buffer *buffer;
     TAILQ_FOREACH(buffer, &pool->held, link) {
-        if (buffer->adopted || buffer->holder == HELD_BY_PIPELINE || ++count > MAX_LISTED)
+        if (buffer->adopted || buffer->owner == OWNED_BY_PIPELINE || ++count > MAX_LISTED)
             continue;
         print_to_stderr("ferry: a buffer of %zu bytes on %s (%s) was never freed\n", buffer->bytes,
-                        pool->source->name, holder_name(buffer).text);
+                        pool->provider->name, owner_name(buffer).text);
     }
     pthread_mutex_unlock(&pool->lock);
     if (count > MAX_LISTED)

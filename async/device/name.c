@@ -31,7 +31,8 @@ static bool tidy(const char *name, char *to, size_t capacity)
     return length < capacity;
 }
 
-ferry_status device_find_kind(const char *name, const struct device_kind **result, char variant[32])
+ferry_status device_find_backend(const char *name, const struct backend_ops **result,
+                                 char variant[32])
 {
     const char *origin = name ? "" : " (from FERRY_DEVICE)";
     if (!name && (!(name = getenv("FERRY_DEVICE")) || !*name))
@@ -40,20 +41,20 @@ ferry_status device_find_kind(const char *name, const struct device_kind **resul
     bool fits = tidy(name, whole, sizeof whole);
     size_t letters = strspn(whole, "abcdefghijklmnopqrstuvwxyz");
 
-    for (const struct device_kind *const *kind = device_kinds; fits && *kind; kind++) {
-        if (strlen((*kind)->name) != letters || strncmp((*kind)->name, whole, letters) != 0)
+    for (const struct backend_ops *const *backend = backends; fits && *backend; backend++) {
+        if (strlen((*backend)->name) != letters || strncmp((*backend)->name, whole, letters) != 0)
             continue;
         /* What follows another separator, as in "CUDA 0" or "cuda0", goes into the advice. */
         const char *rest = whole + letters;
         size_t separator = *rest == ':' ? 1 : strspn(rest, BLANKS ":/=._-");
-        const char *meant = (*kind)->list ? rest + separator : "";
+        const char *meant = (*backend)->list ? rest + separator : "";
         if (*rest && !(*rest == ':' && *meant))
             return fail(FERRY_UNAVAILABLE, "there is no device \"%s\"%s; try \"%s%s%s\"", name,
-                        origin, (*kind)->name, *meant ? ":" : "", meant);
+                        origin, (*backend)->name, *meant ? ":" : "", meant);
         snprintf(variant, 32, "%s", meant);
-        if ((*kind)->probe(variant) != FERRY_OK)
+        if ((*backend)->probe(variant) != FERRY_OK)
             return fail(FERRY_UNAVAILABLE, "cannot open \"%s\"%s: %s", name, origin, ferry_error());
-        *result = *kind;
+        *result = *backend;
         return FERRY_OK;
     }
     return fail(FERRY_UNAVAILABLE,

@@ -28,16 +28,16 @@ static ferry_status read_environment(size_t *cores)
     return status == FERRY_OK ? vector_copy_choose() : status;
 }
 
-static ferry_status visit_variant(const struct device_kind *kind,
+static ferry_status visit_variant(const struct backend_ops *backend,
                                   const struct device_variant *variant, visitor *visit, void *user)
 {
     char name[64], *missing = NULL; /* a copy, as the visitor may call the library */
-    snprintf(name, sizeof name, "%s%s%s", kind->name, *variant->name ? ":" : "", variant->name);
-    if ((read_environment(&(size_t){0}) != FERRY_OK || kind->probe(variant->name) != FERRY_OK) &&
+    snprintf(name, sizeof name, "%s%s%s", backend->name, *variant->name ? ":" : "", variant->name);
+    if ((read_environment(&(size_t){0}) != FERRY_OK || backend->probe(variant->name) != FERRY_OK) &&
         !(missing = strdup(ferry_error())))
         return fail_heap();
     ferry_device_entry entry = {sizeof entry, name,
-                                *variant->description ? variant->description : kind->description,
+                                *variant->description ? variant->description : backend->description,
                                 missing};
     error_before_callback();
     ferry_status status = error_after_callback(visit(&entry, user), "the visitor");
@@ -48,35 +48,35 @@ static ferry_status visit_variant(const struct device_kind *kind,
 ferry_status ferry_device_list(visitor *visit, void *user)
 {
     ferry_status status = visit ? FERRY_OK : fail(FERRY_INVALID, "the visitor is NULL");
-    for (const struct device_kind *const *kind = device_kinds; *kind; kind++)
+    for (const struct backend_ops *const *backend = backends; *backend; backend++)
         for (size_t i = 0; status == FERRY_OK; i++) {
             struct device_variant variant = {0};
-            if (!((*kind)->list && (*kind)->list(i, &variant)) && i > 0)
+            if (!((*backend)->list && (*backend)->list(i, &variant)) && i > 0)
                 break;
-            status = visit_variant(*kind, &variant, visit, user);
+            status = visit_variant(*backend, &variant, visit, user);
         }
     return status;
 }
 
 /* No work is left on the device. Returns its first unreported failure, for the caller to drop. */
-static struct cause *release(ferry_device *device, bool was_open)
+static struct failure *release(ferry_device *device, bool was_open)
 {
     map_destroy(device->map);
     device_pools_release(device);
     while (!TAILQ_EMPTY(&device->queues))
         queue_release(TAILQ_FIRST(&device->queues));
     pins_release(device);
-    device->kind->close(device);
+    device->backend->close(device);
     kernels_release(device);
-    ferry_status observed = observer_close(device->observer, was_open ? device : NULL);
+    ferry_status observed = profiler_close(device->profiler, was_open ? device : NULL);
 
     engine_lock();
-    struct cause *failure = timelines_release(&device->spare_timelines);
-    struct cause *first = cause_share(cause_first_unreported(failure, device->lost));
+    struct failure *failure = timelines_release(&device->spare_timelines);
+    struct failure *first = failure_retain(failure_first_unreported(failure, device->lost));
     if (!first && observed != FERRY_OK)
-        first = cause_new(observed, ferry_error());
-    cause_drop(failure);
-    cause_drop(device->lost);
+        first = failure_new(observed, ferry_error());
+    failure_release(failure);
+    failure_release(device->lost);
     engine_unlock();
 
     pthread_mutex_destroy(&device->loading);
@@ -87,21 +87,21 @@ static struct cause *release(ferry_device *device, bool was_open)
     return first;
 }
 
-static ferry_status open_kind(const struct device_kind *kind, const char *variant,
+static ferry_status open_kind(const struct backend_ops *backend, const char *variant,
                               const ferry_device_options *options, bool observed,
                               ferry_device **result)
 {
     ferry_status status = runtime_acquire();
     if (status != FERRY_OK)
         return status;
-    ferry_device *device = calloc(1, kind->size);
+    ferry_device *device = calloc(1, backend->size);
     if (!device) {
         runtime_release();
         return fail_heap();
     }
     *device = (ferry_device){
-        .kind = kind,
-        .memory = {kind->name, .owner = device},
+        .backend = backend,
+        .memory = {backend->name, .owner = device},
         .pinned = {"pinned host memory", device, .is_host = true, .features = FERRY_HOST_VISIBLE},
         .pinning = PTHREAD_MUTEX_INITIALIZER,
         .zeroing = PTHREAD_MUTEX_INITIALIZER,
@@ -113,13 +113,13 @@ static ferry_status open_kind(const struct device_kind *kind, const char *varian
     };
     ferry_pool_options pool = {sizeof pool, options->reserve, options->limit,
                                .label = "device pool"};
-    status = kind->open(device, variant, options);
+    status = backend->open(device, variant, options);
     if (status == FERRY_OK && options->kernel_timeout > 0 &&
         !(device->memory.features & FERRY_ISOLATED))
         status = fail(FERRY_UNSUPPORTED, "%s cannot stop a kernel, so it takes no kernel_timeout",
                       device->memory.name);
     if (status == FERRY_OK && observed)
-        status = observer_open(device->memory.name, &device->observer);
+        status = profiler_open(device->memory.name, &device->profiler);
     if (status == FERRY_OK)
         status = ferry_pool_create(device, &pool, &device->pool);
     /* Only a driver needs its staging pinned in advance. */
@@ -133,9 +133,9 @@ static ferry_status open_kind(const struct device_kind *kind, const char *varian
         *result = device;
         return FERRY_OK;
     }
-    struct cause *unreported = release(device, false);
+    struct failure *unreported = release(device, false);
     engine_lock();
-    cause_drop(unreported);
+    failure_release(unreported);
     engine_unlock();
     return status;
 }
@@ -144,19 +144,19 @@ static ferry_status open_named(const char *name, const ferry_device_options *giv
                                ferry_device **device)
 {
     ferry_device_options options;
-    const struct device_kind *kind;
+    const struct backend_ops *backend;
     char variant[32];
     ferry_status status = check_given(device, "the place for the device");
     if (status == FERRY_OK)
-        status = sized_read(&options, sizeof options, given);
+        status = versioned_struct_read(&options, sizeof options, given);
     if (status == FERRY_OK && !(options.kernel_timeout >= 0))
         status = fail(FERRY_INVALID, "kernel_timeout is %g; give seconds, or 0 for none",
                       options.kernel_timeout);
     if (status == FERRY_OK)
         status = read_environment(&options.cores);
     if (status == FERRY_OK)
-        status = device_find_kind(name, &kind, variant);
-    return status == FERRY_OK ? open_kind(kind, variant, &options, observed, device) : status;
+        status = device_find_backend(name, &backend, variant);
+    return status == FERRY_OK ? open_kind(backend, variant, &options, observed, device) : status;
 }
 
 ferry_status ferry_open(const char *name, const ferry_device_options *options,
@@ -165,7 +165,7 @@ ferry_status ferry_open(const char *name, const ferry_device_options *options,
     return open_named(name, options, true, device);
 }
 
-ferry_status device_open_unobserved(const char *name, const ferry_device_options *options,
+ferry_status device_open_unprofiled(const char *name, const ferry_device_options *options,
                                     ferry_device **device)
 {
     return open_named(name, options, false, device);
@@ -201,7 +201,7 @@ static ferry_queue *find_busy_queue(ferry_device *device)
 }
 
 /* Waits for one queue, or for the callbacks of signals. False if nothing was left. */
-static bool wait_for_some_work(ferry_device *device)
+static bool wait_for_some_command(ferry_device *device)
 {
     engine_lock();
     ferry_queue *queue = find_busy_queue(device);
@@ -223,12 +223,12 @@ ferry_status ferry_close(ferry_device *device)
     device_pools_stop_warming(device);
     do /* callbacks that are still to run may make more */
         pipelines_destroy(device);
-    while (wait_for_some_work(device));
+    while (wait_for_some_command(device));
 
-    struct cause *unreported = release(device, true);
+    struct failure *unreported = release(device, true);
     engine_lock();
-    status = cause_report(unreported);
-    cause_drop(unreported);
+    status = failure_report(unreported);
+    failure_release(unreported);
     engine_unlock();
     return status;
 }

@@ -5,7 +5,7 @@
 #include "pool/base/base.h"
 
 /* ferry_open() with no report and no trace, for a device whose work is observed elsewhere. */
-ferry_status device_open_unobserved(const char *name, const ferry_device_options *options,
+ferry_status device_open_unprofiled(const char *name, const ferry_device_options *options,
                                     ferry_device **device);
 
 #endif

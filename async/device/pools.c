@@ -38,7 +38,7 @@ static ferry_status warm(void *user)
     struct device_pool *owner = user;
     ferry_status status = FERRY_OK;
     for (bool more = true; more;) {
-        if (work_current()->queue->failed)
+        if (command_current()->queue->failed)
             return FERRY_CANCELLED;
         status = pool_warm_step(&owner->pool, &more);
     }
@@ -56,7 +56,7 @@ static void stop_warming(struct device_pool *owner)
 /* The last warmer's signal is the pool's, as each ends by waiting for the one before. */
 static ferry_status assign(struct device_pool *owner, ferry_queue *warmer)
 {
-    ferry_status status = queue_step(warmer, (ferry_signal){0}, warm, owner, JOB_BLOCKING, NULL);
+    ferry_status status = queue_task(warmer, (ferry_signal){0}, warm, owner, JOB_BLOCKING, NULL);
     if (status == FERRY_OK)
         status = ferry_after(warmer, owner->warm);
     return status == FERRY_OK ? ferry_mark(warmer, &owner->warm)
@@ -114,11 +114,11 @@ static ferry_status create(ferry_device *device, const ferry_pool_options *optio
     status = debug_configure(device, &owner->pool);
     engine_lock();
     TAILQ_INSERT_TAIL(&device->pools, owner, link);
-    if (status == FERRY_OK && device->observer)
-        status = observer_watch_pool(device->observer, &owner->pool, options->label);
+    if (status == FERRY_OK && device->profiler)
+        status = profiler_watch_pool(device->profiler, &owner->pool, options->label);
     engine_unlock();
 
-    size_t most = min_size(MAX_WARMERS, (size_t)crew_cores());
+    size_t most = min_size(MAX_WARMERS, (size_t)thread_pool_cores());
     while (status == FERRY_OK && owner->warmer_count < most &&
            owner->warmer_count * BYTES_PER_WARMER < options->reserve)
         status = add_warmer(owner);
@@ -137,7 +137,7 @@ ferry_status ferry_pool_create(ferry_device *device, const ferry_pool_options *g
     if (status == FERRY_OK)
         status = check_given(pool, "the place for the pool");
     if (status == FERRY_OK)
-        status = sized_read(&options, sizeof options, given);
+        status = versioned_struct_read(&options, sizeof options, given);
     return status == FERRY_OK ? create(device, &options, pool) : status;
 }
 
@@ -177,7 +177,7 @@ ferry_status ferry_pool_destroy(ferry_pool *pool)
 ferry_status device_pools_check_wait(ferry_device *device)
 {
     ferry_status status = FERRY_OK;
-    if (!work_current())
+    if (!command_current())
         return status;
     struct device_pool *owner;
     TAILQ_FOREACH(owner, &device->pools, link)

@@ -8,7 +8,7 @@ static ferry_status restart(ferry_device *device)
     if (pool_has_adopted(device->pool))
         return fail(FERRY_BUSY, "the memory of its adopted buffers has gone with the worker; free "
                                 "them, and wait for the work that names them");
-    ferry_status status = device->kind->restart(device);
+    ferry_status status = device->backend->restart(device);
     if (status == FERRY_OK)
         device_pools_resume_warming(device);
     return status;

@@ -97,9 +97,9 @@ static bool is_sent_whole(const struct plan *plan, const struct mapping *mapping
     size_t sent = 0;
     for (size_t i = first; i < end; i++) {
         const struct span *span = plan->order.items[i];
-        size_t offset = (size_t)(span->host - mapping->host) + span->moved_offset;
+        size_t offset = (size_t)(span->host - mapping->host) + span->copied_offset;
         if (span->directions & TO_DEVICE && offset <= sent)
-            sent = max_size(sent, offset + span->moved_bytes);
+            sent = max_size(sent, offset + span->copied_bytes);
     }
     return sent == mapping->bytes;
 }
@@ -117,7 +117,7 @@ static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t 
         align = max_size(align, span->align);
     }
     ferry_status status = pool_alloc(plan->queue->device->pool, skew + mapping->bytes, align,
-                                     HELD_BY_MAPPING, &mapping->buffer);
+                                     OWNED_BY_MAPPING, &mapping->buffer);
     if (status == FERRY_OK && !is_sent_whole(plan, mapping, first, end)) {
         status = zero_before_use(mapping->buffer);
         mapping->is_stale = buffer_is_stale(mapping->buffer);
@@ -129,7 +129,7 @@ static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t 
     if (status != FERRY_OK)
         return fail(status, "cannot map %zu bytes at %p: %s", mapping->bytes, (void *)mapping->host,
                     ferry_error());
-    mapping->copy = place_after(mapping->buffer->start, skew);
+    mapping->copy = mem_ref_after(mapping->buffer->start, skew);
     return FERRY_OK;
 }
 
@@ -175,7 +175,7 @@ static ferry_status allocate_unlocked(struct plan *plan, struct mapping_list *ma
  * callback does not wait for them. Returns whether it waited. */
 static bool make_way(struct map *map, struct mapping_list *made)
 {
-    if (work_current())
+    if (command_current())
         return false;
     map_give_records(map, made);
     pthread_cond_wait(&map->settled, &map->lock);

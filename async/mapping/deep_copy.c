@@ -26,7 +26,7 @@ static char *pointer_at(const char *word)
 static bool is_selected(const struct walk *walk, const char *word)
 {
     return ranges_overlap((uintptr_t)(word - walk->arg->host), sizeof(void *), walk->arg->offset,
-                          walk->arg->moved_bytes);
+                          walk->arg->copied_bytes);
 }
 
 static ferry_status make_room(struct plan *plan, size_t links)
@@ -45,7 +45,7 @@ static struct span *draft_target(const struct walk *walk, char *host, size_t byt
     struct span *span = &walk->plan->spans.items[walk->plan->spans.count];
     *span = walk->target;
     span->host = host;
-    span->bytes = span->moved_bytes = bytes;
+    span->bytes = span->copied_bytes = bytes;
     span->align = align;
     if (!moves)
         span->directions = 0;
@@ -60,7 +60,7 @@ static ferry_status check_row(const ferry_row *row, const char *host)
                                          .bytes = row->bytes,
                                          .align = row->align,
                                          .offset = row->section_offset,
-                                         .moved_bytes = row->section_bytes});
+                                         .copied_bytes = row->section_bytes});
 }
 
 static ferry_status add_rows(const struct walk *walk)
@@ -94,8 +94,8 @@ static ferry_status add_rows(const struct walk *walk)
             draft_target(walk, host, row->bytes, row->align, is_selected(walk, word));
         plan->spans.count++;
         if (row->section_offset > 0 || row->section_bytes > 0) {
-            span->moved_offset = row->section_offset;
-            span->moved_bytes = row->section_bytes;
+            span->copied_offset = row->section_offset;
+            span->copied_bytes = row->section_bytes;
         }
     }
     return status;
@@ -164,7 +164,7 @@ static ferry_status check_layout(const ferry_layout *layout, const struct span *
     return FERRY_OK;
 }
 
-static uint64_t count_of_items(const ferry_member *member, const char *holder)
+static uint64_t count_of_items(const ferry_member *member, const char *owner)
 {
     union {
         uint8_t u8;
@@ -173,15 +173,15 @@ static uint64_t count_of_items(const ferry_member *member, const char *holder)
         uint64_t u64;
     } count = {.u64 = max_size(member->count, 1)};
     size_t width = member->count_bytes;
-    memcpy(&count, holder + member->count_offset, width);
+    memcpy(&count, owner + member->count_offset, width);
     return width == 1 ? count.u8 : width == 2 ? count.u16 : width == 4 ? count.u32 : count.u64;
 }
 
-static ferry_status follow(const struct walk *walk, uint32_t holder, char *item,
+static ferry_status follow(const struct walk *walk, uint32_t owner, char *item,
                            const ferry_member *member, bool moves)
 {
     struct plan *plan = walk->plan;
-    struct link link = {item + member->offset, pointer_at(item + member->offset), holder,
+    struct link link = {item + member->offset, pointer_at(item + member->offset), owner,
                         .target = NO_SPAN};
     if ((uintptr_t)link.word % sizeof(void *) != 0)
         return fail(FERRY_INVALID, "the pointer at %p is not aligned", (void *)link.word);
@@ -209,16 +209,16 @@ static ferry_status follow(const struct walk *walk, uint32_t holder, char *item,
     return FERRY_OK;
 }
 
-static ferry_status follow_members(const struct walk *walk, uint32_t holder, bool moves)
+static ferry_status follow_members(const struct walk *walk, uint32_t owner, bool moves)
 {
-    struct span span = walk->plan->spans.items[holder]; /* the array may move */
+    struct span span = walk->plan->spans.items[owner]; /* the array may move */
     const ferry_layout *layout = span.layout;
     ferry_status status = check_layout(layout, &span);
     for (size_t at = 0; status == FERRY_OK && at < span.bytes; at += layout->bytes)
         for (size_t i = 0; status == FERRY_OK && i < layout->count; i++) {
             const ferry_member *member = &layout->members[i];
-            if (holder != walk->root || is_selected(walk, span.host + at + member->offset) == moves)
-                status = follow(walk, holder, span.host + at, member, moves);
+            if (owner != walk->root || is_selected(walk, span.host + at + member->offset) == moves)
+                status = follow(walk, owner, span.host + at, member, moves);
         }
     return status;
 }
@@ -262,8 +262,8 @@ ferry_status plan_add(struct plan *plan, const struct arg *range)
     VECTOR_PUSH(&plan->spans) = (struct span){
         .host = range->host,
         .bytes = present ? 1 : range->bytes,
-        .moved_offset = range->offset,
-        .moved_bytes = range->moved_bytes,
+        .copied_offset = range->offset,
+        .copied_bytes = range->copied_bytes,
         .align = range->align,
         .directions = directions,
         .rules = range->rules,

@@ -28,7 +28,7 @@ void map_destroy(struct map *map)
         return;
     struct mapping *mapping;
     while ((mapping = RB_ROOT(&map->present))) {
-        table_remove(&map->present, mapping);
+        range_table_remove(&map->present, mapping);
         STAILQ_INSERT_HEAD(&map->spares, mapping, link);
     }
     STAILQ_CONCAT(&map->spares, &map->departures);
@@ -51,7 +51,7 @@ static void forget_arrived(struct map *map)
     while ((gone = STAILQ_FIRST(&map->departures)) && signal_ended(gone->moved)) {
         STAILQ_REMOVE_HEAD(&map->departures, link);
         if (gone->bytes > 0)
-            table_remove(&map->departed, gone);
+            range_table_remove(&map->pending_unmap, gone);
         STAILQ_INSERT_HEAD(&map->spares, gone, link);
     }
 }
@@ -95,16 +95,17 @@ void map_give_records(struct map *map, struct mapping_list *mappings)
 
 void map_remove(struct map *map, struct mapping *mapping, ferry_signal download)
 {
-    table_remove(&map->present, mapping);
+    range_table_remove(&map->present, mapping);
     if (signal_ended(download)) {
         map_give_record(map, mapping);
         return;
     }
     free_copy(mapping);
     /* This download waits for those that it overlaps, so it takes their place. */
-    for (struct mapping *older; (older = table_find(&map->departed, mapping->host, mapping->bytes));
+    for (struct mapping *older;
+         (older = range_table_find(&map->pending_unmap, mapping->host, mapping->bytes));
          older->bytes = 0) {
-        table_remove(&map->departed, older);
+        range_table_remove(&map->pending_unmap, older);
         mapping->supersedes |=
             !signal_ended(older->moved) && older->moved.timeline != download.timeline;
         mapping->supersedes |= older->supersedes && buffer_in_use(&map->superseded);
@@ -113,13 +114,13 @@ void map_remove(struct map *map, struct mapping *mapping, ferry_signal download)
         mapping->bytes = (size_t)((older_end > end ? older_end : end) - mapping->host);
     }
     mapping->moved = download;
-    table_insert(&map->departed, mapping);
+    range_table_insert(&map->pending_unmap, mapping);
     STAILQ_INSERT_TAIL(&map->departures, mapping, link);
 }
 
 ferry_status map_find(struct map *map, const void *host, struct mapping **mapping)
 {
-    *mapping = table_find(&map->present, host, 1);
+    *mapping = range_table_find(&map->present, host, 1);
     if (*mapping)
         return FERRY_OK;
     return fail(FERRY_NOT_PRESENT, "no mapping on this device holds the address %p", host);
@@ -137,7 +138,7 @@ ferry_status ferry_lookup(ferry_device *device, const void *host, ferry_buffer *
     if (status == FERRY_OK && buffer)
         buffer->id = mapping->buffer->last_id;
     if (status == FERRY_OK && offset)
-        *offset = (size_t)(mapping_place(mapping, host).at - mapping->buffer->start.at);
+        *offset = (size_t)(mapping_mem_ref(mapping, host).at - mapping->buffer->start.at);
     pthread_mutex_unlock(&device->map->lock);
     return status;
 }

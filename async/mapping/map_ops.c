@@ -26,16 +26,16 @@ static ferry_status wait_for_work(struct plan *plan)
 
 static ferry_status enqueue_routed(struct plan *plan, ferry_signal *done)
 {
-    struct piece piece;
-    piece_begin_admitted(&piece, plan->queue);
+    struct submission submission;
+    submission_begin_admitted(&submission, plan->queue);
     if (plan->purpose != FOR_UPDATE)
-        piece.status = wait_for_work(plan);
-    plan_add_waits(plan, &piece);
-    plan_add_moves(plan, &piece, TO_DEVICE);
-    plan_add_moves(plan, &piece, TO_HOST);
-    if (TAILQ_EMPTY(&piece.works))
-        piece_add(&piece, WORK_MARK, 0);
-    return plan_end(plan, &piece, NULL, 0, done);
+        submission.status = wait_for_work(plan);
+    plan_add_waits(plan, &submission);
+    plan_add_copies(plan, &submission, TO_DEVICE);
+    plan_add_copies(plan, &submission, TO_HOST);
+    if (TAILQ_EMPTY(&submission.commands))
+        submission_add(&submission, COMMAND_MARK, 0);
+    return plan_end(plan, &submission, NULL, 0, done);
 }
 
 static ferry_status enqueue(struct plan *plan, ferry_signal *done)
@@ -54,14 +54,14 @@ static void count_uses(struct plan *plan, ferry_signal done)
         struct mapping *mapping = span->mapping;
         if (span->repoints || (mapping->uses == 0 && (span->directions || mapping->pointers))) {
             mapping->moved = done;
-            mapping->arriving = true;
+            mapping->upload_pending = true;
         }
     }
     struct mapping *previous = NULL;
     VECTOR_FOREACH(span, &plan->spans) {
         span->mapping->uses++;
         if (previous)
-            previous->follower = span->mapping; /* later calls are likely to keep this order */
+            previous->next_hint = span->mapping; /* later calls are likely to keep this order */
         previous = span->mapping;
     }
 }
@@ -84,13 +84,13 @@ static ferry_status map(struct plan *plan, ferry_signal *done)
     ferry_status status = plan_place(plan, &made);
     if (status == FERRY_OK) {
         STAILQ_FOREACH(mapping, &made, link)
-            table_insert(&plan->map->present, mapping);
+            range_table_insert(&plan->map->present, mapping);
         if ((status = enqueue(plan, done)) == FERRY_OK) {
             count_uses(plan, *done);
             note_overwriting(&made, *done);
         } else {
             STAILQ_FOREACH(mapping, &made, link)
-                table_remove(&plan->map->present, mapping);
+                range_table_remove(&plan->map->present, mapping);
         }
     }
     if (status != FERRY_OK)

@@ -19,7 +19,7 @@ ferry_status plan_take(ferry_queue *queue, enum purpose purpose, struct plan **r
     plan->up.moves.count = plan->down.moves.count = 0;
     plan->up.bytes = plan->down.bytes = 0;
     plan->addresses.count = plan->address_moves = plan->boxes.count = plan->buffers.count = 0;
-    plan->reaches = false;
+    plan->follows_pointers = false;
     *result = plan;
     return FERRY_OK;
 }
@@ -51,8 +51,8 @@ inline ferry_status span_find(struct map *map, struct span *span, struct mapping
 {
     size_t bytes = max_size(span->bytes, 1);
     const struct mapping *found = span->mapping =
-        previous ? table_find_after(&map->present, previous, span->host, bytes)
-                 : table_find(&map->present, span->host, bytes);
+        previous ? range_table_find_after(&map->present, previous, span->host, bytes)
+                 : range_table_find(&map->present, span->host, bytes);
     if (!found || mapping_holds(found, span->host, bytes))
         return FERRY_OK;
     return fail(FERRY_OVERLAP,
@@ -74,7 +74,7 @@ ferry_status span_check_alignment(const struct span *span)
 {
     const struct mapping *mapping = span->mapping;
     if (span->align == 0 ||
-        (place_device_address(mapping_place(mapping, span->host)) & (span->align - 1)) == 0)
+        (mem_ref_device_address(mapping_mem_ref(mapping, span->host)) & (span->align - 1)) == 0)
         return FERRY_OK;
     return fail(FERRY_INVALID,
                 "the range at %p cannot be aligned to %zu, as it lies in the mapping of %zu bytes "

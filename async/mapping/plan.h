@@ -3,7 +3,7 @@
  *     plan_take(), plan_add() for each argument      no lock
  *     the spans get their mappings                   the map's lock, from here on
  *     plan_route()
- *     plan_add_waits(), plan_add_moves(), plan_end() in a piece
+ *     plan_add_waits(), plan_add_copies(), plan_end() in a piece
  *     plan_give()                                    no lock
  */
 #ifndef ASYNC_MAPPING_PLAN_H
@@ -18,13 +18,13 @@
 struct map {
     /* Taken before the engine's lock, and never held while waiting: a callback may want it. */
     pthread_mutex_t lock;
-    struct table present;
+    struct range_table present;
     unsigned allocating;    /* maps that have dropped the lock for that */
     unsigned insisting;     /* maps that found no memory, and are trying alone */
     pthread_cond_t settled; /* one of the two has become 0 */
 
     /* Unmapped under OpenMP's rule, with their bytes perhaps still on the way back. */
-    struct table departed;
+    struct range_table pending_unmap;
     struct mapping_list departures, spares;
 
     /* Has only uses: downloads whose range has departed again since, on another queue. That queue
@@ -42,7 +42,7 @@ struct map {
 struct span {
     char *host;
     size_t bytes;
-    size_t moved_offset, moved_bytes;
+    size_t copied_offset, copied_bytes;
     size_t align;
     struct mapping *mapping;
     const ferry_layout *layout; /* of its items, if they hold pointers */
@@ -58,7 +58,7 @@ struct span {
 /* A pointer that lies in one span and leads to another, or to no bytes. */
 struct link {
     char *word, *value;
-    uint32_t holder, target;
+    uint32_t owner, target;
     bool marked; /* by this plan */
 };
 
@@ -70,7 +70,7 @@ struct wait {
 };
 
 struct route {
-    VECTOR(struct move) moves;
+    VECTOR(struct copy) moves;
     size_t bytes;
 };
 
@@ -90,14 +90,14 @@ struct plan {
     size_t address_moves;
     VECTOR(struct box) boxes;
     VECTOR(struct buffer *) buffers;
-    bool reaches; /* the work may follow pointers */
+    bool follows_pointers; /* the work may follow pointers */
 };
 
 /* Sending all of a mapping makes good a first map that failed. */
 static inline void mapping_note_upload(struct mapping *mapping, size_t bytes)
 {
-    if (mapping->arriving && bytes == mapping->bytes)
-        mapping->arriving = !signal_ended(mapping->moved);
+    if (mapping->upload_pending && bytes == mapping->bytes)
+        mapping->upload_pending = !signal_ended(mapping->moved);
 }
 
 ferry_status plan_take(ferry_queue *queue, enum purpose purpose, struct plan **plan);
@@ -120,7 +120,7 @@ ferry_status plan_find(struct plan *plan, size_t first, size_t end, bool optiona
 ferry_status plan_wait(struct plan *plan, ferry_signal signal, bool order_only);
 
 /* Waits for the bytes that are on their way back to a range. */
-ferry_status plan_wait_for_departed(struct plan *plan, const char *host, size_t bytes);
+ferry_status plan_wait_for_pending_unmaps(struct plan *plan, const char *host, size_t bytes);
 
 /* Works out the moves and waits. It takes a mapping with no uses to be this call's to make or
  * end, and passes over spans that have no mapping. */
@@ -130,12 +130,13 @@ ferry_status plan_route(struct plan *plan);
  * this argument. False, with the plan still empty, for anything but plain rows that are mapped. */
 bool plan_route_rows(struct plan *plan, const struct arg *arg);
 
-void plan_add_waits(const struct plan *plan, struct piece *piece);
-void plan_add_moves(const struct plan *plan, struct piece *piece, enum direction direction);
+void plan_add_waits(const struct plan *plan, struct submission *submission);
+void plan_add_copies(const struct plan *plan, struct submission *submission,
+                     enum direction direction);
 
-/* piece_end(), with the plan's buffers as well. */
-ferry_status plan_end(struct plan *plan, struct piece *piece, struct buffer *const *buffers,
-                      size_t count, ferry_signal *done);
+/* submission_end(), with the plan's buffers as well. */
+ferry_status plan_end(struct plan *plan, struct submission *submission,
+                      struct buffer *const *buffers, size_t count, ferry_signal *done);
 
 /* Takes back what plan_route() did to the mappings, after any refusal. */
 void plan_undo(struct plan *plan);

@@ -7,10 +7,10 @@ static struct mapping *usual_table(struct plan *plan, const struct arg *arg)
     size_t count = arg->bytes / sizeof(void *);
     if (arg->kind != ARG_RANGE || arg->depth != DEPTH_ROWS || count == 0 || arg->align > 0 ||
         (arg->directions != TO_DEVICE && arg->directions != TO_HOST) || arg->offset > 0 ||
-        arg->moved_bytes != arg->bytes || ((uintptr_t)arg->host | arg->bytes) % sizeof(void *) ||
+        arg->copied_bytes != arg->bytes || ((uintptr_t)arg->host | arg->bytes) % sizeof(void *) ||
         !arg->rows || (arg->row_count != 1 && arg->row_count != count))
         return NULL;
-    struct mapping *table = table_find(&plan->map->present, arg->host, arg->bytes);
+    struct mapping *table = range_table_find(&plan->map->present, arg->host, arg->bytes);
     char *end = arg->host + (table && mapping_holds(table, arg->host, arg->bytes) ? arg->bytes : 0);
     return end != arg->host && table->pointers && mapping_seek(table, arg->host, end, false) == end
                ? table
@@ -28,27 +28,27 @@ bool plan_route_rows(struct plan *plan, const struct arg *arg)
         return false;
 
     char *const *hosts = (char *const *)arg->host;
-    struct move *moves = route->moves.items + up; /* after the one for the pointers */
+    struct copy *moves = route->moves.items + up; /* after the one for the pointers */
     uint64_t *addresses = plan->addresses.items;
     const ferry_row *row = arg->rows;
     for (size_t i = 0, step = arg->row_count > 1; i < count; i++, row += step) {
         size_t bytes = row->bytes;
-        mapping =
-            bytes > 0 ? table_find_after(&plan->map->present, mapping, hosts[i], bytes) : NULL;
+        mapping = bytes > 0 ? range_table_find_after(&plan->map->present, mapping, hosts[i], bytes)
+                            : NULL;
         if (!mapping || !mapping_holds(mapping, hosts[i], bytes) || mapping->pointers ||
             !mapping->pointed_at || mapping->is_stale || row->align || row->section_offset ||
             row->section_bytes)
             return false;
-        struct place host = {.at = hosts[i]}, copy = mapping_place(mapping, hosts[i]);
-        moves[i] = up ? (struct move){copy, host, bytes} : (struct move){host, copy, bytes};
-        addresses[i] = place_device_address(copy);
+        struct mem_ref host = {.at = hosts[i]}, copy = mapping_mem_ref(mapping, hosts[i]);
+        moves[i] = up ? (struct copy){copy, host, bytes} : (struct copy){host, copy, bytes};
+        addresses[i] = mem_ref_device_address(copy);
         total += bytes;
         if (up)
             mapping_note_upload(mapping, bytes);
     }
     if (up) {
         mapping_note_upload(table, arg->bytes);
-        moves[-1] = (struct move){.to = mapping_place(table, arg->host), .bytes = arg->bytes};
+        moves[-1] = (struct copy){.to = mapping_mem_ref(table, arg->host), .bytes = arg->bytes};
         plan->address_moves = 1;
         plan->addresses.count = count;
         total += arg->bytes;
@@ -56,6 +56,6 @@ bool plan_route_rows(struct plan *plan, const struct arg *arg)
     route->moves.count = count + up;
     route->bytes = total;
     VECTOR_PUSH(&plan->buffers) = table->buffer;
-    plan->reaches = true;
+    plan->follows_pointers = true;
     return true;
 }

@@ -39,12 +39,12 @@ static ferry_status wait_for_download(struct plan *plan, const struct mapping *g
     return status;
 }
 
-ferry_status plan_wait_for_departed(struct plan *plan, const char *host, size_t bytes)
+ferry_status plan_wait_for_pending_unmaps(struct plan *plan, const char *host, size_t bytes)
 {
     ferry_status status = FERRY_OK;
     const struct mapping *gone;
     while (status == FERRY_OK && bytes > 0 &&
-           (gone = table_find(&plan->map->departed, host, bytes))) {
+           (gone = range_table_find(&plan->map->pending_unmap, host, bytes))) {
         status = wait_for_download(plan, gone);
         size_t passed = min_size((size_t)(gone->host + gone->bytes - host), bytes);
         host += passed;
@@ -57,11 +57,12 @@ ferry_status plan_wait_for_departed(struct plan *plan, const char *host, size_t 
 static ferry_status wait_under_rule(struct plan *plan, const struct span *span)
 {
     struct mapping *mapping = span->mapping;
-    if (mapping->arriving && signal_ended(mapping->moved))
-        mapping->arriving = signal_has_failed(mapping->moved);
-    ferry_status status = mapping->arriving ? plan_wait(plan, mapping->moved, false) : FERRY_OK;
+    if (mapping->upload_pending && signal_ended(mapping->moved))
+        mapping->upload_pending = signal_has_failed(mapping->moved);
+    ferry_status status =
+        mapping->upload_pending ? plan_wait(plan, mapping->moved, false) : FERRY_OK;
     if (status == FERRY_OK && mapping->uses == 0)
-        status = plan_wait_for_departed(plan, mapping->host, mapping->bytes);
+        status = plan_wait_for_pending_unmaps(plan, mapping->host, mapping->bytes);
     return status;
 }
 
@@ -75,25 +76,25 @@ static bool rule_lets_move(const struct plan *plan, const struct span *span)
 static uint64_t target_address(const struct plan *plan, const struct link *link)
 {
     if (link->target != NO_SPAN)
-        return place_device_address(
-            mapping_place(plan->spans.items[link->target].mapping, link->value));
-    struct mapping *mapping = table_find(&plan->map->present, link->value, 1);
+        return mem_ref_device_address(
+            mapping_mem_ref(plan->spans.items[link->target].mapping, link->value));
+    struct mapping *mapping = range_table_find(&plan->map->present, link->value, 1);
     if (!mapping)
         return 0;
     mapping->pointed_at = true;
-    return place_device_address(mapping_place(mapping, link->value));
+    return mem_ref_device_address(mapping_mem_ref(mapping, link->value));
 }
 
 /* Neighbouring pointers are written by one move. */
-static void write_pointer(struct plan *plan, struct place word, uint64_t address)
+static void write_pointer(struct plan *plan, struct mem_ref word, uint64_t address)
 {
     struct route *up = &plan->up;
-    struct move *end = up->moves.items + up->moves.count;
+    struct copy *end = up->moves.items + up->moves.count;
     if (up->moves.count > 0 && end[-1].to.region == word.region &&
         end[-1].to.at + end[-1].bytes == word.at)
         end[-1].bytes += sizeof address;
     else
-        VECTOR_PUSH(&up->moves) = (struct move){.to = word, .bytes = sizeof address};
+        VECTOR_PUSH(&up->moves) = (struct copy){.to = word, .bytes = sizeof address};
     VECTOR_PUSH(&plan->addresses) = address;
 }
 
@@ -103,18 +104,18 @@ static ferry_status route_pointers(struct plan *plan)
         !VECTOR_RESERVE(&plan->up.moves, plan->links.count))
         return FERRY_NO_MEMORY;
     VECTOR_FOREACH(link, &plan->links) {
-        struct span *holder = &plan->spans.items[link->holder];
-        struct mapping *mapping = holder->mapping;
-        if (!holder->sets_pointers && !holder->directions)
+        struct span *owner = &plan->spans.items[link->owner];
+        struct mapping *mapping = owner->mapping;
+        if (!owner->sets_pointers && !owner->directions)
             continue;
         if (!mapping->pointers && mapping_expect_pointers(mapping) != FERRY_OK)
             return FERRY_NO_MEMORY;
         link->marked = !mapping_set_pointer(mapping, link->word, true);
         if (plan->purpose == FOR_MAP && mapping->uses > 0 && link->target != NO_SPAN)
-            holder->repoints |= link->marked || plan->spans.items[link->target].mapping->uses == 0;
-        if (holder->sets_pointers &&
-            (link->marked || plan->purpose == FOR_MAP || rule_lets_move(plan, holder)))
-            write_pointer(plan, mapping_place(mapping, link->word), target_address(plan, link));
+            owner->repoints |= link->marked || plan->spans.items[link->target].mapping->uses == 0;
+        if (owner->sets_pointers &&
+            (link->marked || plan->purpose == FOR_MAP || rule_lets_move(plan, owner)))
+            write_pointer(plan, mapping_mem_ref(mapping, link->word), target_address(plan, link));
     }
     plan->address_moves = plan->up.moves.count;
     plan->up.bytes = plan->addresses.count * sizeof(uint64_t);
@@ -125,16 +126,17 @@ void plan_undo(struct plan *plan)
 {
     VECTOR_FOREACH(link, &plan->links)
         if (link->marked)
-            mapping_set_pointer(plan->spans.items[link->holder].mapping, link->word, false);
+            mapping_set_pointer(plan->spans.items[link->owner].mapping, link->word, false);
 }
 
 /* ---- Moves ---- */
 
-static inline bool add_move(struct route *route, struct place to, struct place from, size_t bytes)
+static inline bool add_move(struct route *route, struct mem_ref to, struct mem_ref from,
+                            size_t bytes)
 {
     if (!VECTOR_RESERVE(&route->moves, 1))
         return false;
-    VECTOR_PUSH(&route->moves) = (struct move){to, from, bytes};
+    VECTOR_PUSH(&route->moves) = (struct copy){to, from, bytes};
     route->bytes += bytes;
     return true;
 }
@@ -143,11 +145,11 @@ static inline bool add_move(struct route *route, struct place to, struct place f
 static ferry_status route_bytes(struct plan *plan, const struct span *span)
 {
     const struct mapping *mapping = span->mapping;
-    char *at = span->host + span->moved_offset, *end = at + span->moved_bytes;
+    char *at = span->host + span->copied_offset, *end = at + span->copied_bytes;
     while ((at = mapping->pointers ? mapping_seek(mapping, at, end, false) : at) < end) {
         size_t bytes =
             (size_t)((mapping->pointers ? mapping_seek(mapping, at, end, true) : end) - at);
-        struct place host = {.at = at}, copy = mapping_place(mapping, at);
+        struct mem_ref host = {.at = at}, copy = mapping_mem_ref(mapping, at);
         if ((span->directions & TO_DEVICE && !add_move(&plan->up, copy, host, bytes)) ||
             (span->directions & TO_HOST && !add_move(&plan->down, host, copy, bytes)))
             return FERRY_NO_MEMORY;
@@ -168,7 +170,7 @@ static ferry_status route_span(struct plan *plan, const struct span *span)
         mapping->is_stale = buffer_is_stale(mapping->buffer);
     }
     if (!span->pointed_at || mapping->is_stale) { /* work waits for the zeroing of what it names */
-        plan->reaches |= mapping->pointers != NULL;
+        plan->follows_pointers |= mapping->pointers != NULL;
         if (!VECTOR_RESERVE(&plan->buffers, 1))
             return FERRY_NO_MEMORY;
         VECTOR_PUSH(&plan->buffers) = mapping->buffer;
@@ -178,13 +180,13 @@ static ferry_status route_span(struct plan *plan, const struct span *span)
     if (status != FERRY_OK || !span->directions || !rule_lets_move(plan, span))
         return status;
     if (span->directions & TO_DEVICE)
-        mapping_note_upload(mapping, span->moved_bytes);
+        mapping_note_upload(mapping, span->copied_bytes);
     return route_bytes(plan, span);
 }
 
 ferry_status plan_route(struct plan *plan)
 {
-    plan->reaches = plan->links.count > 0;
+    plan->follows_pointers = plan->links.count > 0;
     ferry_status status = route_pointers(plan);
     VECTOR_FOREACH(span, &plan->spans)
         if (status == FERRY_OK && span->mapping)
@@ -194,43 +196,45 @@ ferry_status plan_route(struct plan *plan)
 
 /* ---- In a piece ---- */
 
-void plan_add_waits(const struct plan *plan, struct piece *piece)
+void plan_add_waits(const struct plan *plan, struct submission *submission)
 {
     VECTOR_FOREACH(wait, &plan->waits)
-        piece_add_wait(piece, wait->signal, wait->order_only);
+        submission_add_wait(submission, wait->signal, wait->order_only);
 }
 
-void plan_add_moves(const struct plan *plan, struct piece *piece, enum direction direction)
+void plan_add_copies(const struct plan *plan, struct submission *submission,
+                     enum direction direction)
 {
     const struct route *route = direction == TO_DEVICE ? &plan->up : &plan->down;
-    size_t move_bytes = route->moves.count * sizeof(struct move);
+    size_t move_bytes = route->moves.count * sizeof(struct copy);
     size_t address_bytes = direction == TO_DEVICE ? plan->addresses.count * sizeof(uint64_t) : 0;
-    struct work *work =
-        move_bytes > 0 ? piece_add(piece, WORK_MOVE, move_bytes + address_bytes) : NULL;
-    if (!work)
+    struct command *command =
+        move_bytes > 0 ? submission_add(submission, COMMAND_COPY, move_bytes + address_bytes)
+                       : NULL;
+    if (!command)
         return;
-    struct move *moves = memcpy(work->payload, route->moves.items, move_bytes);
-    work->count = route->moves.count;
-    work->move.traffic =
+    struct copy *moves = memcpy(command->payload, route->moves.items, move_bytes);
+    command->count = route->moves.count;
+    command->copy.traffic =
         (struct traffic){route->bytes, .to_device = direction == TO_DEVICE ? route->bytes : 0,
                          .to_host = direction == TO_HOST ? route->bytes : 0};
     if (address_bytes == 0)
         return;
-    char *addresses = memcpy(moves + work->count, plan->addresses.items, address_bytes);
+    char *addresses = memcpy(moves + command->count, plan->addresses.items, address_bytes);
     for (size_t i = 0; i < plan->address_moves; addresses += moves[i++].bytes)
         moves[i].from.at = addresses;
 }
 
-ferry_status plan_end(struct plan *plan, struct piece *piece, struct buffer *const *buffers,
-                      size_t count, ferry_signal *done)
+ferry_status plan_end(struct plan *plan, struct submission *submission,
+                      struct buffer *const *buffers, size_t count, ferry_signal *done)
 {
     if (!VECTOR_RESERVE(&plan->buffers, count + 1)) {
-        piece->status = FERRY_NO_MEMORY;
-        return piece_end(piece, NULL, 0, done);
+        submission->status = FERRY_NO_MEMORY;
+        return submission_end(submission, NULL, 0, done);
     }
     for (size_t i = 0; i < count; i++)
         VECTOR_PUSH(&plan->buffers) = buffers[i];
-    if (plan->reaches)
+    if (plan->follows_pointers)
         VECTOR_PUSH(&plan->buffers) = &plan->map->reached;
-    return piece_end(piece, plan->buffers.items, plan->buffers.count, done);
+    return submission_end(submission, plan->buffers.items, plan->buffers.count, done);
 }

@@ -39,7 +39,7 @@ static ferry_kernel *keep(ferry_device *device, ferry_kernel *loaded)
     ferry_kernel *kernel;
     SLIST_FOREACH(kernel, &device->kernels, link)
         if (are_same(kernel, loaded)) {
-            device->kind->unload(device, loaded);
+            device->backend->unload(device, loaded);
             kernel_free(loaded);
             kernel->loads++;
             return kernel;
@@ -72,7 +72,7 @@ ferry_status ferry_kernel_create(ferry_device *device, const ferry_kernel_option
     if (status == FERRY_OK)
         status = check_given(result, "the place for the kernel");
     if (status == FERRY_OK)
-        status = sized_read(&options, sizeof options, given);
+        status = versioned_struct_read(&options, sizeof options, given);
     if (status == FERRY_OK)
         status = check_options(&options);
     if (status != FERRY_OK)
@@ -83,7 +83,7 @@ ferry_status ferry_kernel_create(ferry_device *device, const ferry_kernel_option
         return fail_heap();
     kernel->device = device;
     pthread_mutex_lock(&device->loading);
-    status = device->kind->load(device, &options, kernel);
+    status = device->backend->load(device, &options, kernel);
     if (status == FERRY_OK)
         *result = keep(device, kernel);
     else
@@ -112,28 +112,28 @@ ferry_status ferry_kernel_describe(ferry_kernel *kernel, ferry_kernel_info *info
     if (status != FERRY_OK)
         return status;
     ferry_kernel_info ours = {.name = kernel->name, .has_statics = kernel->has_statics};
-    return sized_write(info, &ours, sizeof ours);
+    return versioned_struct_write(info, &ours, sizeof ours);
 }
 
 /* ---- Unloading ---- */
 
 /* Under FERRY_DEBUG a step after each launch uses the kernel's name too. */
-static bool uses(const struct work *work, const ferry_kernel *kernel)
+static bool uses(const struct command *command, const ferry_kernel *kernel)
 {
-    if (work->kind == WORK_STEP)
-        return debug_inspects(work, kernel);
-    return work->kind == WORK_LAUNCH && work->launch.kernel == kernel;
+    if (command->kind == COMMAND_TASK)
+        return redzone_checks_kernel(command, kernel);
+    return command->kind == COMMAND_LAUNCH && command->launch.kernel == kernel;
 }
 
 /* With the engine's lock. The last such work on one of the queues, or else zero. */
 static ferry_signal find_use(const ferry_kernel *kernel)
 {
     ferry_queue *queue;
-    struct work *work;
+    struct command *command;
     TAILQ_FOREACH(queue, &kernel->device->queues, link)
-        TAILQ_FOREACH_REVERSE(work, &queue->works, work_list, link)
-            if (uses(work, kernel))
-                return (ferry_signal){queue->timeline->id, work->tick};
+        TAILQ_FOREACH_REVERSE(command, &queue->commands, command_list, link)
+            if (uses(command, kernel))
+                return (ferry_signal){queue->timeline->id, command->tick};
     return (ferry_signal){0};
 }
 
@@ -167,7 +167,7 @@ ferry_status ferry_kernel_unload(ferry_kernel *kernel)
     status = wait_for_last_use(kernel);
     if (status == FERRY_OK && --kernel->loads == 0) {
         SLIST_REMOVE(&device->kernels, kernel, ferry_kernel, link);
-        status = device->kind->unload(device, kernel);
+        status = device->backend->unload(device, kernel);
         kernel_free(kernel);
     }
     pthread_mutex_unlock(&device->loading);

@@ -40,16 +40,16 @@ static ferry_status check_type(enum type parameter, const struct arg *arg)
 static ferry_status bind_buffer(struct launch *launch, const struct arg *arg, uint64_t *value)
 {
     struct buffer **buffer = &launch->buffers[launch->buffer_count++];
-    struct place place;
+    struct mem_ref ref;
     ferry_status status = device_find_buffer(launch->queue->device, arg->buffer, buffer);
-    if (status == FERRY_OK && (*buffer)->pool->source->is_host && arg->kind != ARG_USES)
+    if (status == FERRY_OK && (*buffer)->pool->provider->is_host && arg->kind != ARG_USES)
         return fail(FERRY_INVALID, "a pinned buffer is host memory; pass its host address to "
                                    "ferry_in() or ferry_out(), or copy it to the device");
-    if (status != FERRY_OK || (status = buffer_place(*buffer, arg->offset, 0, &place)) != FERRY_OK)
+    if (status != FERRY_OK || (status = buffer_mem_ref(*buffer, arg->offset, 0, &ref)) != FERRY_OK)
         return status;
-    *value = place_device_address(place);
-    launch->strays |= (*buffer)->adopted;
-    launch->reaches |= (*buffer)->holder == HELD_BY_MAPPING;
+    *value = mem_ref_device_address(ref);
+    launch->has_raw_pointers |= (*buffer)->adopted;
+    launch->follows_pointers |= (*buffer)->owner == OWNED_BY_MAPPING;
     return zero_before_use(*buffer);
 }
 
@@ -74,7 +74,7 @@ static ferry_status bind_value(struct launch *launch, const struct arg *arg, siz
     case ARG_SCALAR:
         return launch->native ? arg_refuse(arg, "memory") : FERRY_OK;
     case ARG_ADDRESS:
-        launch->strays = true;
+        launch->has_raw_pointers = true;
         if (launch->queue->device->memory.features & FERRY_POINTERS)
             return FERRY_OK;
         return fail(FERRY_UNSUPPORTED, "the device has no addresses; use ferry_at()");
@@ -83,8 +83,8 @@ static ferry_status bind_value(struct launch *launch, const struct arg *arg, siz
         return bind_buffer(launch, arg, value);
     case ARG_VALUE:
         if (arg->host) /* NULL stays NULL */
-            launch->borrowers[launch->borrower_count++] =
-                (struct borrower){*arg, .parameter = launch->count};
+            launch->scratch_args[launch->scratch_arg_count++] =
+                (struct scratch_arg){*arg, .parameter = launch->count};
         return arg_check_range(arg);
     case ARG_RANGE:
     case ARG_PRESENT:
@@ -166,58 +166,60 @@ static ferry_status bind_all(struct launch *launch, const ferry_arg *args, size_
                : FERRY_OK;
 }
 
-static void add_launch(struct piece *piece, const struct launch *launch, uint64_t items)
+static void add_launch(struct submission *submission, const struct launch *launch, uint64_t items)
 {
     size_t value_bytes = launch->count * sizeof *launch->values;
     size_t grid_offset = round_up(value_bytes + launch->count, _Alignof(ferry_grid));
-    enum work_kind kind = launch->native ? WORK_NATIVE : items > 0 ? WORK_LAUNCH : WORK_MARK;
-    struct work *work =
-        piece_add(piece, kind, grid_offset + (launch->grid ? sizeof *launch->grid : 0));
-    if (!work)
+    enum command_kind kind = launch->native ? COMMAND_NATIVE
+                             : items > 0    ? COMMAND_LAUNCH
+                                            : COMMAND_MARK;
+    struct command *command =
+        submission_add(submission, kind, grid_offset + (launch->grid ? sizeof *launch->grid : 0));
+    if (!command)
         return;
-    char *payload = work->payload;
-    work->count = launch->count;
+    char *payload = command->payload;
+    command->count = launch->count;
     memcpy(payload, launch->values, value_bytes);
     memcpy(payload + value_bytes, launch->types, launch->count);
     if (launch->native) {
-        work->native.enqueue = launch->native;
-        work->native.user = launch->user;
+        command->native.enqueue = launch->native;
+        command->native.user = launch->user;
         return;
     }
-    work->launch.kernel = launch->kernel;
-    work->launch.items = items;
-    work->launch.strays = launch->strays;
+    command->launch.kernel = launch->kernel;
+    command->launch.items = items;
+    command->launch.has_raw_pointers = launch->has_raw_pointers;
     if (launch->grid)
-        work->launch.grid = memcpy(payload + grid_offset, launch->grid, sizeof *launch->grid);
+        command->launch.grid = memcpy(payload + grid_offset, launch->grid, sizeof *launch->grid);
 }
 
 static ferry_status enqueue(struct launch *launch, uint64_t items, ferry_signal *done)
 {
     struct plan *plan = launch->plan;
-    struct piece piece;
-    bool has_memory = launch->loan || plan;
+    struct submission submission;
+    bool has_memory = launch->scratch || plan;
     if (has_memory)
-        piece_begin_admitted(&piece, launch->queue);
+        submission_begin_admitted(&submission, launch->queue);
     else
-        piece_begin(&piece, launch->queue);
+        submission_begin(&submission, launch->queue);
     if (plan)
-        plan_add_waits(plan, &piece);
+        plan_add_waits(plan, &submission);
     if (has_memory)
-        launch_add_moves(&piece, launch, TO_DEVICE);
-    bool inspected = launch->queue->device->pool->guard == GUARD_CANARIES;
+        launch_add_copies(&submission, launch, TO_DEVICE);
+    bool inspected = launch->queue->device->pool->check == CHECK_REDZONES;
     if (inspected)
-        debug_add_inspection(&piece, launch, false);
-    add_launch(&piece, launch, items);
+        redzone_add_check(&submission, launch, false);
+    add_launch(&submission, launch, items);
     if (inspected)
-        debug_add_inspection(&piece, launch, true);
+        redzone_add_check(&submission, launch, true);
     if (has_memory)
-        launch_add_moves(&piece, launch, TO_HOST);
-    if (launch->loan)
-        launch->buffers[launch->buffer_count++] = launch->loan;
-    if (launch->reaches)
+        launch_add_copies(&submission, launch, TO_HOST);
+    if (launch->scratch)
+        launch->buffers[launch->buffer_count++] = launch->scratch;
+    if (launch->follows_pointers)
         launch->buffers[launch->buffer_count++] = &launch->queue->device->map->reached;
-    return plan ? plan_end(plan, &piece, launch->buffers, launch->buffer_count, done)
-                : piece_end(&piece, launch->buffers, launch->buffer_count, done);
+    return plan ? plan_end(plan, &submission, launch->buffers, launch->buffer_count, done)
+                : submission_end(&submission, launch->buffers, launch->buffer_count, done);
 }
 
 /* Other threads may wait for a loan to be freed or for the map's lock, so the wait for the queue
@@ -228,7 +230,8 @@ static ferry_status enqueue_with_memory(struct launch *launch, uint64_t items, f
     if (status != FERRY_OK)
         return status;
     if (!launch->plan)
-        return (status = launch_borrow(launch)) == FERRY_OK ? enqueue(launch, items, done) : status;
+        return (status = launch_alloc_scratch(launch)) == FERRY_OK ? enqueue(launch, items, done)
+                                                                   : status;
 
     if ((status = launch_find_ranges(launch)) == FERRY_OK &&
         (status = plan_route(launch->plan)) == FERRY_OK)
@@ -254,11 +257,11 @@ static ferry_status finish(struct launch *launch, uint64_t items, const ferry_ar
 {
     ferry_status status = bind_all(launch, args, count);
     if (status == FERRY_OK)
-        status = launch->plan || launch->borrower_count > 0
+        status = launch->plan || launch->scratch_arg_count > 0
                      ? enqueue_with_memory(launch, items, done)
                      : enqueue(launch, items, done);
-    if (launch->loan)
-        pool_free(launch->loan); /* its bytes are reused once the launch has ended */
+    if (launch->scratch)
+        pool_free(launch->scratch); /* its bytes are reused once the launch has ended */
     if (launch->plan)
         plan_give(launch->plan);
     return status;

@@ -22,16 +22,16 @@ struct launch {
     const ferry_grid *grid;                                            /* with no zeros; or NULL */
     ferry_status (*native)(const ferry_native_call *call, void *user); /* in place of a kernel */
     void *user;
-    size_t count, buffer_count, borrower_count, range_count;
-    struct buffer *loan;
-    struct plan *plan; /* if there are ranges */
-    bool strays;       /* as in struct work */
-    bool reaches;      /* it names a mapping's buffer, whose pointers it may follow */
+    size_t count, buffer_count, scratch_arg_count, range_count;
+    struct buffer *scratch;
+    struct plan *plan;     /* if there are ranges */
+    bool has_raw_pointers; /* as in struct command */
+    bool follows_pointers; /* it names a mapping's buffer, whose pointers it may follow */
 
     uint64_t values[MAX_PARAMETERS];
     uint8_t types[MAX_PARAMETERS];
     struct buffer *buffers[MAX_ARGUMENTS + 2];
-    struct borrower borrowers[MAX_PARAMETERS];
+    struct scratch_arg scratch_args[MAX_PARAMETERS];
     struct range ranges[MAX_PARAMETERS];
 };
 
@@ -39,11 +39,12 @@ struct launch {
 ferry_status launch_blame(const struct launch *launch, size_t position, ferry_status status);
 
 /* Takes one loan for all the borrowers, in place of any that was taken for fewer. */
-ferry_status launch_borrow(struct launch *launch);
+ferry_status launch_alloc_scratch(struct launch *launch);
 
 /* Gives every range its place, and borrows as needed. Returns with the map's lock held. */
 ferry_status launch_find_ranges(struct launch *launch);
 
-void launch_add_moves(struct piece *piece, const struct launch *launch, enum direction direction);
+void launch_add_copies(struct submission *submission, const struct launch *launch,
+                       enum direction direction);
 
 #endif

@@ -5,31 +5,32 @@
 #include "async/os/vector_copy.h"
 #include "pool/base/error.h"
 
-static struct place place_in_loan(const struct launch *launch, const struct borrower *borrower,
-                                  size_t offset)
+static struct mem_ref mem_ref_in_scratch(const struct launch *launch,
+                                         const struct scratch_arg *scratch_arg, size_t offset)
 {
-    struct place place;
-    buffer_place(launch->loan, borrower->offset + offset, 0, &place);
-    return place;
+    struct mem_ref ref;
+    buffer_mem_ref(launch->scratch, scratch_arg->offset + offset, 0, &ref);
+    return ref;
 }
 
-ferry_status launch_borrow(struct launch *launch)
+ferry_status launch_alloc_scratch(struct launch *launch)
 {
-    if (launch->loan)
-        pool_free(launch->loan);
-    launch->loan = NULL;
-    ferry_status status = loan_take(launch->queue->device->pool, launch->borrowers,
-                                    launch->borrower_count, &launch->loan);
+    if (launch->scratch)
+        pool_free(launch->scratch);
+    launch->scratch = NULL;
+    ferry_status status = scratch_alloc(launch->queue->device->pool, launch->scratch_args,
+                                        launch->scratch_arg_count, &launch->scratch);
     if (status != FERRY_OK)
         return fail(status, "kernel %s cannot borrow memory: %s", launch->kernel->name,
                     ferry_error());
 
-    for (size_t i = 0; i < launch->borrower_count; i++) {
-        const struct borrower *borrower = &launch->borrowers[i];
-        struct place place = place_in_loan(launch, borrower, 0);
-        launch->values[borrower->parameter] = place_device_address(place);
-        if (borrower->arg.kind == ARG_VALUE && borrower->arg.bytes > 0 && !place_is_remote(place))
-            vector_copy(place.at, borrower->arg.host, borrower->arg.bytes, false);
+    for (size_t i = 0; i < launch->scratch_arg_count; i++) {
+        const struct scratch_arg *scratch_arg = &launch->scratch_args[i];
+        struct mem_ref ref = mem_ref_in_scratch(launch, scratch_arg, 0);
+        launch->values[scratch_arg->parameter] = mem_ref_device_address(ref);
+        if (scratch_arg->arg.kind == ARG_VALUE && scratch_arg->arg.bytes > 0 &&
+            !mem_ref_is_remote(ref))
+            vector_copy(ref.at, scratch_arg->arg.host, scratch_arg->arg.bytes, false);
     }
     return FERRY_OK;
 }
@@ -46,13 +47,13 @@ static ferry_status find_range(struct launch *launch, struct range *range, size_
         return launch_blame(launch, range->position, status);
     range->borrows = !span->mapping;
     if (range->borrows)
-        launch->borrowers[launch->borrower_count++] =
-            (struct borrower){*arg, .parameter = range->parameter};
+        launch->scratch_args[launch->scratch_arg_count++] =
+            (struct scratch_arg){*arg, .parameter = range->parameter};
     else
         launch->values[range->parameter] =
-            place_device_address(mapping_place(span->mapping, span->host));
+            mem_ref_device_address(mapping_mem_ref(span->mapping, span->host));
     return range->borrows && arg->rules & RULE_ONCE
-               ? plan_wait_for_departed(launch->plan, arg->host, arg->bytes)
+               ? plan_wait_for_pending_unmaps(launch->plan, arg->host, arg->bytes)
                : FERRY_OK;
 }
 
@@ -63,66 +64,69 @@ ferry_status launch_find_ranges(struct launch *launch)
     struct plan *plan = launch->plan;
     ferry_status status = FERRY_OK;
     pthread_mutex_lock(&plan->map->lock);
-    for (size_t lent = 0; status == FERRY_OK; lent = launch->borrower_count) {
+    for (size_t lent = 0; status == FERRY_OK; lent = launch->scratch_arg_count) {
         for (size_t i = 0; status == FERRY_OK && i < launch->range_count; i++)
             if (!launch->ranges[i].borrows)
                 status = find_range(launch, &launch->ranges[i],
                                     i + 1 < launch->range_count ? launch->ranges[i + 1].first_span
                                                                 : plan->spans.count);
-        if (status != FERRY_OK || lent == launch->borrower_count)
+        if (status != FERRY_OK || lent == launch->scratch_arg_count)
             break;
         pthread_mutex_unlock(&plan->map->lock);
-        status = launch_borrow(launch);
+        status = launch_alloc_scratch(launch);
         pthread_mutex_lock(&plan->map->lock);
     }
     return status;
 }
 
 /* Where the host cannot write a value into the loan, the work carries a copy of it there. */
-static void add_value(struct piece *piece, struct place place, const struct arg *value)
+static void add_value(struct submission *submission, struct mem_ref ref, const struct arg *value)
 {
-    struct work *work = piece_add(piece, WORK_MOVE, sizeof(struct move) + value->bytes);
-    if (!work)
+    struct command *command =
+        submission_add(submission, COMMAND_COPY, sizeof(struct copy) + value->bytes);
+    if (!command)
         return;
-    char *copy = memcpy((struct move *)work->payload + 1, value->host, value->bytes);
-    work_add_move(work, place, (struct place){.at = copy}, value->bytes);
-    work->move.traffic.to_device = 0; /* like a scalar, it is not counted */
+    char *copy = memcpy((struct copy *)command->payload + 1, value->host, value->bytes);
+    command_add_copy(command, ref, (struct mem_ref){.at = copy}, value->bytes);
+    command->copy.traffic.to_device = 0; /* like a scalar, it is not counted */
 }
 
 /* Zeroes the copy of each range that does not move to the device whole. */
-static void add_zeros(struct piece *piece, const struct launch *launch)
+static void add_zeros(struct submission *submission, const struct launch *launch)
 {
-    for (size_t i = 0; i < launch->borrower_count; i++) {
-        const struct borrower *borrower = &launch->borrowers[i];
-        const struct arg *arg = &borrower->arg;
-        size_t stale_end = min_size(borrower->offset + arg->bytes, launch->loan->stale_bytes);
+    for (size_t i = 0; i < launch->scratch_arg_count; i++) {
+        const struct scratch_arg *scratch_arg = &launch->scratch_args[i];
+        const struct arg *arg = &scratch_arg->arg;
+        size_t stale_end = min_size(scratch_arg->offset + arg->bytes, launch->scratch->stale_bytes);
         bool is_filled = arg->kind == ARG_VALUE ||
-                         (arg->directions & TO_DEVICE && arg->moved_bytes == arg->bytes);
-        if (borrower->is_outermost && !is_filled && stale_end > borrower->offset)
-            zero_add_range(piece, place_in_loan(launch, borrower, 0), stale_end - borrower->offset);
+                         (arg->directions & TO_DEVICE && arg->copied_bytes == arg->bytes);
+        if (scratch_arg->is_outermost && !is_filled && stale_end > scratch_arg->offset)
+            zero_add_range(submission, mem_ref_in_scratch(launch, scratch_arg, 0),
+                           stale_end - scratch_arg->offset);
     }
 }
 
-void launch_add_moves(struct piece *piece, const struct launch *launch, enum direction direction)
+void launch_add_copies(struct submission *submission, const struct launch *launch,
+                       enum direction direction)
 {
     if (direction == TO_DEVICE)
-        add_zeros(piece, launch);
+        add_zeros(submission, launch);
     if (launch->plan)
-        plan_add_moves(launch->plan, piece, direction);
-    struct work *work = NULL;
-    for (size_t i = 0; i < launch->borrower_count; i++) {
-        const struct borrower *borrower = &launch->borrowers[i];
-        const struct arg *arg = &borrower->arg;
+        plan_add_copies(launch->plan, submission, direction);
+    struct command *command = NULL;
+    for (size_t i = 0; i < launch->scratch_arg_count; i++) {
+        const struct scratch_arg *scratch_arg = &launch->scratch_args[i];
+        const struct arg *arg = &scratch_arg->arg;
         if (arg->kind == ARG_VALUE && direction == TO_DEVICE && arg->bytes > 0 &&
-            place_is_remote(launch->loan->start))
-            add_value(piece, place_in_loan(launch, borrower, 0), arg);
+            mem_ref_is_remote(launch->scratch->start))
+            add_value(submission, mem_ref_in_scratch(launch, scratch_arg, 0), arg);
         if (!(arg->directions & direction))
             continue;
-        if (!work)
-            work = piece_add_moves(piece, launch->borrower_count - i);
-        struct place device = place_in_loan(launch, borrower, arg->offset);
-        struct place host = {.at = arg->host + arg->offset};
-        work_add_move(work, direction == TO_DEVICE ? device : host,
-                      direction == TO_DEVICE ? host : device, arg->moved_bytes);
+        if (!command)
+            command = submission_add_copies(submission, launch->scratch_arg_count - i);
+        struct mem_ref device = mem_ref_in_scratch(launch, scratch_arg, arg->offset);
+        struct mem_ref host = {.at = arg->host + arg->offset};
+        command_add_copy(command, direction == TO_DEVICE ? device : host,
+                         direction == TO_DEVICE ? host : device, arg->copied_bytes);
     }
 }

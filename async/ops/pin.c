@@ -13,7 +13,7 @@ struct pin {
 
 static ferry_status add(ferry_device *device, void *host, size_t bytes)
 {
-    const struct mapping *other = table_find(&device->pins, host, bytes);
+    const struct mapping *other = range_table_find(&device->pins, host, bytes);
     if (other)
         return fail(FERRY_OVERLAP, "%zu bytes at %p overlap the pinned %zu bytes at %p", bytes,
                     host, other->bytes, (void *)other->host);
@@ -22,9 +22,9 @@ static ferry_status add(ferry_device *device, void *host, size_t bytes)
         return fail_heap();
     *pin = (struct pin){.range = {.host = host, .bytes = bytes}};
     ferry_status status =
-        device->kind->pin ? device->kind->pin(device, host, bytes, &pin->handle) : FERRY_OK;
+        device->backend->pin ? device->backend->pin(device, host, bytes, &pin->handle) : FERRY_OK;
     if (status == FERRY_OK)
-        table_insert(&device->pins, &pin->range);
+        range_table_insert(&device->pins, &pin->range);
     else
         free(pin);
     return status;
@@ -46,9 +46,9 @@ ferry_status ferry_pin(ferry_device *device, void *host, size_t bytes)
 static void drop(ferry_device *device, struct mapping *range)
 {
     struct pin *pin = CONTAINER_OF(range, struct pin, range);
-    table_remove(&device->pins, range);
-    if (device->kind->unpin)
-        device->kind->unpin(device, range->host, pin->handle);
+    range_table_remove(&device->pins, range);
+    if (device->backend->unpin)
+        device->backend->unpin(device, range->host, pin->handle);
     free(pin);
 }
 
@@ -58,7 +58,7 @@ ferry_status ferry_unpin(ferry_device *device, void *host)
     if (status != FERRY_OK)
         return status;
     pthread_mutex_lock(&device->pinning);
-    struct mapping *range = table_find(&device->pins, host, 1);
+    struct mapping *range = range_table_find(&device->pins, host, 1);
     if (range && range->host == host)
         drop(device, range);
     else
@@ -69,6 +69,6 @@ ferry_status ferry_unpin(ferry_device *device, void *host)
 
 void pins_release(ferry_device *device)
 {
-    for (struct mapping *range; (range = table_find(&device->pins, NULL, SIZE_MAX));)
+    for (struct mapping *range; (range = range_table_find(&device->pins, NULL, SIZE_MAX));)
         drop(device, range);
 }

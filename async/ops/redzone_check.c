@@ -28,13 +28,13 @@ static ferry_status accuse(const struct inspection *inspection, const struct sus
     char parameter[48] = "";
     if (suspect->parameter > 0)
         snprintf(parameter, sizeof parameter, "parameter %zu, ", suspect->parameter);
-    struct holder_name name = holder_name(suspect->buffer);
+    struct owner_name name = owner_name(suspect->buffer);
     return fail(FERRY_OUT_OF_RANGE,
                 "%s %s %s %s of a buffer of %zu bytes (%s%s), at bytes %td to %td",
                 inspection->has_run ? "kernel" : "before kernel", inspection->kernel,
                 inspection->has_run ? "wrote" : "began, something wrote", damage_side(damage),
                 suspect->bytes, parameter,
-                suspect->buffer->holder == HELD_ON_LOAN ? "a host range's copy" : name.text,
+                suspect->buffer->owner == OWNED_AS_SCRATCH ? "a host range's copy" : name.text,
                 damage.first, damage.last);
 }
 
@@ -47,7 +47,7 @@ static ferry_status inspect(void *user)
     struct damage damage, told;
     for (size_t i = 0; i < inspection->count; i++) {
         const struct suspect *suspect = &inspection->suspects[i];
-        if (guard_find_damage(suspect->buffer, suspect->offset, suspect->bytes, &damage) &&
+        if (redzone_find_damage(suspect->buffer, suspect->offset, suspect->bytes, &damage) &&
             !first) {
             first = suspect;
             told = damage;
@@ -59,9 +59,9 @@ static ferry_status inspect(void *user)
 static void add_suspect(struct inspection *inspection, const struct launch *launch,
                         const struct buffer *buffer, size_t offset, size_t bytes)
 {
-    if (!buffer->has_canaries)
+    if (!buffer->has_redzones)
         return;
-    uint64_t start = place_device_address(buffer->start) + offset;
+    uint64_t start = mem_ref_device_address(buffer->start) + offset;
     size_t i = 0;
     while (i < launch->count &&
            (launch->types[i] != TYPE_POINTER || launch->values[i] - start > bytes))
@@ -70,21 +70,21 @@ static void add_suspect(struct inspection *inspection, const struct launch *laun
         (struct suspect){buffer, offset, bytes, i < launch->count ? i + 1 : 0};
 }
 
-void debug_add_inspection(struct piece *piece, const struct launch *launch, bool has_run)
+void redzone_add_check(struct submission *submission, const struct launch *launch, bool has_run)
 {
     size_t mapped = launch->plan ? launch->plan->buffers.count : 0;
-    size_t most = launch->buffer_count + mapped + launch->borrower_count;
-    struct work *work =
-        most > 0
-            ? piece_add(piece, WORK_STEP, sizeof(struct inspection) + most * sizeof(struct suspect))
-            : NULL;
-    if (!work)
+    size_t most = launch->buffer_count + mapped + launch->scratch_arg_count;
+    struct command *command =
+        most > 0 ? submission_add(submission, COMMAND_TASK,
+                                  sizeof(struct inspection) + most * sizeof(struct suspect))
+                 : NULL;
+    if (!command)
         return;
-    struct inspection *inspection = work->payload;
+    struct inspection *inspection = command->payload;
     *inspection = (struct inspection){launch->kernel->name, has_run, 0};
-    work->call.function = inspect;
-    work->call.user = inspection;
-    work->call.kind = JOB_BLOCKING;
+    command->call.function = inspect;
+    command->call.user = inspection;
+    command->call.kind = JOB_BLOCKING;
 
     for (size_t i = 0; i < launch->buffer_count; i++)
         add_suspect(inspection, launch, launch->buffers[i], 0, launch->buffers[i]->bytes);
@@ -92,14 +92,15 @@ void debug_add_inspection(struct piece *piece, const struct launch *launch, bool
         const struct buffer *buffer = launch->plan->buffers.items[i];
         add_suspect(inspection, launch, buffer, 0, buffer->bytes);
     }
-    for (size_t i = 0; i < launch->borrower_count; i++) {
-        const struct borrower *borrower = &launch->borrowers[i];
-        if (borrower->is_outermost)
-            add_suspect(inspection, launch, launch->loan, borrower->offset, borrower->arg.bytes);
+    for (size_t i = 0; i < launch->scratch_arg_count; i++) {
+        const struct scratch_arg *scratch_arg = &launch->scratch_args[i];
+        if (scratch_arg->is_outermost)
+            add_suspect(inspection, launch, launch->scratch, scratch_arg->offset,
+                        scratch_arg->arg.bytes);
     }
 }
 
-bool debug_inspects(const struct work *step, const ferry_kernel *kernel)
+bool redzone_checks_kernel(const struct command *step, const ferry_kernel *kernel)
 {
     return step->call.function == inspect &&
            ((const struct inspection *)step->payload)->kernel == kernel->name;

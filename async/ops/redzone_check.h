@@ -6,9 +6,9 @@
 
 /* Adds a step that fails if a canary of the launch's memory has changed, before it `has_run` or
  * after. */
-void debug_add_inspection(struct piece *piece, const struct launch *launch, bool has_run);
+void redzone_add_check(struct submission *submission, const struct launch *launch, bool has_run);
 
-/* With the lock. Whether a WORK_STEP is such an inspection, for a launch of that kernel. */
-bool debug_inspects(const struct work *step, const ferry_kernel *kernel);
+/* With the lock. Whether a COMMAND_TASK is such an inspection, for a launch of that kernel. */
+bool redzone_checks_kernel(const struct command *step, const ferry_kernel *kernel);
 
 #endif

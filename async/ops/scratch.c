@@ -12,27 +12,27 @@ static bool contains(const struct arg *outer, const struct arg *inner)
 }
 
 /* The first of the largest ranges that hold this one, which may be itself. */
-static size_t outermost(const struct borrower *borrowers, size_t count, size_t inner)
+static size_t outermost(const struct scratch_arg *scratch_args, size_t count, size_t inner)
 {
     size_t best = inner;
     for (size_t i = 0; i < count; i++) {
-        const struct arg *arg = &borrowers[i].arg;
-        if (contains(arg, &borrowers[best].arg) &&
-            (arg->bytes > borrowers[best].arg.bytes || i < best))
+        const struct arg *arg = &scratch_args[i].arg;
+        if (contains(arg, &scratch_args[best].arg) &&
+            (arg->bytes > scratch_args[best].arg.bytes || i < best))
             best = i;
     }
     return best;
 }
 
-static ferry_status check_returns(const struct borrower *borrowers, const size_t *outer,
+static ferry_status check_returns(const struct scratch_arg *scratch_args, const size_t *outer,
                                   size_t count)
 {
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < i; j++) {
-            const struct arg *a = &borrowers[j].arg, *b = &borrowers[i].arg;
+            const struct arg *a = &scratch_args[j].arg, *b = &scratch_args[i].arg;
             if (outer[i] != outer[j] && a->directions & b->directions & TO_HOST &&
-                ranges_overlap((uintptr_t)a->host + a->offset, a->moved_bytes,
-                               (uintptr_t)b->host + b->offset, b->moved_bytes))
+                ranges_overlap((uintptr_t)a->host + a->offset, a->copied_bytes,
+                               (uintptr_t)b->host + b->offset, b->copied_bytes))
                 return fail(FERRY_OVERLAP,
                             "%zu bytes at %p and %zu bytes at %p overlap in part, and both come "
                             "back; pass a range that holds both as well",
@@ -43,30 +43,30 @@ static ferry_status check_returns(const struct borrower *borrowers, const size_t
 
 /* Places an outermost range, and those inside it, from `*end` on. It may start off the
  * boundary, so that the one that asks for the most alignment gets it. */
-static ferry_status place(struct borrower *borrowers, const size_t *outer, size_t count,
-                          size_t which, size_t *end)
+static ferry_status ref(struct scratch_arg *scratch_args, const size_t *outer, size_t count,
+                        size_t which, size_t *end)
 {
-    const char *start = borrowers[which].arg.host;
+    const char *start = scratch_args[which].arg.host;
     size_t align = 1, skew = 0;
     for (size_t i = 0; i < count; i++) /* ranges inside keep the alignment that their types need */
-        if (outer[i] == which && borrowers[i].arg.host != start)
+        if (outer[i] == which && scratch_args[i].arg.host != start)
             skew = (uintptr_t)start % _Alignof(max_align_t);
     for (size_t i = 0; i < count; i++)
-        if (outer[i] == which && borrowers[i].arg.align > align) {
-            align = borrowers[i].arg.align;
-            skew = (size_t)(start - borrowers[i].arg.host) & (align - 1);
+        if (outer[i] == which && scratch_args[i].arg.align > align) {
+            align = scratch_args[i].arg.align;
+            skew = (size_t)(start - scratch_args[i].arg.host) & (align - 1);
         }
     size_t offset = round_up(*end, max_size(align, CACHE_LINE)) + skew;
-    if (!range_fits(offset, borrowers[which].arg.bytes, PTRDIFF_MAX))
+    if (!range_fits(offset, scratch_args[which].arg.bytes, PTRDIFF_MAX))
         return fail(FERRY_NO_MEMORY, "its ranges are together larger than any memory");
-    *end = offset + borrowers[which].arg.bytes;
+    *end = offset + scratch_args[which].arg.bytes;
 
     for (size_t i = 0; i < count; i++) {
-        const struct arg *arg = &borrowers[i].arg;
+        const struct arg *arg = &scratch_args[i].arg;
         if (outer[i] != which)
             continue;
-        borrowers[i].offset = offset + (size_t)(arg->host - start);
-        if (arg->align > 0 && borrowers[i].offset % arg->align != 0)
+        scratch_args[i].offset = offset + (size_t)(arg->host - start);
+        if (arg->align > 0 && scratch_args[i].offset % arg->align != 0)
             return fail(FERRY_INVALID,
                         "the range at %p cannot be aligned to %zu, as it shares a copy with a "
                         "range that is aligned otherwise",
@@ -75,27 +75,27 @@ static ferry_status place(struct borrower *borrowers, const size_t *outer, size_
     return FERRY_OK;
 }
 
-ferry_status loan_take(ferry_pool *pool, struct borrower *borrowers, size_t count,
-                       struct buffer **loan)
+ferry_status scratch_alloc(ferry_pool *pool, struct scratch_arg *scratch_args, size_t count,
+                           struct buffer **scratch)
 {
     size_t outer[MAX_PARAMETERS], bytes = 0, align = 0;
     for (size_t i = 0; i < count; i++) {
-        outer[i] = outermost(borrowers, count, i);
-        borrowers[i].is_outermost = outer[i] == i;
-        align = max_size(align, borrowers[i].arg.align);
+        outer[i] = outermost(scratch_args, count, i);
+        scratch_args[i].is_outermost = outer[i] == i;
+        align = max_size(align, scratch_args[i].arg.align);
     }
-    ferry_status status = check_returns(borrowers, outer, count);
+    ferry_status status = check_returns(scratch_args, outer, count);
     for (size_t i = 0, gap = 0; status == FERRY_OK && i < count; i++) {
-        if (!borrowers[i].is_outermost)
+        if (!scratch_args[i].is_outermost)
             continue;
         bytes += gap;
-        status = place(borrowers, outer, count, i, &bytes);
-        gap = pool->guard ? 2 * GUARD_BYTES : 0; /* each has its own canaries */
+        status = ref(scratch_args, outer, count, i, &bytes);
+        gap = pool->check ? 2 * REDZONE_BYTES : 0; /* each has its own canaries */
     }
     if (status == FERRY_OK)
-        status = pool_alloc(pool, bytes, align, HELD_ON_LOAN, loan);
-    for (size_t i = 0; status == FERRY_OK && pool->guard && i < count; i++)
-        if (borrowers[i].is_outermost)
-            guard_fence(*loan, borrowers[i].offset, borrowers[i].arg.bytes);
+        status = pool_alloc(pool, bytes, align, OWNED_AS_SCRATCH, scratch);
+    for (size_t i = 0; status == FERRY_OK && pool->check && i < count; i++)
+        if (scratch_args[i].is_outermost)
+            redzone_add_inner(*scratch, scratch_args[i].offset, scratch_args[i].arg.bytes);
     return status;
 }

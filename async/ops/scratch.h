@@ -8,17 +8,17 @@
 #include "async/core/arg.h"
 #include "pool/pool.h"
 
-struct borrower {
+struct scratch_arg {
     struct arg arg;   /* a range or a value */
     size_t parameter; /* which of the kernel's it is */
 
-    /* Set by loan_take(). */
+    /* Set by scratch_alloc(). */
     size_t offset;     /* in the loan */
     bool is_outermost; /* it lies in no other's copy */
 };
 
 /* Lays the borrowers out and allocates for them. The caller frees it without blocking first. */
-ferry_status loan_take(ferry_pool *pool, struct borrower *borrowers, size_t count,
-                       struct buffer **loan);
+ferry_status scratch_alloc(ferry_pool *pool, struct scratch_arg *scratch_args, size_t count,
+                           struct buffer **scratch);
 
 #endif

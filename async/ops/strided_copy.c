@@ -13,7 +13,7 @@ static bool advance(size_t *sum, size_t count, size_t stride)
 }
 
 /* Where the array starts and how far it goes. The buffer stays NULL for the host's memory. */
-static ferry_status find_array(struct plan *plan, const struct arg *arg, struct place *start,
+static ferry_status find_array(struct plan *plan, const struct arg *arg, struct mem_ref *start,
                                size_t *bytes, struct buffer **buffer)
 {
     ferry_status status;
@@ -23,19 +23,19 @@ static ferry_status find_array(struct plan *plan, const struct arg *arg, struct 
         if ((status = buffer_find(arg->buffer, buffer)) != FERRY_OK)
             return status;
         *bytes = (*buffer)->bytes - arg->offset;
-        return buffer_place(*buffer, arg->offset, 0, start);
+        return buffer_mem_ref(*buffer, arg->offset, 0, start);
     case ARG_PRESENT:
         if ((status = map_find(plan->map, arg->host, &mapping)) != FERRY_OK)
             return status;
         *buffer = mapping->buffer;
-        *start = mapping_place(mapping, arg->host);
+        *start = mapping_mem_ref(mapping, arg->host);
         *bytes = mapping->bytes - (size_t)(arg->host - mapping->host);
         return FERRY_OK;
     case ARG_RANGE:
-        if (arg->depth != DEPTH_FLAT || arg->moved_bytes != arg->bytes)
+        if (arg->depth != DEPTH_FLAT || arg->copied_bytes != arg->bytes)
             return fail(FERRY_INVALID,
                         "its array is a section, rows or structs; give a plain range");
-        *start = (struct place){.at = arg->host};
+        *start = (struct mem_ref){.at = arg->host};
         *bytes = arg->bytes;
         return arg_check_range(arg);
     default:
@@ -105,9 +105,9 @@ static uintptr_t row_start(const struct box *box, const struct side *side, size_
     return (uintptr_t)side_row(side, row % box->rows, row / box->rows).at;
 }
 
-static const struct region_source *remote_of(struct place place)
+static const struct memory_provider *remote_of(struct mem_ref ref)
 {
-    return place.region ? place.region->remote : NULL;
+    return ref.region ? ref.region->remote : NULL;
 }
 
 /* The rows of each side rise through memory, so one pass over both finds any that meet. */
@@ -161,17 +161,17 @@ static ferry_status enqueue(struct plan *plan, const ferry_box *boxes, size_t co
         if (status != FERRY_OK)
             return fail(status, "box %zu: %s", i + 1, ferry_error());
     }
-    struct piece piece;
-    piece_begin_admitted(&piece, plan->queue);
+    struct submission submission;
+    submission_begin_admitted(&submission, plan->queue);
     size_t bytes = plan->boxes.count * sizeof(struct box);
-    struct work *work = piece_add(&piece, WORK_MOVE, bytes);
-    if (work && bytes > 0) {
-        memcpy(work->payload, plan->boxes.items, bytes);
-        work->count = plan->boxes.count;
-        work->move.shape = SHAPE_BOX;
-        work->move.traffic = traffic;
+    struct command *command = submission_add(&submission, COMMAND_COPY, bytes);
+    if (command && bytes > 0) {
+        memcpy(command->payload, plan->boxes.items, bytes);
+        command->count = plan->boxes.count;
+        command->copy.shape = SHAPE_BOX;
+        command->copy.traffic = traffic;
     }
-    return plan_end(plan, &piece, NULL, 0, done);
+    return plan_end(plan, &submission, NULL, 0, done);
 }
 
 ferry_status ferry_copy_boxes(ferry_queue *queue, const ferry_box *boxes, size_t count,

@@ -6,7 +6,7 @@
 
 #define MAX_PATTERN (4 * KIB)
 
-static ferry_status enqueue_move(ferry_queue *queue, struct move move,
+static ferry_status enqueue_move(ferry_queue *queue, struct copy move,
                                  struct buffer *const *buffers, size_t count, ferry_signal *done)
 {
     for (size_t i = 0; i < count; i++) {
@@ -14,28 +14,28 @@ static ferry_status enqueue_move(ferry_queue *queue, struct move move,
         if (status != FERRY_OK)
             return status;
     }
-    struct piece piece;
-    piece_begin(&piece, queue);
-    work_add_move(piece_add_moves(&piece, 1), move.to, move.from, move.bytes);
-    return piece_end(&piece, buffers, count, done);
+    struct submission submission;
+    submission_begin(&submission, queue);
+    command_add_copy(submission_add_copies(&submission, 1), move.to, move.from, move.bytes);
+    return submission_end(&submission, buffers, count, done);
 }
 
 static ferry_status transfer(ferry_queue *queue, bool to_device, ferry_buffer handle, size_t offset,
                              void *host, size_t bytes, ferry_signal *done)
 {
     struct buffer *buffer;
-    struct place on_device, on_host = {.at = host};
+    struct mem_ref on_device, on_host = {.at = host};
     ferry_status status = check_given(queue, "the queue");
     if (status == FERRY_OK)
         status = device_find_buffer(queue->device, handle, &buffer);
     if (status == FERRY_OK)
-        status = buffer_place(buffer, offset, bytes, &on_device);
+        status = buffer_mem_ref(buffer, offset, bytes, &on_device);
     if (status == FERRY_OK)
         status = check_host_range(host, bytes);
     if (status != FERRY_OK)
         return status;
-    struct move move = to_device ? (struct move){on_device, on_host, bytes}
-                                 : (struct move){on_host, on_device, bytes};
+    struct copy move = to_device ? (struct copy){on_device, on_host, bytes}
+                                 : (struct copy){on_host, on_device, bytes};
     return enqueue_move(queue, move, &buffer, 1, done);
 }
 
@@ -56,16 +56,16 @@ static ferry_status copy(ferry_queue *queue, ferry_buffer to_handle, size_t to_o
                          ferry_signal *done)
 {
     struct buffer *to, *from;
-    struct move move = {.bytes = bytes};
+    struct copy move = {.bytes = bytes};
     ferry_status status = check_given(queue, "the queue");
     if (status == FERRY_OK)
         status = buffer_find(to_handle, &to);
     if (status == FERRY_OK)
         status = buffer_find(from_handle, &from);
     if (status == FERRY_OK)
-        status = buffer_place(to, to_offset, bytes, &move.to);
+        status = buffer_mem_ref(to, to_offset, bytes, &move.to);
     if (status == FERRY_OK)
-        status = buffer_place(from, from_offset, bytes, &move.from);
+        status = buffer_mem_ref(from, from_offset, bytes, &move.from);
     if (status != FERRY_OK)
         return status;
 
@@ -98,21 +98,21 @@ ferry_status ferry_fill(ferry_queue *queue, ferry_buffer to, size_t to_offset, s
                         const void *pattern, size_t pattern_bytes, ferry_signal *done)
 {
     struct buffer *buffer;
-    struct place place;
+    struct mem_ref ref;
     ferry_status status = check_given(queue, "the queue");
     if (status == FERRY_OK)
         status = check_pattern(pattern, pattern_bytes, bytes);
     if (status == FERRY_OK)
         status = device_find_buffer(queue->device, to, &buffer);
     if (status == FERRY_OK)
-        status = buffer_place(buffer, to_offset, bytes, &place);
+        status = buffer_mem_ref(buffer, to_offset, bytes, &ref);
     if (status == FERRY_OK)
         status = zero_before_use(buffer);
     if (status != FERRY_OK)
         return signal_refusal(status, done);
 
-    struct piece piece;
-    piece_begin(&piece, queue);
-    piece_add_fill(&piece, place, bytes, pattern, pattern_bytes);
-    return signal_refusal(piece_end(&piece, &buffer, 1, done), done);
+    struct submission submission;
+    submission_begin(&submission, queue);
+    submission_add_fill(&submission, ref, bytes, pattern, pattern_bytes);
+    return signal_refusal(submission_end(&submission, &buffer, 1, done), done);
 }

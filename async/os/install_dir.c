@@ -72,7 +72,7 @@ __attribute__((constructor)) static void find_home(void)
         try_loader_paths(object);
 }
 
-struct path home_file(const char *name)
+struct path install_dir_file(const char *name)
 {
     struct path path;
     snprintf(path.text, sizeof path.text, "%s/%s", home, name);

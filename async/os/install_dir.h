@@ -8,6 +8,6 @@ struct path {
     char text[PATH_MAX + 32];
 };
 
-struct path home_file(const char *name);
+struct path install_dir_file(const char *name);
 
 #endif

@@ -32,12 +32,12 @@ size_t pages_capacity(void)
     return min_size((size_t)sysconf(_SC_PHYS_PAGES), cgroup_limit("") / page) * page;
 }
 
-void pages_describe(struct region_source *source)
+void pages_describe(struct memory_provider *provider)
 {
-    source->page = page_size();
-    source->capacity = source->max_buffer = pages_capacity();
-    source->max_align = HUGE_PAGE;
-    source->shrinks = true;
+    provider->page = page_size();
+    provider->capacity = provider->max_buffer = pages_capacity();
+    provider->max_align = HUGE_PAGE;
+    provider->shrinks = true;
 }
 
 ferry_status pages_check_available(size_t bytes)
@@ -159,9 +159,9 @@ void pages_make_huge(char *address, size_t bytes)
     madvise(address, bytes, MADV_COLLAPSE);
 }
 
-static ferry_status obtain(struct region_source *source, struct region *region)
+static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    (void)source;
+    (void)provider;
     ferry_status status = pages_check_available(region->bytes);
     if (status == FERRY_OK)
         status = pages_map(-1, region->bytes, &region->base);
@@ -169,25 +169,25 @@ static ferry_status obtain(struct region_source *source, struct region *region)
     return status;
 }
 
-static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    (void)source;
+    (void)provider;
     ferry_status status = pages_check_available(bytes);
     return status == FERRY_OK ? pages_warm(region->base + offset, bytes) : status;
 }
 
-static void give_back(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes)
+static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
+                        size_t bytes)
 {
-    (void)source;
+    (void)provider;
     munmap(region->base + offset, bytes);
 }
 
-void pages_supply(struct region_source *source)
+void pages_supply(struct memory_provider *provider)
 {
-    pages_describe(source);
-    source->obtain = obtain;
-    source->warm = warm;
-    source->give_back = give_back;
+    pages_describe(provider);
+    provider->alloc = alloc_region;
+    provider->warm = warm;
+    provider->free = free_region;
 }

@@ -10,10 +10,10 @@
 size_t pages_capacity(void);
 
 /* Fills in a source's sizes. */
-void pages_describe(struct region_source *source);
+void pages_describe(struct memory_provider *provider);
 
 /* Fills in its functions too, as those of this process's private memory. */
-void pages_supply(struct region_source *source);
+void pages_supply(struct memory_provider *provider);
 
 /* FERRY_NO_MEMORY if touching `bytes` more would bring the out-of-memory killer. */
 ferry_status pages_check_available(size_t bytes);

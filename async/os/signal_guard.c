@@ -10,7 +10,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t guards;
 static struct sigaction saved[NSIG];
 
-void guard_begin(struct guard *guard)
+void signal_guard_begin(struct signal_guard *guard)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t blocked;
@@ -28,7 +28,7 @@ void guard_begin(struct guard *guard)
     pthread_mutex_unlock(&lock);
 }
 
-void guard_end(const struct guard *guard)
+void signal_guard_end(const struct signal_guard *guard)
 {
     pthread_mutex_lock(&lock);
     for (int number = 1; number < NSIG; number++) {

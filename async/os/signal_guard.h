@@ -6,7 +6,7 @@
 #include <fenv.h>
 #include <signal.h>
 
-struct guard {
+struct signal_guard {
     sigset_t mask;
     stack_t stack;
     fenv_t arithmetic;
@@ -15,7 +15,7 @@ struct guard {
 /* A thread that starts between the two takes none of the process's signals. After the second, the
  * handlers are as before the first, and so are this thread's mask, signal stack and floating-point
  * modes. */
-void guard_begin(struct guard *guard);
-void guard_end(const struct guard *guard);
+void signal_guard_begin(struct signal_guard *guard);
+void signal_guard_end(const struct signal_guard *guard);
 
 #endif

@@ -114,6 +114,6 @@ static ferry_status drain(void *user)
 
 ferry_status drain_after(ferry_pipeline *pipeline, struct slot *slot, ferry_signal ready)
 {
-    return queue_step(pipeline->sink.queue, ready, drain, slot,
+    return queue_task(pipeline->sink.queue, ready, drain, slot,
                       port_job_kind(&pipeline->sink, pipeline->out_capacity), &slot->drained);
 }

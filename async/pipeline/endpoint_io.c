@@ -233,8 +233,8 @@ static ferry_status transfer_memory(struct port *port, char *data, size_t bytes,
         return FERRY_OK;
 
     char *at = end->memory + port->position;
-    return copy_bytes((struct place){.at = port->is_sink ? at : data},
-                      (struct place){.at = port->is_sink ? data : at}, *moved,
+    return copy_bytes((struct mem_ref){.at = port->is_sink ? at : data},
+                      (struct mem_ref){.at = port->is_sink ? data : at}, *moved,
                       port->is_sink && is_beyond_caches(end->size));
 }
 

@@ -43,7 +43,7 @@ static ferry_status read_in(ferry_pipeline *pipeline, char *items)
         if (status != FERRY_OK) {
             feed->source_ended = true;
             engine_lock();
-            feed->source_failure = cause_new(status, ferry_error());
+            feed->source_failure = failure_new(status, ferry_error());
             engine_unlock();
         }
     }
@@ -58,7 +58,7 @@ static void see_through(const ferry_pipeline *pipeline, const struct slot *slot,
         return;
     struct spin spin = {0};
     engine_lock();
-    while (!signal_ended(slot->computed) && crew_spin_waiter(&spin, &slot->queue->failed))
+    while (!signal_ended(slot->computed) && thread_pool_spin_waiter(&spin, &slot->queue->failed))
         engine_catch_up();
     spin_end(&spin);
     engine_unlock();
@@ -131,7 +131,7 @@ static ferry_status feed_end(void *user)
 ferry_status feed_next(ferry_pipeline *pipeline)
 {
     const struct feed *feed = &pipeline->feed;
-    return queue_step(pipeline->source.queue, pipeline->slots[feed->slot].drained,
+    return queue_task(pipeline->source.queue, pipeline->slots[feed->slot].drained,
                       feed->source_ended ? feed_end : feed_chunk, pipeline,
                       port_job_kind(&pipeline->source, pipeline->chunk_bytes), NULL);
 }

@@ -153,14 +153,14 @@ static ferry_status make_queues(ferry_pipeline *pipeline, ferry_device *device, 
         return status;
     if (device->copies_on_cores) {
         slot->uploads = slot->downloads = slot->queue;
-        slot->queue->ships = true;
+        slot->queue->copies_slots = true;
         return status;
     }
     if ((status = add_queue(pipeline, device, SIZE_MAX, "pipeline upload", &slot->uploads)) ==
         FERRY_OK)
         status = add_queue(pipeline, device, SIZE_MAX, "pipeline download", &slot->downloads);
     if (status == FERRY_OK)
-        slot->uploads->ships = slot->downloads->ships = true;
+        slot->uploads->copies_slots = slot->downloads->copies_slots = true;
     return status;
 }
 
@@ -168,14 +168,14 @@ static ferry_status make_buffers(ferry_pipeline *pipeline, struct slot *slot, si
 {
     ferry_device *device = slot->queue->device;
     size_t out_bytes = pipeline->options.out_item_bytes > 0 ? pipeline->out_capacity : 0;
-    ferry_status status = pool_alloc(device->pool, in_bytes, 0, HELD_BY_PIPELINE, &slot->in);
+    ferry_status status = pool_alloc(device->pool, in_bytes, 0, OWNED_BY_PIPELINE, &slot->in);
     slot->out = slot->in;
     if (status == FERRY_OK && out_bytes > 0)
-        status = pool_alloc(device->pool, out_bytes, 0, HELD_BY_PIPELINE, &slot->out);
+        status = pool_alloc(device->pool, out_bytes, 0, OWNED_BY_PIPELINE, &slot->out);
     size_t out_offset = out_bytes > 0 ? round_up(in_bytes, CACHE_LINE) : 0;
     if (status == FERRY_OK && device->staging)
         status = pool_alloc(device->staging, max_size(in_bytes, out_offset + out_bytes), 0,
-                            HELD_BY_PIPELINE, &slot->twins);
+                            OWNED_BY_PIPELINE, &slot->twins);
     if (status != FERRY_OK)
         return fail(status, "no room for %zu chunks of %zu items: %s", pipeline->options.depth,
                     pipeline->options.chunk_items, ferry_error());
@@ -234,7 +234,7 @@ static ferry_status reserve_threads(const ferry_pipeline *pipeline)
             threads = THREADS + 3 * THREADS_PER_STREAM + 1;
     }
     engine_lock();
-    ferry_status status = crew_reserve((int)(threads + crew_split_helpers()));
+    ferry_status status = thread_pool_reserve((int)(threads + parallel_for_threads()));
     engine_unlock();
     return status;
 }
@@ -244,7 +244,7 @@ static void publish(ferry_pipeline *pipeline)
     struct queue_group *group = &pipeline->group;
     engine_lock();
     group->failed = run_queue_failed;
-    pipeline->runs->outlasts = group;
+    pipeline->runs->waits_for_group = group;
     for (size_t i = 0; i < group->count; i++) {
         group->queues[i]->group = group;
         group->queues[i]->timed |= i >= DEVICE_QUEUES && i < group->count - copy_queues(pipeline);
@@ -261,7 +261,7 @@ ferry_status ferry_pipeline_create(ferry_device *const *devices, size_t count,
     if (status == FERRY_OK)
         status = check_devices(devices, count);
     if (status == FERRY_OK)
-        status = sized_read(&options, sizeof options, given);
+        status = versioned_struct_read(&options, sizeof options, given);
     if (status != FERRY_OK || (status = check_options(&options)) != FERRY_OK)
         return status;
     choose_defaults(&options, devices, count);

@@ -58,7 +58,7 @@ struct slot {
 
 /* Bytes of a slot that hold an earlier chunk's, and must be zeroed before the stage's work. */
 struct stale {
-    struct place start;
+    struct mem_ref start;
     size_t bytes;
 };
 
@@ -72,7 +72,7 @@ struct feed {
     uint64_t deadline;      /* of the chunk that is filling */
     uint64_t sink_position; /* of the next download */
     bool source_ended;
-    struct cause *source_failure; /* held back until what came before it has been staged */
+    struct failure *source_failure; /* held back until what came before it has been staged */
 };
 
 /* Under the lock. */

@@ -30,10 +30,10 @@ void run_cancel(ferry_pipeline *pipeline, const char *message)
 }
 
 /* The drain queue's failure lies earliest in the stream. All others reach the feed queue. */
-static struct cause *run_failure(const ferry_pipeline *pipeline)
+static struct failure *run_failure(const ferry_pipeline *pipeline)
 {
-    struct cause *cause = pipeline->group.queues[DRAIN_QUEUE]->failure;
-    return cause ? cause : pipeline->group.queues[FEED_QUEUE]->failure;
+    struct failure *failure = pipeline->group.queues[DRAIN_QUEUE]->failure;
+    return failure ? failure : pipeline->group.queues[FEED_QUEUE]->failure;
 }
 
 static ferry_status begin(ferry_pipeline *pipeline)
@@ -63,16 +63,16 @@ static ferry_status finish(ferry_pipeline *pipeline)
 {
     engine_lock();
     wait_until_idle(&pipeline->group);
-    cause_drop(pipeline->feed.source_failure);
-    struct cause *cause = run_failure(pipeline);
-    if (cause)
-        queue_fail(pipeline->runs, cause);
+    failure_release(pipeline->feed.source_failure);
+    struct failure *failure = run_failure(pipeline);
+    if (failure)
+        queue_fail(pipeline->runs, failure);
     engine_unlock();
 
     port_finish(&pipeline->source);
     port_finish(&pipeline->sink);
     pipeline->stopped = clock_now();
-    return cause ? FERRY_CANCELLED : FERRY_OK;
+    return failure ? FERRY_CANCELLED : FERRY_OK;
 }
 
 /* The run's one step, which is parked for all but its two ends. */
@@ -124,19 +124,19 @@ static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
     if (status != FERRY_OK)
         return status;
 
-    struct piece piece;
-    piece_begin_admitted(&piece, pipeline->runs);
+    struct submission submission;
+    submission_begin_admitted(&submission, pipeline->runs);
     if (!queue_is_idle(pipeline->runs))
-        piece.status = fail(FERRY_BUSY, "the pipeline is running; wait for that run's signal");
-    piece.named[0] = from.kind == END_MEMORY ? from.memory : NULL;
-    piece.named[1] = to.kind == END_MEMORY ? to.memory : NULL;
-    piece_add_step(&piece, supervise, pipeline, JOB_BRIEF);
-    if (piece.status == FERRY_OK) {
+        submission.status = fail(FERRY_BUSY, "the pipeline is running; wait for that run's signal");
+    submission.named[0] = from.kind == END_MEMORY ? from.memory : NULL;
+    submission.named[1] = to.kind == END_MEMORY ? to.memory : NULL;
+    submission_add_task(&submission, supervise, pipeline, JOB_BRIEF);
+    if (submission.status == FERRY_OK) {
         reset(pipeline);
         pipeline->source.end = from;
         pipeline->sink.end = to;
     }
-    return piece_end(&piece, NULL, 0, done);
+    return submission_end(&submission, NULL, 0, done);
 }
 
 ferry_status ferry_pipeline_run(ferry_pipeline *pipeline, ferry_source source, ferry_sink sink,
@@ -198,5 +198,5 @@ ferry_status ferry_pipeline_describe(ferry_pipeline *pipeline, ferry_pipeline_in
         ours.seconds = seconds((stopped != 0 ? stopped : clock_now()) - pipeline->started);
     engine_unlock();
     ours.slowest = slowest(&ours);
-    return sized_write(info, &ours, sizeof ours);
+    return versioned_struct_write(info, &ours, sizeof ours);
 }

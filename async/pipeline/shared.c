@@ -85,7 +85,7 @@ static ferry_status start_slots(ferry_pipeline *pipeline)
         shared->in_use++;
         shared->steps++;
         engine_unlock();
-        status = queue_step(slot->copies, (ferry_signal){0}, take_chunks, slot, JOB_BLOCKING, NULL);
+        status = queue_task(slot->copies, (ferry_signal){0}, take_chunks, slot, JOB_BLOCKING, NULL);
         engine_lock();
     }
     return status;
@@ -119,9 +119,9 @@ static ferry_status await_kernel(ferry_pipeline *pipeline, struct slot *slot)
         }
     spin_end(&spin);
     await_turn(slot, SLOT_TO_PLACE);
-    if (computed.waiter.cause)
-        queue_fail(pipeline->sink.queue, computed.waiter.cause);
-    cause_drop(computed.waiter.cause);
+    if (computed.waiter.failure)
+        queue_fail(pipeline->sink.queue, computed.waiter.failure);
+    failure_release(computed.waiter.failure);
     return status;
 }
 
@@ -186,9 +186,9 @@ static void claim_output(ferry_pipeline *pipeline, struct slot *slot, struct cop
         pair->out_bytes = sink->position - start;
     }
     if (status != FERRY_OK) {
-        struct cause *cause = cause_new(status, ferry_error());
-        queue_fail(sink->queue, cause);
-        cause_drop(cause);
+        struct failure *failure = failure_new(status, ferry_error());
+        queue_fail(sink->queue, failure);
+        failure_release(failure);
     }
     shared_wake_slots(pipeline);
 }
@@ -216,7 +216,7 @@ static void copy(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair p
     if (must_move)
         thread_leave_core(core);
 
-    struct work *step = work_current();
+    struct command *step = command_current();
     step->begun_at = clock_now();
     vector_copy_pair(pair, is_beyond_caches(pipeline->sink.end.size));
     step->ended_at = clock_now();
@@ -227,8 +227,8 @@ static void copy(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair p
     pipeline->reading.total += (uint64_t)(per_byte * (double)pair.in_bytes);
     pipeline->writing.total += (uint64_t)(per_byte * (double)pair.out_bytes);
     engine_lock();
-    if (slot->copies->track && slot->is_filled) /* the step's end traces the last copy */
-        track_pause(slot->copies->track, step);
+    if (slot->copies->stats && slot->is_filled) /* the step's end traces the last copy */
+        queue_stats_pause(slot->copies->stats, step);
 }
 
 /* Ends a step, and drops the lock for good. The last one hands the rest of the run on. One that has
@@ -283,12 +283,12 @@ static ferry_status begin(void *user)
     ferry_pipeline *pipeline = user;
     engine_lock();
     pipeline->shared = (struct shared){.width = pipeline->shared.width, .steps = 1};
-    width_begin(&pipeline->shared.width, pipeline->slot_count, (size_t)crew_cores(),
+    width_begin(&pipeline->shared.width, pipeline->slot_count, (size_t)thread_pool_cores(),
                 pipeline->chunk_bytes, clock_now());
     return leave(pipeline, start_slots(pipeline));
 }
 
 ferry_status shared_begin(ferry_pipeline *pipeline)
 {
-    return queue_step(pipeline->source.queue, (ferry_signal){0}, begin, pipeline, JOB_BRIEF, NULL);
+    return queue_task(pipeline->source.queue, (ferry_signal){0}, begin, pipeline, JOB_BRIEF, NULL);
 }

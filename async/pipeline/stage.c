@@ -37,7 +37,7 @@ static struct stale stale_part(const struct buffer *buffer, size_t start, size_t
                                size_t used_now)
 {
     size_t end = min_size(max_size(used_before, used_now), buffer->bytes);
-    return (struct stale){place_after(buffer->start, start), end > start ? end - start : 0};
+    return (struct stale){mem_ref_after(buffer->start, start), end > start ? end - start : 0};
 }
 
 /* A stage finds zeros in all of `in` and `out` that its source has not filled. A whole chunk that

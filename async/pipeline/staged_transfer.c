@@ -21,23 +21,24 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     if (pipeline->source.end.kind == END_NOTHING || direct)
         staged = pipeline->history_bytes;
 
-    struct piece piece;
+    struct submission submission;
     ferry_signal uploaded;
-    piece_begin(&piece, slot->uploads);
+    submission_begin(&submission, slot->uploads);
     for (size_t i = 0; i < STALE_RANGES; i++) {
-        struct work *fill = zero_add_range(&piece, stale[i].start, stale[i].bytes);
+        struct command *fill = zero_add_range(&submission, stale[i].start, stale[i].bytes);
         if (fill)
-            fill->move.unheeded = slot->uploads == slot->queue;
+            fill->copy.no_waiters = slot->uploads == slot->queue;
     }
-    struct work *work = piece_add_moves(&piece, 2);
-    if (work)
-        work->move.unheeded = slot->uploads == slot->queue;
-    work_add_move(work, slot->in->start, (struct place){.at = slot->host_in}, staged);
+    struct command *command = submission_add_copies(&submission, 2);
+    if (command)
+        command->copy.no_waiters = slot->uploads == slot->queue;
+    command_add_copy(command, slot->in->start, (struct mem_ref){.at = slot->host_in}, staged);
     if (direct)
-        work_add_move(work, place_after(slot->in->start, staged),
-                      (struct place){.at = pipeline->source.end.memory + slot->input_end - bytes},
-                      bytes);
-    ferry_status status = piece_end(&piece, (struct buffer *[]){slot->in, slot->out}, 2, &uploaded);
+        command_add_copy(
+            command, mem_ref_after(slot->in->start, staged),
+            (struct mem_ref){.at = pipeline->source.end.memory + slot->input_end - bytes}, bytes);
+    ferry_status status =
+        submission_end(&submission, (struct buffer *[]){slot->in, slot->out}, 2, &uploaded);
     if (status != FERRY_OK)
         return status;
     if (slot->uploads != slot->queue)
@@ -60,7 +61,7 @@ ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
     return status == FERRY_OK ? ferry_mark(slot->queue, &slot->uploaded) : status;
 }
 
-static bool waits_for_user(const struct work *mark)
+static bool waits_for_user(const struct command *mark)
 {
     return mark->prior.timeline != 0 && !zero_owns_signal(mark->queue->device, mark->prior);
 }
@@ -70,15 +71,15 @@ static bool size_is_settled(const struct slot *slot)
 {
     bool settled = true;
     engine_lock();
-    const struct work *work;
-    TAILQ_FOREACH_REVERSE(work, &slot->queue->works, work_list, link) {
-        if (work->tick < slot->uploaded.tick)
+    const struct command *command;
+    TAILQ_FOREACH_REVERSE(command, &slot->queue->commands, command_list, link) {
+        if (command->tick < slot->uploaded.tick)
             break;
-        if (work->kind == WORK_MOVE)
-            settled &= work->move.traffic.to_host == 0;
+        if (command->kind == COMMAND_COPY)
+            settled &= command->copy.traffic.to_host == 0;
         else
-            settled &=
-                work->kind == WORK_LAUNCH || (work->kind == WORK_MARK && !waits_for_user(work));
+            settled &= command->kind == COMMAND_LAUNCH ||
+                       (command->kind == COMMAND_MARK && !waits_for_user(command));
     }
     engine_unlock();
     return settled;
@@ -103,13 +104,13 @@ ferry_status ship_down(ferry_pipeline *pipeline, struct slot *slot, size_t usual
         slot->way_out == STRATEGY_DIRECT ? sink->memory + feed->sink_position : slot->host_out;
     feed->sink_position += bytes;
 
-    struct piece piece;
-    piece_begin(&piece, slot->downloads);
+    struct submission submission;
+    submission_begin(&submission, slot->downloads);
     if (slot->downloads != slot->queue)
-        piece_add_wait(&piece, *done, false);
-    work_add_move(piece_add_moves(&piece, 1), (struct place){.at = to}, slot->out->start,
-                  slot->fetched);
-    return piece_end(&piece, &slot->out, 1, done);
+        submission_add_wait(&submission, *done, false);
+    command_add_copy(submission_add_copies(&submission, 1), (struct mem_ref){.at = to},
+                     slot->out->start, slot->fetched);
+    return submission_end(&submission, &slot->out, 1, done);
 }
 
 ferry_status ship_rest(ferry_pipeline *pipeline, struct slot *slot)
@@ -120,6 +121,7 @@ ferry_status ship_rest(ferry_pipeline *pipeline, struct slot *slot)
     ferry_device *device = slot->queue->device;
     slot->fetched = bytes;
     device->bytes_to_host += bytes - fetched;
-    return device->memory.reach(&device->memory, place_device_address(slot->out->start) + fetched,
-                                slot->host_out + fetched, bytes - fetched, false);
+    return device->memory.copy_sync(&device->memory,
+                                    mem_ref_device_address(slot->out->start) + fetched,
+                                    slot->host_out + fetched, bytes - fetched, false);
 }

@@ -23,7 +23,7 @@ static bool is_direct(const ferry_pipeline *pipeline, const struct end *end)
     bool direct = end->kind == END_MEMORY && end->size > 0;
     for (size_t i = 0; direct && i < pipeline->device_count; i++) {
         ferry_device *device = pipeline->slots[i].queue->device;
-        direct = device->staging && device->kind->is_direct(device, end->memory, end->size);
+        direct = device->staging && device->backend->is_direct(device, end->memory, end->size);
     }
     return direct;
 }

@@ -24,7 +24,7 @@ enum row { ROW_TO_DEVICE, ROW_TO_HOST, ROW_ON_DEVICE, ROW_NATIVE, ROW_HOST_CALLS
 
 /* What is kept of one pool, under that pool's lock. */
 struct gauge {
-    struct observer *observer;
+    struct profiler *profiler;
     struct label label;
     size_t peak, reserved;
     uint64_t growths, late_growths;
@@ -40,7 +40,7 @@ struct traveller {
     SLIST_ENTRY(traveller) link;
 };
 
-struct observer {
+struct profiler {
     int level;           /* of the report; 0: none */
     struct trace *trace; /* or NULL */
     unsigned number;     /* of the device, in this process */
@@ -60,6 +60,6 @@ struct observer {
 /* To standard error. */
 void report_piece(const struct label *queue, const char *what, const struct figures *figures,
                   const char *failure);
-void report_summary(const struct observer *observer, const ferry_device *device);
+void report_summary(const struct profiler *profiler, const ferry_device *device);
 
 #endif

@@ -22,17 +22,17 @@ static ferry_status read_level(int *level)
     return FERRY_OK;
 }
 
-static ferry_status start_trace(struct observer *observer, const char *path, const char *name)
+static ferry_status start_trace(struct profiler *profiler, const char *path, const char *name)
 {
     struct label label;
-    ferry_status status = label_init(&label, NULL, name, observer->number);
-    if (status == FERRY_OK && (status = trace_open(path, &observer->trace)) == FERRY_OK)
-        trace_name(observer->trace, observer->number, 0, &label);
+    ferry_status status = label_init(&label, NULL, name, profiler->number);
+    if (status == FERRY_OK && (status = trace_open(path, &profiler->trace)) == FERRY_OK)
+        trace_name(profiler->trace, profiler->number, 0, &label);
     label_release(&label);
     return status;
 }
 
-ferry_status observer_open(const char *device_name, struct observer **result)
+ferry_status profiler_open(const char *device_name, struct profiler **result)
 {
     static atomic_uint devices;
     static const char *const row_names[FIXED_ROWS] = {"to device", "to host", "on device", "native",
@@ -46,75 +46,75 @@ ferry_status observer_open(const char *device_name, struct observer **result)
     if (status != FERRY_OK || (level == 0 && !traced))
         return status;
 
-    struct observer *observer = *result = malloc(sizeof *observer);
-    if (!observer)
+    struct profiler *profiler = *result = malloc(sizeof *profiler);
+    if (!profiler)
         return fail_heap();
-    *observer = (struct observer){
+    *profiler = (struct profiler){
         .level = level,
         .number = ++devices,
         .opened_at = clock_now(),
-        .kernels = STAILQ_HEAD_INITIALIZER(observer->kernels),
-        .gauges = STAILQ_HEAD_INITIALIZER(observer->gauges),
+        .kernels = STAILQ_HEAD_INITIALIZER(profiler->kernels),
+        .gauges = STAILQ_HEAD_INITIALIZER(profiler->gauges),
     };
     for (size_t i = 0; status == FERRY_OK && i < FIXED_ROWS; i++)
-        status = label_init(&observer->rows[i].label, row_names[i], NULL, 0);
-    return status == FERRY_OK && traced ? start_trace(observer, path, device_name) : status;
+        status = label_init(&profiler->rows[i].label, row_names[i], NULL, 0);
+    return status == FERRY_OK && traced ? start_trace(profiler, path, device_name) : status;
 }
 
-ferry_status observer_close(struct observer *observer, const ferry_device *device)
+ferry_status profiler_close(struct profiler *profiler, const ferry_device *device)
 {
-    if (!observer)
+    if (!profiler)
         return FERRY_OK;
-    if (device && observer->level > 0)
-        report_summary(observer, device);
-    ferry_status status = observer->trace ? trace_close(observer->trace) : FERRY_OK;
+    if (device && profiler->level > 0)
+        report_summary(profiler, device);
+    ferry_status status = profiler->trace ? trace_close(profiler->trace) : FERRY_OK;
 
     for (size_t i = 0; i < FIXED_ROWS; i++)
-        label_release(&observer->rows[i].label);
-    for (struct tally *tally; (tally = STAILQ_FIRST(&observer->kernels)); free(tally)) {
-        STAILQ_REMOVE_HEAD(&observer->kernels, link);
+        label_release(&profiler->rows[i].label);
+    for (struct tally *tally; (tally = STAILQ_FIRST(&profiler->kernels)); free(tally)) {
+        STAILQ_REMOVE_HEAD(&profiler->kernels, link);
         label_release(&tally->label);
     }
-    for (struct gauge *gauge; (gauge = STAILQ_FIRST(&observer->gauges)); free(gauge)) {
-        STAILQ_REMOVE_HEAD(&observer->gauges, link);
+    for (struct gauge *gauge; (gauge = STAILQ_FIRST(&profiler->gauges)); free(gauge)) {
+        STAILQ_REMOVE_HEAD(&profiler->gauges, link);
         label_release(&gauge->label);
     }
-    for (struct traveller *range; (range = SLIST_FIRST(&observer->travellers)); free(range))
-        SLIST_REMOVE_HEAD(&observer->travellers, link);
-    free(observer);
+    for (struct traveller *range; (range = SLIST_FIRST(&profiler->travellers)); free(range))
+        SLIST_REMOVE_HEAD(&profiler->travellers, link);
+    free(profiler);
     return status;
 }
 
 static void on_pool_change(const ferry_pool *pool, void *watcher)
 {
     struct gauge *gauge = watcher;
-    struct observer *observer = gauge->observer;
-    gauge->late_growths += observer->steady ? pool->growths - gauge->growths : 0;
+    struct profiler *profiler = gauge->profiler;
+    gauge->late_growths += profiler->steady ? pool->growths - gauge->growths : 0;
     gauge->growths = pool->growths;
     gauge->peak = pool->peak;
     gauge->reserved = max_size(gauge->reserved, pool->reserved);
-    if (observer->trace)
-        trace_pool(observer->trace, observer->number, &gauge->label, pool->in_use, pool->reserved);
+    if (profiler->trace)
+        trace_pool(profiler->trace, profiler->number, &gauge->label, pool->in_use, pool->reserved);
 }
 
-bool observer_reports(const struct observer *observer)
+bool profiler_reports(const struct profiler *profiler)
 {
-    return observer && observer->level > 0;
+    return profiler && profiler->level > 0;
 }
 
-ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label)
+ferry_status profiler_watch_pool(struct profiler *profiler, ferry_pool *pool, const char *label)
 {
     struct gauge *gauge = calloc(1, sizeof *gauge);
     if (!gauge)
         return fail_heap();
-    ferry_status status = label_init(&gauge->label, label, "pool", observer->pools++);
+    ferry_status status = label_init(&gauge->label, label, "pool", profiler->pools++);
     if (status != FERRY_OK) {
         label_release(&gauge->label);
         free(gauge);
         return status;
     }
-    gauge->observer = observer;
-    STAILQ_INSERT_TAIL(&observer->gauges, gauge, link);
+    gauge->profiler = profiler;
+    STAILQ_INSERT_TAIL(&profiler->gauges, gauge, link);
     pool->watch = on_pool_change;
     pool->watcher = gauge;
     return FERRY_OK;

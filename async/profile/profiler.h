@@ -8,12 +8,12 @@
 
 /* Both without the lock. The opening leaves NULL if nothing is asked for. The close takes NULL,
  * prints the report if `device` is given, and is FERRY_IO if the trace could not be written. */
-ferry_status observer_open(const char *device_name, struct observer **observer);
-ferry_status observer_close(struct observer *observer, const ferry_device *device);
+ferry_status profiler_open(const char *device_name, struct profiler **profiler);
+ferry_status profiler_close(struct profiler *profiler, const ferry_device *device);
 
 /* Whether FERRY_REPORT asks for output. It takes NULL, and needs no lock. */
-bool observer_reports(const struct observer *observer);
+bool profiler_reports(const struct profiler *profiler);
 
-ferry_status observer_watch_pool(struct observer *observer, ferry_pool *pool, const char *label);
+ferry_status profiler_watch_pool(struct profiler *profiler, ferry_pool *pool, const char *label);
 
 #endif

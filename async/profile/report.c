@@ -51,27 +51,27 @@ static void print_row(FILE *out, int width, const struct tally *tally)
                 TIME(figures->host_time), TIME(figures->device_time));
 }
 
-static void print_work(FILE *out, const struct observer *observer)
+static void print_work(FILE *out, const struct profiler *profiler)
 {
     const struct tally *tally;
-    size_t width = strlen(observer->rows[ROW_HOST_CALLS].label.text);
-    STAILQ_FOREACH(tally, &observer->kernels, link)
+    size_t width = strlen(profiler->rows[ROW_HOST_CALLS].label.text);
+    STAILQ_FOREACH(tally, &profiler->kernels, link)
         width = max_size(width, min_size(strlen(tally->label.text), WIDEST_NAME));
     fprintf(out, "  %-*s %9s %11s %11s %11s %12s\n", (int)width, "work", "count", "to device",
             "to host", "host time", "device time");
-    STAILQ_FOREACH(tally, &observer->kernels, link)
+    STAILQ_FOREACH(tally, &profiler->kernels, link)
         print_row(out, (int)width, tally);
     for (size_t i = 0; i < FIXED_ROWS; i++)
-        print_row(out, (int)width, &observer->rows[i]);
+        print_row(out, (int)width, &profiler->rows[i]);
 }
 
-static void print_pools(FILE *out, const struct observer *observer)
+static void print_pools(FILE *out, const struct profiler *profiler)
 {
     const struct gauge *gauge;
-    STAILQ_FOREACH(gauge, &observer->gauges, link)
+    STAILQ_FOREACH(gauge, &profiler->gauges, link)
         fprintf(out, "  %s: peak %s of %s obtained, grew %" PRIu64 " %s\n", gauge->label.text,
                 BYTES(gauge->peak), BYTES(gauge->reserved), TIMES(gauge->growths));
-    STAILQ_FOREACH(gauge, &observer->gauges, link)
+    STAILQ_FOREACH(gauge, &profiler->gauges, link)
         if (gauge->late_growths > 0)
             fprintf(out,
                     "  waste: %s grew %" PRIu64 " %s in the steady state; give it a reserve of %s, "
@@ -86,11 +86,11 @@ static uint64_t wasted_bytes(const struct traveller *range)
                : 0;
 }
 
-static void print_travellers(FILE *out, const struct observer *observer)
+static void print_travellers(FILE *out, const struct profiler *profiler)
 {
     const struct traveller *worst[NAMED_TRAVELLERS + 1] = {0}, *range;
     size_t count = 0;
-    SLIST_FOREACH(range, &observer->travellers, link) {
+    SLIST_FOREACH(range, &profiler->travellers, link) {
         count += wasted_bytes(range) > 0;
         size_t at = NAMED_TRAVELLERS;
         for (; at > 0 && wasted_bytes(range) > wasted_bytes(worst[at - 1]); at--)
@@ -107,7 +107,7 @@ static void print_travellers(FILE *out, const struct observer *observer)
         fprintf(out, "  waste: and so did %zu more\n", count - NAMED_TRAVELLERS);
 }
 
-void report_summary(const struct observer *observer, const ferry_device *device)
+void report_summary(const struct profiler *profiler, const ferry_device *device)
 {
     char *text = NULL;
     size_t size;
@@ -115,11 +115,11 @@ void report_summary(const struct observer *observer, const ferry_device *device)
     if (!out)
         return;
     fprintf(out, "ferry: %s %u was open for %s; in all, %s went to it and %s came back\n",
-            device->memory.name, observer->number, TIME(clock_now() - observer->opened_at),
+            device->memory.name, profiler->number, TIME(clock_now() - profiler->opened_at),
             BYTES(device->bytes_to_device), BYTES(device->bytes_to_host));
-    print_work(out, observer);
-    print_pools(out, observer);
-    print_travellers(out, observer);
+    print_work(out, profiler);
+    print_pools(out, profiler);
+    print_travellers(out, profiler);
     if (fclose(out) == 0 && text)
         fd_write(STDERR_FILENO, text, size, -1);
     free(text);

@@ -143,8 +143,8 @@ void trace_name(struct trace *trace, unsigned device, unsigned queue, const stru
         queue == 0 ? "process" : "thread", name->quoted);
 }
 
-void trace_work(struct trace *trace, unsigned device, unsigned queue, const struct label *name,
-                uint64_t start, uint64_t end, size_t bytes)
+void trace_command(struct trace *trace, unsigned device, unsigned queue, const struct label *name,
+                   uint64_t start, uint64_t end, size_t bytes)
 {
     add(trace, 'X', device,
         "\"tid\":%u,\"name\":%s,\"ts\":" TIME ",\"dur\":" TIME ",\"args\":{\"bytes\":%zu}}", queue,

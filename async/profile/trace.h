@@ -16,8 +16,8 @@ ferry_status trace_close(struct trace *trace);
 void trace_name(struct trace *trace, unsigned device, unsigned queue, const struct label *name);
 
 /* Times are those of clock_now(). */
-void trace_work(struct trace *trace, unsigned device, unsigned queue, const struct label *name,
-                uint64_t start, uint64_t end, size_t bytes);
+void trace_command(struct trace *trace, unsigned device, unsigned queue, const struct label *name,
+                   uint64_t start, uint64_t end, size_t bytes);
 void trace_pool(struct trace *trace, unsigned device, const struct label *name, size_t in_use,
                 size_t reserved);
 

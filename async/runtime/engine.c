@@ -5,19 +5,19 @@
 #include "async/runtime/thread_pool.h"
 
 /* A spinning thread watches this many busy devices. It comes back for any others now and then. */
-#define SPIN_MONITORS 128
+#define SPIN_SOURCES 128
 #define LOOK_AT_OTHERS (16 * MICROSECOND)
 
 static struct {
     pthread_mutex_t lock;
     TAILQ_HEAD(, deferred) deferred;
-    TAILQ_HEAD(, monitor) monitors; /* the busy ones, and those that were until just now */
-    int dependents, attendants, spinners;
+    TAILQ_HEAD(, completion_source) sources; /* the busy ones, and those that were until just now */
+    int blocked_count, pollers, spinners;
     _Atomic uint32_t *to_wake;
 } engine = {
     .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
     .deferred = TAILQ_HEAD_INITIALIZER(engine.deferred),
-    .monitors = TAILQ_HEAD_INITIALIZER(engine.monitors),
+    .sources = TAILQ_HEAD_INITIALIZER(engine.sources),
 };
 
 /* On a line of its own, as spinning threads read it. */
@@ -40,43 +40,44 @@ void engine_run_deferred(void)
     }
 }
 
-static bool collect(struct monitor *monitor)
+static bool collect(struct completion_source *completions)
 {
     /* Pairs with the device's store after a piece of work, so that its results are visible. */
-    uint64_t value = atomic_load(monitor->word);
-    if (value == monitor->seen)
+    uint64_t value = atomic_load(completions->word);
+    if (value == completions->seen)
         return false;
-    monitor->seen = value;
-    monitor->busy = monitor->collect(monitor, value);
+    completions->seen = value;
+    completions->busy = completions->collect(completions, value);
     return true;
 }
 
 void engine_catch_up(void)
 {
-    struct monitor *monitor;
-    TAILQ_FOREACH(monitor, &engine.monitors, link)
-        collect(monitor);
+    struct completion_source *completions;
+    TAILQ_FOREACH(completions, &engine.sources, link)
+        collect(completions);
     engine_run_deferred();
 }
 
-static void unlist(struct monitor *monitor)
+static void unlist(struct completion_source *completions)
 {
-    if (monitor->listed)
-        TAILQ_REMOVE(&engine.monitors, monitor, link);
-    monitor->listed = monitor->busy = false;
+    if (completions->listed)
+        TAILQ_REMOVE(&engine.sources, completions, link);
+    completions->listed = completions->busy = false;
 }
 
 /* Returns whether work turned out to have ended. */
-static bool set_alerts(void)
+static bool set_notify_armed(void)
 {
-    bool unwatched = engine.attendants == 0 && engine.dependents > 0, news = false;
-    for (struct monitor *monitor = TAILQ_FIRST(&engine.monitors), *next; monitor; monitor = next) {
-        next = TAILQ_NEXT(monitor, link);
-        monitor->alert(monitor, unwatched && monitor->busy);
-        if (!monitor->busy)
-            unlist(monitor);
+    bool unwatched = engine.pollers == 0 && engine.blocked_count > 0, news = false;
+    for (struct completion_source *completions = TAILQ_FIRST(&engine.sources), *next; completions;
+         completions = next) {
+        next = TAILQ_NEXT(completions, link);
+        completions->arm_notify(completions, unwatched && completions->busy);
+        if (!completions->busy)
+            unlist(completions);
         else if (unwatched) /* what ended before the alert was set raises none */
-            news |= collect(monitor);
+            news |= collect(completions);
     }
     return news;
 }
@@ -85,17 +86,17 @@ static void settle(void)
 {
     do
         engine_run_deferred();
-    while (set_alerts());
-    crew_dispatch();
+    while (set_notify_armed());
+    thread_pool_dispatch();
 }
 
 void engine_lock(void)
 {
     if (pthread_mutex_trylock(&engine.lock) == 0)
         return;
-    crew_wait_for_lock(true);
+    thread_pool_wait_for_lock(true);
     pthread_mutex_lock(&engine.lock);
-    crew_wait_for_lock(false);
+    thread_pool_wait_for_lock(false);
 }
 
 void engine_wake_on_unlock(_Atomic uint32_t *futex)
@@ -120,37 +121,37 @@ void engine_unlock(void)
     release_lock();
 }
 
-void engine_add_dependents(int change)
+void engine_add_blocked(int change)
 {
-    engine.dependents += change;
+    engine.blocked_count += change;
 }
 
-void engine_add_attendants(int change)
+void engine_add_pollers(int change)
 {
-    engine.attendants += change;
+    engine.pollers += change;
 }
 
-void engine_nudge(void)
+void engine_wake_spinners(void)
 {
     if (engine.spinners > 0)
         atomic_fetch_add_explicit(&nudges, 1, memory_order_relaxed);
 }
 
-void engine_monitor(struct monitor *monitor)
+void engine_add_source(struct completion_source *completions)
 {
-    monitor->busy = true;
-    if (monitor->listed)
+    completions->busy = true;
+    if (completions->listed)
         return;
-    monitor->listed = true;
-    TAILQ_INSERT_TAIL(&engine.monitors, monitor, link);
-    engine_nudge();
+    completions->listed = true;
+    TAILQ_INSERT_TAIL(&engine.sources, completions, link);
+    engine_wake_spinners();
 }
 
-void engine_forget(struct monitor *monitor)
+void engine_remove_source(struct completion_source *completions)
 {
-    unlist(monitor);
-    while (monitor->spinners > 0) {
-        engine_nudge();
+    unlist(completions);
+    while (completions->spinners > 0) {
+        engine_wake_spinners();
         engine_unlock();
         sched_yield();
         engine_lock();
@@ -159,21 +160,22 @@ void engine_forget(struct monitor *monitor)
 
 bool engine_spin(struct spin *spin, const atomic_bool *flag)
 {
-    engine.attendants++;
+    engine.pollers++;
     engine.spinners++;
     settle();
 
-    struct monitor *watched[SPIN_MONITORS], *monitor = TAILQ_FIRST(&engine.monitors);
-    uint64_t seen[SPIN_MONITORS];
+    struct completion_source *watched[SPIN_SOURCES], *completions = TAILQ_FIRST(&engine.sources);
+    uint64_t seen[SPIN_SOURCES];
     size_t count = 0;
-    for (; monitor && count < SPIN_MONITORS; monitor = TAILQ_NEXT(monitor, link), count++) {
-        monitor->spinners++;
-        watched[count] = monitor;
-        seen[count] = monitor->seen;
-        spin->shares_core |= monitor->shares_core;
+    for (; completions && count < SPIN_SOURCES;
+         completions = TAILQ_NEXT(completions, link), count++) {
+        completions->spinners++;
+        watched[count] = completions;
+        seen[count] = completions->seen;
+        spin->shares_core |= completions->shares_core;
     }
     unsigned nudged = atomic_load_explicit(&nudges, memory_order_relaxed);
-    uint64_t come_back = monitor ? clock_now() + LOOK_AT_OTHERS : NEVER;
+    uint64_t come_back = completions ? clock_now() + LOOK_AT_OTHERS : NEVER;
     release_lock();
 
     /* These loads are hints. What they hint at is read again under the lock. */
@@ -192,7 +194,7 @@ bool engine_spin(struct spin *spin, const atomic_bool *flag)
     for (size_t i = 0; i < count; i++)
         watched[i]->spinners--;
     engine.spinners--;
-    engine.attendants--;
+    engine.pollers--;
     return patient;
 }
 

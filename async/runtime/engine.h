@@ -35,14 +35,14 @@ void engine_catch_up(void);
 void engine_run_deferred(void);
 
 /* How a device tells of finished work: it changes a word, which any thread can watch. */
-struct monitor {
+struct completion_source {
     const _Atomic uint64_t *word;
 
     /* Ends the work that `value` tells of, and returns whether the device has more. */
-    bool (*collect)(struct monitor *monitor, uint64_t value);
+    bool (*collect)(struct completion_source *completions, uint64_t value);
 
     /* While on, the device makes the loop catch up when its next piece of work ends. */
-    void (*alert)(struct monitor *monitor, bool on);
+    void (*arm_notify)(struct completion_source *completions, bool on);
 
     /* If the device moves only when it is asked, a spinning thread asks at each turn, without the
      * lock. May be NULL. */
@@ -54,27 +54,27 @@ struct monitor {
     uint64_t seen;
     bool busy, listed;
     unsigned spinners;
-    TAILQ_ENTRY(monitor) link;
+    TAILQ_ENTRY(completion_source) link;
 };
 
 /* The device has been given work. */
-void engine_monitor(struct monitor *monitor);
+void engine_add_source(struct completion_source *completions);
 
 /* Returns once no thread reads the word. May drop the lock. */
-void engine_forget(struct monitor *monitor);
+void engine_remove_source(struct completion_source *completions);
 
 /* Counts what cannot go on until some work ends. With none, devices need no watching. */
-void engine_add_dependents(int change);
+void engine_add_blocked(int change);
 
 /* Counts the threads that will catch up soon without being told to. */
-void engine_add_attendants(int change);
+void engine_add_pollers(int change);
 
 /* Drops the lock and spins until `*flag` is set or there may be something to catch up on.
  * False when it is time to sleep. */
 bool engine_spin(struct spin *spin, const atomic_bool *flag);
 
 /* Sends the spinning threads back to look again. */
-void engine_nudge(void);
+void engine_wake_spinners(void);
 
 /* Something that one thread or several sleep for. Zero is not ready for use. */
 struct event {

@@ -160,10 +160,10 @@ static void *loop_main(void *unused)
     return unused;
 }
 
-ferry_status loop_start(void)
+ferry_status event_loop_start(void)
 {
     loop.stopping = false;
-    int error = loop_init(&loop.uv);
+    int error = event_loop_init(&loop.uv);
     if (error == 0 && (error = uv_async_init(&loop.uv, &loop.wake, on_wake)) != 0)
         uv_loop_close(&loop.uv);
     if (error != 0)
@@ -178,7 +178,7 @@ ferry_status loop_start(void)
     return fail(FERRY_NO_MEMORY, "cannot start a thread: %s", uv_strerror(-error));
 }
 
-void loop_stop(void)
+void event_loop_stop(void)
 {
     engine_lock();
     loop.stopping = true;

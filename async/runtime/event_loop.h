@@ -8,8 +8,8 @@
 #include <uv.h>
 
 /* Both without the lock. Every watch is closed before the stop. */
-ferry_status loop_start(void);
-void loop_stop(void);
+ferry_status event_loop_start(void);
+void event_loop_stop(void);
 
 /* A descriptor to read and a timer, which any thread may arm. The fields are the loop's. */
 struct watch {

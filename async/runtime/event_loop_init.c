@@ -150,7 +150,7 @@ static int init_between_handlers(uv_loop_t *loop, const int lowest[LOWEST_FDS])
     return error;
 }
 
-int loop_init(uv_loop_t *loop)
+int event_loop_init(uv_loop_t *loop)
 {
     int lowest[LOWEST_FDS];
     int error = -reserve_lowest(lowest);

@@ -5,6 +5,6 @@
 #include <uv.h>
 
 /* As uv_loop_init(). Only one thread at a time may call it, and no other may fork meanwhile. */
-int loop_init(uv_loop_t *loop);
+int event_loop_init(uv_loop_t *loop);
 
 #endif

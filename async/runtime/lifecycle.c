@@ -31,9 +31,9 @@ __attribute__((constructor)) static void watch_forks(void)
 
 static ferry_status start(void)
 {
-    ferry_status status = loop_start();
-    if (status == FERRY_OK && (status = crew_start()) != FERRY_OK)
-        loop_stop();
+    ferry_status status = event_loop_start();
+    if (status == FERRY_OK && (status = thread_pool_start()) != FERRY_OK)
+        event_loop_stop();
     return status;
 }
 
@@ -50,8 +50,8 @@ void runtime_release(void)
 {
     pthread_mutex_lock(&lifecycle);
     if (--users == 0) {
-        crew_stop();
-        loop_stop();
+        thread_pool_stop();
+        event_loop_stop();
     }
     pthread_mutex_unlock(&lifecycle);
 }

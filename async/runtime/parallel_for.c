@@ -43,17 +43,17 @@ static void help(struct job *job)
         event_set(&split->done);
 }
 
-size_t crew_split_helpers(void)
+size_t parallel_for_threads(void)
 {
-    return min_size(MAX_HELPERS, (size_t)crew_cores() - 1);
+    return min_size(MAX_HELPERS, (size_t)thread_pool_cores() - 1);
 }
 
-void crew_split(void (*function)(void *user, size_t offset, size_t bytes), void *user, size_t bytes,
-                size_t slice)
+void parallel_for(void (*function)(void *user, size_t offset, size_t bytes), void *user,
+                  size_t bytes, size_t slice)
 {
     struct split split = {function, user, bytes, slice, sched_getcpu(), .done = EVENT_INITIALIZER};
     struct helper helpers[MAX_HELPERS];
-    size_t count = min_size(crew_split_helpers(), (bytes - 1) / slice);
+    size_t count = min_size(parallel_for_threads(), (bytes - 1) / slice);
     if (count == 0) {
         take_slices(&split);
         return;
@@ -62,7 +62,7 @@ void crew_split(void (*function)(void *user, size_t offset, size_t bytes), void 
     split.busy = count;
     for (size_t i = 0; i < count; i++) {
         helpers[i] = (struct helper){{help, .kind = JOB_BULK, .recurs = true}, &split};
-        crew_post(&helpers[i].job);
+        thread_pool_submit(&helpers[i].job);
     }
     engine_unlock();
     take_slices(&split);
@@ -70,7 +70,7 @@ void crew_split(void (*function)(void *user, size_t offset, size_t bytes), void 
     engine_lock();
     for (size_t i = 0; i < count; i++)
         if (helpers[i].job.ready) /* no thread came for it */
-            crew_take(&helpers[i].job);
+            thread_pool_run_here(&helpers[i].job);
     struct spin spin = {0};
     while (split.busy > 0 && engine_spin(&spin, &split.done.happened))
         continue;

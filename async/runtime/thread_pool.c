@@ -62,28 +62,30 @@ static struct {
 
     struct watch patrol;
     bool patrolling, worked_since_patrol;
-} crew;
+} thread_pool;
 
 static _Thread_local struct shift *my_shift;
 static _Thread_local const struct member *my_member;
 
 static int spare_cores(void)
 {
-    return crew.most_running[JOB_BRIEF] - crew.running[JOB_BRIEF] - crew.running[JOB_BULK] -
-           crew.spinning_waiters;
+    return thread_pool.most_running[JOB_BRIEF] - thread_pool.running[JOB_BRIEF] -
+           thread_pool.running[JOB_BULK] - thread_pool.spinning_waiters;
 }
 
 static int startable(enum job_kind kind)
 {
-    int room = crew.most_running[kind] - crew.running[kind];
-    return room <= 0 ? 0 : room < crew.ready_count[kind] ? room : crew.ready_count[kind];
+    int room = thread_pool.most_running[kind] - thread_pool.running[kind];
+    return room <= 0                              ? 0
+           : room < thread_pool.ready_count[kind] ? room
+                                                  : thread_pool.ready_count[kind];
 }
 
 static void count_shift(const struct shift *shift, int change)
 {
-    crew.running[shift->kind] += change;
+    thread_pool.running[shift->kind] += change;
     if (shift->kind == JOB_BRIEF)
-        engine_add_attendants(change);
+        engine_add_pollers(change);
 }
 
 static void make_blocking(struct shift *shift)
@@ -95,9 +97,9 @@ static void make_blocking(struct shift *shift)
 
 static void start_patrol(void)
 {
-    if (!crew.patrolling)
-        watch_arm(&crew.patrol, false, clock_now() + PATROL_PERIOD);
-    crew.patrolling = true;
+    if (!thread_pool.patrolling)
+        watch_arm(&thread_pool.patrol, false, clock_now() + PATROL_PERIOD);
+    thread_pool.patrolling = true;
 }
 
 static uint64_t cpu_time_of(const struct member *member)
@@ -133,60 +135,61 @@ static bool has_blocked(struct shift *shift)
 /* Whether jobs of this kind wait for the places of others, which may have blocked. */
 static bool is_held_up(enum job_kind kind)
 {
-    return (kind == JOB_DRIVER || kind == JOB_CALLBACK) && crew.ready_count[kind] > startable(kind);
+    return (kind == JOB_DRIVER || kind == JOB_CALLBACK) &&
+           thread_pool.ready_count[kind] > startable(kind);
 }
 
 static void patrol(struct watch *watch)
 {
     (void)watch;
     struct shift *shift;
-    LIST_FOREACH(shift, &crew.shifts, link) {
+    LIST_FOREACH(shift, &thread_pool.shifts, link) {
         if (shift->kind != JOB_BRIEF && !is_held_up(shift->kind))
             continue;
         if (shift->kind == JOB_BRIEF ? shift->patrolled : has_blocked(shift))
             make_blocking(shift);
         shift->patrolled = true;
     }
-    crew.patrolling = false;
-    if (crew.worked_since_patrol || crew.running[JOB_BRIEF] > 0)
+    thread_pool.patrolling = false;
+    if (thread_pool.worked_since_patrol || thread_pool.running[JOB_BRIEF] > 0)
         start_patrol();
-    crew.worked_since_patrol = false;
+    thread_pool.worked_since_patrol = false;
 }
 
-int crew_cores(void)
+int thread_pool_cores(void)
 {
-    return crew.most_running[JOB_BULK];
+    return thread_pool.most_running[JOB_BULK];
 }
 
-bool crew_wants_every_core(void)
+bool thread_pool_wants_every_core(void)
 {
-    return crew.lingering_members > 0 ||
-           crew.running[JOB_BRIEF] + crew.running[JOB_BULK] >= crew_cores();
+    return thread_pool.lingering_members > 0 ||
+           thread_pool.running[JOB_BRIEF] + thread_pool.running[JOB_BULK] >= thread_pool_cores();
 }
 
-void crew_post(struct job *job)
+void thread_pool_submit(struct job *job)
 {
     job->ready = true;
-    TAILQ_INSERT_TAIL(&crew.ready[job->kind], job, link);
-    crew.ready_count[job->kind]++;
+    TAILQ_INSERT_TAIL(&thread_pool.ready[job->kind], job, link);
+    thread_pool.ready_count[job->kind]++;
 }
 
-void crew_take(struct job *job)
+void thread_pool_run_here(struct job *job)
 {
     job->ready = false;
-    TAILQ_REMOVE(&crew.ready[job->kind], job, link);
-    crew.ready_count[job->kind]--;
+    TAILQ_REMOVE(&thread_pool.ready[job->kind], job, link);
+    thread_pool.ready_count[job->kind]--;
 
     struct shift shift = {.kind = job->kind, .member = my_member}, *outer = my_shift;
     my_shift = &shift;
-    LIST_INSERT_HEAD(&crew.shifts, &shift, link);
+    LIST_INSERT_HEAD(&thread_pool.shifts, &shift, link);
     count_shift(&shift, +1);
     if (shift.kind == JOB_BRIEF) {
-        crew.worked_since_patrol = true;
+        thread_pool.worked_since_patrol = true;
         start_patrol();
     }
-    if (spare_cores() < crew.spinning_members)
-        engine_nudge(); /* one of them should make way */
+    if (spare_cores() < thread_pool.spinning_members)
+        engine_wake_spinners(); /* one of them should make way */
 
     job->run(job);
 
@@ -195,26 +198,26 @@ void crew_take(struct job *job)
     my_shift = outer;
 }
 
-void crew_will_wait(void)
+void thread_pool_will_wait(void)
 {
     if (my_shift)
         make_blocking(my_shift);
 }
 
-void crew_wait_for_lock(bool waiting)
+void thread_pool_wait_for_lock(bool waiting)
 {
     if (my_shift)
         my_shift->waits_for_lock = waiting;
 }
 
-bool crew_spin_waiter(struct spin *spin, const atomic_bool *flag)
+bool thread_pool_spin_waiter(struct spin *spin, const atomic_bool *flag)
 {
     spin->briefly = spare_cores() <= 0;
-    if (crew.spinning_members > 0 && spare_cores() <= crew.spinning_members)
-        engine_nudge(); /* a waiter has more to gain from the core */
-    crew.spinning_waiters++;
+    if (thread_pool.spinning_members > 0 && spare_cores() <= thread_pool.spinning_members)
+        engine_wake_spinners(); /* a waiter has more to gain from the core */
+    thread_pool.spinning_waiters++;
     bool patient = engine_spin(spin, flag);
-    crew.spinning_waiters--;
+    thread_pool.spinning_waiters--;
     return patient;
 }
 
@@ -222,21 +225,22 @@ static struct job *next_job(void)
 {
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
         if (startable(kind) > 0)
-            return TAILQ_FIRST(&crew.ready[kind]);
+            return TAILQ_FIRST(&thread_pool.ready[kind]);
     return NULL;
 }
 
 static bool spin_for_job(struct spin *spin, bool may_linger)
 {
-    int others = crew.running[JOB_BLOCKING] + crew.running[JOB_DRIVER] + crew.running[JOB_CALLBACK];
-    bool has_core = spare_cores() - others > crew.spinning_members;
+    int others = thread_pool.running[JOB_BLOCKING] + thread_pool.running[JOB_DRIVER] +
+                 thread_pool.running[JOB_CALLBACK];
+    bool has_core = spare_cores() - others > thread_pool.spinning_members;
     if (!has_core && !may_linger)
         return false;
-    int *count = has_core ? &crew.spinning_members : &crew.lingering_members;
+    int *count = has_core ? &thread_pool.spinning_members : &thread_pool.lingering_members;
     spin->shares_core |= !has_core;
-    crew.called = false;
+    thread_pool.called = false;
     ++*count;
-    bool patient = engine_spin(spin, &crew.called);
+    bool patient = engine_spin(spin, &thread_pool.called);
     --*count;
     return patient;
 }
@@ -244,8 +248,8 @@ static bool spin_for_job(struct spin *spin, bool may_linger)
 static void sleep_for_job(struct member *member)
 {
     member->woken.happened = false;
-    SLIST_INSERT_HEAD(&crew.asleep, member, asleep_link);
-    crew.seeking--;
+    SLIST_INSERT_HEAD(&thread_pool.asleep, member, asleep_link);
+    thread_pool.seeking--;
     event_wait(&member->woken, NEVER);
 }
 
@@ -258,16 +262,16 @@ static void *member_main(void *argument)
     bool may_linger = false;
     spin_own_thread();
     engine_lock();
-    while (!crew.stopping) {
+    while (!thread_pool.stopping) {
         engine_catch_up();
         struct job *job = next_job();
         if (job) {
             spin_end(&spin);
             may_linger = job->recurs;
-            crew.seeking--;
-            crew_take(job);
-            crew.seeking++;
-        } else if (!spin_for_job(&spin, may_linger) && !crew.stopping) {
+            thread_pool.seeking--;
+            thread_pool_run_here(job);
+            thread_pool.seeking++;
+        } else if (!spin_for_job(&spin, may_linger) && !thread_pool.stopping) {
             may_linger = false;
             sleep_for_job(member); /* it is woken at once if a job came meanwhile */
         }
@@ -288,25 +292,25 @@ static int add_member(void)
         free(member);
         return error;
     }
-    SLIST_INSERT_HEAD(&crew.members, member, link);
-    crew.member_count++;
-    crew.seeking++;
+    SLIST_INSERT_HEAD(&thread_pool.members, member, link);
+    thread_pool.member_count++;
+    thread_pool.seeking++;
     return 0;
 }
 
 /* The last to sleep wakes first, as its cache is warmest. */
 static bool wake_member(void)
 {
-    struct member *member = SLIST_FIRST(&crew.asleep);
+    struct member *member = SLIST_FIRST(&thread_pool.asleep);
     if (!member)
         return false;
-    SLIST_REMOVE_HEAD(&crew.asleep, asleep_link);
-    crew.seeking++;
+    SLIST_REMOVE_HEAD(&thread_pool.asleep, asleep_link);
+    thread_pool.seeking++;
     event_set(&member->woken);
     return true;
 }
 
-void crew_dispatch(void)
+void thread_pool_dispatch(void)
 {
     int wanted = 0;
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
@@ -314,60 +318,60 @@ void crew_dispatch(void)
     if (is_held_up(JOB_DRIVER) || is_held_up(JOB_CALLBACK))
         start_patrol();
     if (wanted > 0)
-        crew.called = true;
-    while (crew.seeking < wanted)
+        thread_pool.called = true;
+    while (thread_pool.seeking < wanted)
         if (!wake_member() && add_member() != 0) {
             start_patrol(); /* the jobs wait for a member to finish, or for the next try */
             break;
         }
 }
 
-ferry_status crew_reserve(int threads)
+ferry_status thread_pool_reserve(int threads)
 {
-    while (crew.member_count < threads)
+    while (thread_pool.member_count < threads)
         if ((errno = add_member()) != 0)
             return fail(FERRY_NO_MEMORY, "cannot start a thread: %m");
     return FERRY_OK;
 }
 
-ferry_status crew_start(void)
+ferry_status thread_pool_start(void)
 {
-    ferry_status status = watch_open(&crew.patrol, -1, patrol);
+    ferry_status status = watch_open(&thread_pool.patrol, -1, patrol);
     if (status != FERRY_OK)
         return status;
     int cores = (int)cores_usable();
 
     engine_lock();
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
-        TAILQ_INIT(&crew.ready[kind]);
-    crew.most_running[JOB_BLOCKING] = INT_MAX;
-    crew.most_running[JOB_DRIVER] = DRIVER_JOBS_AT_ONCE;
-    crew.most_running[JOB_CALLBACK] = cores > CALLBACKS_AT_ONCE ? cores : CALLBACKS_AT_ONCE;
-    crew.most_running[JOB_BULK] = cores;
-    crew.most_running[JOB_BRIEF] = cores > 1 ? cores - 1 : 1;
-    crew.seeking = 0;
-    crew.stopping = crew.patrolling = false;
-    status = crew_reserve(1);
+        TAILQ_INIT(&thread_pool.ready[kind]);
+    thread_pool.most_running[JOB_BLOCKING] = INT_MAX;
+    thread_pool.most_running[JOB_DRIVER] = DRIVER_JOBS_AT_ONCE;
+    thread_pool.most_running[JOB_CALLBACK] = cores > CALLBACKS_AT_ONCE ? cores : CALLBACKS_AT_ONCE;
+    thread_pool.most_running[JOB_BULK] = cores;
+    thread_pool.most_running[JOB_BRIEF] = cores > 1 ? cores - 1 : 1;
+    thread_pool.seeking = 0;
+    thread_pool.stopping = thread_pool.patrolling = false;
+    status = thread_pool_reserve(1);
     engine_unlock();
     if (status != FERRY_OK)
-        watch_close(&crew.patrol);
+        watch_close(&thread_pool.patrol);
     return status;
 }
 
-void crew_stop(void)
+void thread_pool_stop(void)
 {
     engine_lock();
-    crew.stopping = true;
-    crew.called = true;
+    thread_pool.stopping = true;
+    thread_pool.called = true;
     while (wake_member())
         continue;
     engine_unlock();
 
-    for (; crew.member_count > 0; crew.member_count--) {
-        struct member *member = SLIST_FIRST(&crew.members);
-        SLIST_REMOVE_HEAD(&crew.members, link);
+    for (; thread_pool.member_count > 0; thread_pool.member_count--) {
+        struct member *member = SLIST_FIRST(&thread_pool.members);
+        SLIST_REMOVE_HEAD(&thread_pool.members, link);
         pthread_join(member->thread, NULL);
         free(member);
     }
-    watch_close(&crew.patrol);
+    watch_close(&thread_pool.patrol);
 }

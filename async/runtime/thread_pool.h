@@ -33,42 +33,42 @@ struct job {
 };
 
 /* Both without the lock. Threads are started as they are needed, and live until the stop. */
-ferry_status crew_start(void);
-void crew_stop(void);
+ferry_status thread_pool_start(void);
+void thread_pool_stop(void);
 
 /* Starts threads ahead of need, so that a steady state starts none, and so that jobs which wait
  * for one another are sure of them. */
-ferry_status crew_reserve(int threads);
+ferry_status thread_pool_reserve(int threads);
 
-int crew_cores(void);
+int thread_pool_cores(void);
 
 /* Whether a thread of the crew wants the core that is left for the device. */
-bool crew_wants_every_core(void);
+bool thread_pool_wants_every_core(void);
 
-void crew_post(struct job *job);
+void thread_pool_submit(struct job *job);
 
 /* Runs a job that is ready on the calling thread. */
-void crew_take(struct job *job);
+void thread_pool_run_here(struct job *job);
 
 /* Without the lock. Calls `function` for each slice of `bytes`, on this thread and on others that
  * have a core, and returns when all have. */
-void crew_split(void (*function)(void *user, size_t offset, size_t bytes), void *user, size_t bytes,
-                size_t slice);
+void parallel_for(void (*function)(void *user, size_t offset, size_t bytes), void *user,
+                  size_t bytes, size_t slice);
 
 /* The most threads that one such call takes beside its caller's. */
-size_t crew_split_helpers(void);
+size_t parallel_for_threads(void);
 
 /* Wakes threads for the jobs that are ready. The engine calls it before it drops the lock. */
-void crew_dispatch(void);
+void thread_pool_dispatch(void);
 
 /* The calling thread is about to wait; if it is in a job, that is a blocking one from now on. */
-void crew_will_wait(void);
+void thread_pool_will_wait(void);
 
 /* Without the lock. The calling thread is waiting for that lock, or no longer. A job does not count
  * as blocked by it. */
-void crew_wait_for_lock(bool waiting);
+void thread_pool_wait_for_lock(bool waiting);
 
 /* engine_spin() for a thread that waits for a signal, kept brief unless a core is free. */
-bool crew_spin_waiter(struct spin *spin, const atomic_bool *flag);
+bool thread_pool_spin_waiter(struct spin *spin, const atomic_bool *flag);
 
 #endif

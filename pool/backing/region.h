@@ -13,8 +13,8 @@ struct region {
     uint64_t device_address;
     void *handle; /* the source's own */
 
-    /* Set if the host cannot touch the bytes, which then go through this source's `reach`. */
-    struct region_source *remote;
+    /* Set if the host cannot touch the bytes, which then go through this source's `copy_sync`. */
+    struct memory_provider *remote;
 
     /* The pool's. */
     size_t warmed; /* up to this offset */
@@ -24,24 +24,23 @@ struct region {
 };
 
 /* A byte of a region, or with no region a byte of the caller's memory. */
-struct place {
+struct mem_ref {
     struct region *region;
     char *at;
 };
 
-static inline struct place place_after(struct place place, size_t bytes)
+static inline struct mem_ref mem_ref_after(struct mem_ref ref, size_t bytes)
 {
-    return (struct place){place.region, place.at + bytes};
+    return (struct mem_ref){ref.region, ref.at + bytes};
 }
 
-static inline uint64_t place_device_address(struct place place)
+static inline uint64_t mem_ref_device_address(struct mem_ref ref)
 {
-    return place.region ? place.region->device_address + (uint64_t)(place.at - place.region->base)
-                        : 0;
+    return ref.region ? ref.region->device_address + (uint64_t)(ref.at - ref.region->base) : 0;
 }
 
 /* Called with no lock held, so each may be slow, and from several threads at once. */
-struct region_source {
+struct memory_provider {
     const char *name;
     void *owner;
     bool is_host;      /* it is the host's own memory, so work takes it as that */
@@ -49,27 +48,28 @@ struct region_source {
     size_t capacity, max_buffer, max_align;
     size_t page; /* the unit of regions and of their division: a multiple of the host's page */
 
-    ferry_status (*obtain)(struct region_source *source, struct region *region);
+    ferry_status (*alloc)(struct memory_provider *provider, struct region *region);
 
     /* Takes the cost of first touch out of a range, and changes none of its bytes. */
-    ferry_status (*warm)(struct region_source *source, struct region *region, size_t offset,
+    ferry_status (*warm)(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes);
 
     /* Takes back a range of pages, which is the whole region unless the source `shrinks`. */
-    void (*give_back)(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes);
+    void (*free)(struct memory_provider *provider, struct region *region, size_t offset,
+                 size_t bytes);
     bool shrinks;
 
     /* Reads or writes remote memory, and waits. NULL if the device has none. */
-    ferry_status (*reach)(struct region_source *source, uint64_t address, void *host, size_t bytes,
-                          bool write);
+    ferry_status (*copy_sync)(struct memory_provider *provider, uint64_t address, void *host,
+                              size_t bytes, bool write);
 };
 
 /* Reads or writes at a place in a remote region, and waits. */
-static inline ferry_status place_reach(struct place place, void *host, size_t bytes, bool write)
+static inline ferry_status mem_ref_copy_sync(struct mem_ref ref, void *host, size_t bytes,
+                                             bool write)
 {
-    struct region_source *source = place.region->remote;
-    return source->reach(source, place_device_address(place), host, bytes, write);
+    struct memory_provider *provider = ref.region->remote;
+    return provider->copy_sync(provider, mem_ref_device_address(ref), host, bytes, write);
 }
 
 #endif

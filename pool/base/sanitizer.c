@@ -15,13 +15,13 @@
 void __asan_poison_memory_region(const volatile void *at, size_t bytes)
     __attribute__((weak, visibility("default")));
 
-bool tools_watch_heap(void)
+bool sanitizer_watches_heap(void)
 {
     char byte = 0, bits; /* of Valgrind's tools, only Memcheck answers this request */
     return __asan_poison_memory_region || VALGRIND_GET_VBITS(&byte, &bits, 1) == 1;
 }
 
-void tools_forbid(void *at, size_t bytes)
+void sanitizer_poison(void *at, size_t bytes)
 {
     if (__asan_poison_memory_region)
         __asan_poison_memory_region(at, bytes);
@@ -29,12 +29,12 @@ void tools_forbid(void *at, size_t bytes)
 }
 
 /* A program that GCC linked with -static-libasan does not export it. */
-bool tools_take_sanitized_code(void)
+bool sanitizer_accepts_modules(void)
 {
     return __asan_poison_memory_region && dlsym(RTLD_DEFAULT, "__asan_report_store1");
 }
 
-bool tools_emulate_cpu(void)
+bool sanitizer_emulates_cpu(void)
 {
     return RUNNING_ON_VALGRIND;
 }

@@ -6,15 +6,15 @@
 #include "pool/base/base.h"
 
 /* Whether one of them checks each use of the heap. */
-bool tools_watch_heap(void);
+bool sanitizer_watches_heap(void);
 
 /* Has it report any use of this part of a block of the heap. */
-void tools_forbid(void *at, size_t bytes);
+void sanitizer_poison(void *at, size_t bytes);
 
 /* Whether a module that was compiled for AddressSanitizer would find its runtime here. */
-bool tools_take_sanitized_code(void);
+bool sanitizer_accepts_modules(void);
 
 /* Under any of Valgrind's tools, whose processor lacks some of the real one's instructions. */
-bool tools_emulate_cpu(void);
+bool sanitizer_emulates_cpu(void);
 
 #endif

@@ -16,7 +16,7 @@ static ferry_status their_size(const void *theirs, size_t *size)
     return FERRY_OK;
 }
 
-ferry_status sized_read(void *ours, size_t size, const void *theirs)
+ferry_status versioned_struct_read(void *ours, size_t size, const void *theirs)
 {
     memset(ours, 0, size);
     if (!theirs)
@@ -33,7 +33,7 @@ ferry_status sized_read(void *ours, size_t size, const void *theirs)
     return FERRY_OK;
 }
 
-ferry_status sized_write(void *theirs, const void *ours, size_t size)
+ferry_status versioned_struct_write(void *theirs, const void *ours, size_t size)
 {
     size_t given;
     ferry_status status = check_given(theirs, "the struct to fill");

@@ -5,9 +5,9 @@
 #include "pool/base/base.h"
 
 /* Copies the caller's options, which may be NULL, into `ours`. Missing fields become zero. */
-ferry_status sized_read(void *ours, size_t size, const void *theirs);
+ferry_status versioned_struct_read(void *ours, size_t size, const void *theirs);
 
 /* Fills the caller's struct from `ours`. Fields that this version does not know become zero. */
-ferry_status sized_write(void *theirs, const void *ours, size_t size);
+ferry_status versioned_struct_write(void *theirs, const void *ours, size_t size);
 
 #endif

@@ -47,7 +47,7 @@ static void take(struct ring *ring, struct step step)
         ring->runner.fault_address = step.value;
         break;
     case FORGE_TIMES:
-        for (size_t i = 0; i < RING_COMMANDS; i++)
+        for (size_t i = 0; i < RING_ENTRIES; i++)
             *(step.small & 1 ? &ring->runner.times[i].end : &ring->runner.times[i].start) =
                 step.value;
         break;
@@ -57,9 +57,9 @@ static void take(struct ring *ring, struct step step)
     case FORGE_SCRAP:
         send_reply(step, step.value);
         break;
-    case FORGE_BELL:
+    case FORGE_DOORBELL:
         for (int i = 0; i < step.small; i++)
-            send(BELL_FD, &step, sizeof step, MSG_DONTWAIT);
+            send(DOORBELL_FD, &step, sizeof step, MSG_DONTWAIT);
         break;
     default:
         if (step.small < 0)

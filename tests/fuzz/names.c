@@ -26,9 +26,9 @@ static bool list(size_t index, struct device_variant *variant)
     return index < 20;
 }
 
-static const struct device_kind plain = {"process", .probe = has_only_itself};
-static const struct device_kind numbered = {"gpu", .probe = has_twenty, .list = list};
-const struct device_kind *const device_kinds[] = {&plain, &numbered, NULL};
+static const struct backend_ops plain = {"process", .probe = has_only_itself};
+static const struct backend_ops numbered = {"gpu", .probe = has_twenty, .list = list};
+const struct backend_ops *const backends[] = {&plain, &numbered, NULL};
 
 void fuzz_set_up(void)
 {
@@ -50,11 +50,11 @@ static char *squeeze(const char *name)
 void fuzz_try(const char *name, size_t size)
 {
     (void)size;
-    const struct device_kind *kind = NULL;
+    const struct backend_ops *backend = NULL;
     char variant[32];
-    ferry_status status = device_find_kind(name, &kind, variant);
+    ferry_status status = device_find_backend(name, &backend, variant);
     if (status != FERRY_OK) {
-        MUST(status == FERRY_UNAVAILABLE && !kind && strstr(ferry_error(), name));
+        MUST(status == FERRY_UNAVAILABLE && !backend && strstr(ferry_error(), name));
         MUST(strcmp(name, "process") != 0 && strcmp(name, "gpu") != 0 &&
              strcmp(name, "gpu:3") != 0);
         return;
@@ -62,7 +62,7 @@ void fuzz_try(const char *name, size_t size)
 
     /* No part of the name was dropped, which would be a silent change to another device. */
     char *typed = squeeze(name);
-    char *taken = fuzz_format("%s%s%s", kind->name, strchr(name, ':') ? ":" : "", variant);
+    char *taken = fuzz_format("%s%s%s", backend->name, strchr(name, ':') ? ":" : "", variant);
     MUST(strcmp(typed, taken) == 0);
     MUST(strtod(variant, NULL) == variant_index(variant));
     free(typed);

@@ -15,9 +15,9 @@ static size_t obtained, device_size = 1024 * MIB, warmed;
 static uint64_t ended_tick;
 static ferry_pool pool;
 
-static ferry_status obtain(struct region_source *source, struct region *region)
+static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    (void)source;
+    (void)provider;
     if (region->bytes > device_size - obtained)
         return fail(FERRY_NO_MEMORY, "the device is full");
     char *room = mmap(NULL, region->bytes + MAX_ALIGN, PROT_NONE,
@@ -28,19 +28,19 @@ static ferry_status obtain(struct region_source *source, struct region *region)
     return FERRY_OK;
 }
 
-static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    (void)source;
+    (void)provider;
     cr_assert(range_fits(offset, bytes, region->bytes));
     warmed += bytes;
     return FERRY_OK;
 }
 
-static void give_back(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes)
+static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
+                        size_t bytes)
 {
-    (void)source;
+    (void)provider;
     cr_assert_eq(offset, 0);
 
     munmap(region->base, bytes);
@@ -70,18 +70,18 @@ static void split_in_turn(void (*function)(void *user, size_t offset, size_t byt
 static void start(size_t reserve, size_t limit)
 {
     static const struct pool_runtime runtime = {ended, await, .split = split_in_turn};
-    static struct region_source source = {
+    static struct memory_provider provider = {
         .name = "the test's device",
         .capacity = 1024 * MIB,
         .max_buffer = 128 * MIB,
         .max_align = MAX_ALIGN,
         .page = PAGE,
-        .obtain = obtain,
+        .alloc = alloc_region,
         .warm = warm,
-        .give_back = give_back,
+        .free = free_region,
     };
     ferry_pool_options options = {sizeof options, reserve, .limit = limit};
-    cr_assert_eq(pool_init(&pool, &source, &runtime, &options), FERRY_OK);
+    cr_assert_eq(pool_init(&pool, &provider, &runtime, &options), FERRY_OK);
     for (bool more = true; more;)
         cr_assert_eq(pool_warm_step(&pool, &more), FERRY_OK);
 }
@@ -97,7 +97,7 @@ TestSuite(bare_pool, .fini = all_is_given_back, .timeout = 60);
 static struct buffer *take(size_t bytes, size_t align)
 {
     struct buffer *buffer = NULL;
-    ferry_status status = pool_alloc(&pool, bytes, align, HELD_BY_CALLER, &buffer);
+    ferry_status status = pool_alloc(&pool, bytes, align, OWNED_BY_CALLER, &buffer);
     cr_assert_eq(status, FERRY_OK, "%s", ferry_error());
     return buffer;
 }
@@ -146,12 +146,12 @@ Test(bare_pool, a_request_that_the_device_refuses_leaves_the_pool_as_large)
     device_size = 100 * MIB;
     start(40 * MIB, 0);
     struct buffer *buffer;
-    cr_assert_eq(pool_alloc(&pool, 101 * MIB, 0, HELD_BY_CALLER, &buffer), FERRY_NO_MEMORY);
+    cr_assert_eq(pool_alloc(&pool, 101 * MIB, 0, OWNED_BY_CALLER, &buffer), FERRY_NO_MEMORY);
     cr_assert_str_eq(ferry_error(), "the device is full");
     cr_assert_eq(obtained, 40 * MIB);
 }
 
-Test(bare_pool, a_loop_that_frees_ahead_of_its_work_is_held_back)
+Test(bare_pool, a_loop_that_frees_ahead_of_its_command_is_held_back)
 {
     start(0, 0);
     for (uint64_t tick = 1; tick <= 100; tick++)
@@ -160,7 +160,7 @@ Test(bare_pool, a_loop_that_frees_ahead_of_its_work_is_held_back)
     cr_assert_eq(ended_tick, 98);
 }
 
-Test(bare_pool, a_loop_whose_buffers_grow_ahead_of_its_work_stays_near_its_peak)
+Test(bare_pool, a_loop_whose_buffers_grow_ahead_of_its_command_stays_near_its_peak)
 {
     start(0, 0);
     for (uint64_t tick = 1; tick <= 240; tick++)
@@ -260,7 +260,7 @@ Test(bare_pool, a_hopeless_request_does_not_wait_for_what_others_keep_freeing)
 
     const struct pool_runtime *quiet = pool.runtime;
     pool.runtime = &(struct pool_runtime){ended, await_beside_churn, .split = split_in_turn};
-    cr_assert_eq(pool_alloc(&pool, 48 * MIB, 0, HELD_BY_CALLER, &refused), FERRY_NO_MEMORY);
+    cr_assert_eq(pool_alloc(&pool, 48 * MIB, 0, OWNED_BY_CALLER, &refused), FERRY_NO_MEMORY);
     pool.runtime = quiet;
 }
 
@@ -280,14 +280,14 @@ static struct buffer *record_of(ferry_buffer handle)
 
 Test(bare_pool, shelved_buffers_count_against_neither_the_limit_nor_the_peak)
 {
-    enum { BUFFERS = 2 * SHELF_BUFFERS };
+    enum { BUFFERS = 2 * FAST_CACHE_BUFFERS };
     start(BUFFERS * MIB, BUFFERS * MIB);
     ferry_buffer buffers[BUFFERS];
     for (size_t i = 0; i < BUFFERS; i++)
         buffers[i] = take_handle(MIB / 2, 0);
     for (size_t i = 0; i < BUFFERS; i++)
         cr_assert_eq(ferry_free(buffers[i]), FERRY_OK);
-    cr_assert_eq(pool.shelf.count, SHELF_BUFFERS);
+    cr_assert_eq(pool.fast_cache.count, FAST_CACHE_BUFFERS);
 
     cr_assert_eq(ferry_free(take_handle(BUFFERS * MIB / 2, 0)), FERRY_OK);
     cr_assert_eq(pool.peak, BUFFERS * MIB / 2);
@@ -298,7 +298,7 @@ Test(bare_pool, shelved_buffers_count_against_neither_the_limit_nor_the_peak)
     cr_assert_eq(info.buffers, 0);
 }
 
-Test(bare_pool, the_shelf_gives_a_new_handle_to_a_request_that_fits)
+Test(bare_pool, the_fast_cache_gives_a_new_handle_to_a_request_that_fits)
 {
     start(0, 0);
     take_handle(16 * KIB, 0);
@@ -316,7 +316,7 @@ Test(bare_pool, the_shelf_gives_a_new_handle_to_a_request_that_fits)
     cr_assert_eq((uintptr_t)record_of(take_handle(MIB, MIB))->start.at % MIB, 0);
 }
 
-Test(bare_pool, a_buffer_with_work_on_it_is_not_shelved)
+Test(bare_pool, a_buffer_with_command_on_it_is_not_shelved)
 {
     start(0, 0);
     ferry_buffer busy = take_handle(MIB, 0);

@@ -7,14 +7,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static struct shelf shelf;
+static struct fast_cache fast_cache;
 static _Atomic pid_t clearer;
 
 static void *clear(void *unused)
 {
-    struct buffer *buffers[SHELF_BUFFERS];
+    struct buffer *buffers[FAST_CACHE_BUFFERS];
     clearer = gettid();
-    shelf_take_all(&shelf, buffers);
+    fast_cache_take_all(&fast_cache, buffers);
     return unused;
 }
 
@@ -30,14 +30,14 @@ static bool is_asleep(pid_t thread)
 }
 
 /* A real-time thread that only yielded would keep the shelf's holder off their core. */
-Test(scheduling, a_thread_that_waits_for_the_shelf_sleeps, .timeout = 60)
+Test(scheduling, a_thread_that_waits_for_the_fast_cache_sleeps, .timeout = 60)
 {
     pthread_t thread;
-    shelf_lock(&shelf);
+    fast_cache_lock(&fast_cache);
     cr_assert_eq(pthread_create(&thread, NULL, clear, NULL), 0);
     while (clearer == 0 || !is_asleep(clearer))
         usleep(100);
-    shelf_unlock(&shelf);
+    fast_cache_unlock(&fast_cache);
     cr_assert_eq(pthread_join(thread, NULL), 0);
 }
 

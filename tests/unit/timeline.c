@@ -14,7 +14,7 @@ void engine_unlock(void)
 {
 }
 
-void engine_add_dependents(int change)
+void engine_add_blocked(int change)
 {
     (void)change;
 }
@@ -37,8 +37,8 @@ static ferry_status result_of(ferry_signal signal, struct waiter *waiter)
 {
     cr_assert(signal_check(signal) == FERRY_OK && signal_ended(signal));
     signal_notify(signal, waiter);
-    ferry_status status = cause_report(waiter->cause);
-    cause_drop(waiter->cause);
+    ferry_status status = failure_report(waiter->failure);
+    failure_release(waiter->failure);
     return status;
 }
 
@@ -56,10 +56,10 @@ Test(timeline, ticks_go_on_past_32_bits)
     timeline->issued = wrap + 2;
     cr_assert(!signal_ended((ferry_signal){timeline->id, wrap}));
 
-    struct cause *cause = cause_new(FERRY_IO, "broken");
+    struct failure *failure = failure_new(FERRY_IO, "broken");
     timeline_advance(timeline, NULL, false);
-    timeline_advance(timeline, cause, false);
-    cause_drop(cause);
+    timeline_advance(timeline, failure, false);
+    failure_release(failure);
     struct waiter waiter = {.fire = ignore};
     cr_assert_eq(result_of((ferry_signal){timeline->id, 1}, &waiter), FERRY_OK);
     cr_assert_eq(result_of((ferry_signal){timeline->id, wrap}, &waiter), FERRY_OK);

@@ -18,9 +18,9 @@ struct device_region {
     LIST_ENTRY(device_region) link;
 };
 
-static struct accelerator *owner_of(struct region_source *source)
+static struct accelerator *owner_of(struct memory_provider *provider)
 {
-    return accelerator_of(source->owner);
+    return accelerator_of(provider->owner);
 }
 
 void accelerator_lose(struct accelerator *self)
@@ -28,9 +28,9 @@ void accelerator_lose(struct accelerator *self)
     if (self->device.lost)
         return;
     error_set(FERRY_DEVICE_LOST, "the device %s is lost: %s", self->name, ferry_error());
-    struct cause *cause = cause_new(FERRY_DEVICE_LOST, ferry_error());
-    device_lose(&self->device, cause);
-    cause_drop(cause);
+    struct failure *failure = failure_new(FERRY_DEVICE_LOST, ferry_error());
+    device_lose(&self->device, failure);
+    failure_release(failure);
 }
 
 /* Without the lock. Passes on the result of a call that no queue's work made. */
@@ -40,7 +40,7 @@ static ferry_status heed(struct accelerator *self, ferry_status status)
         return status;
     engine_lock();
     accelerator_lose(self);
-    cause_report(self->device.lost);
+    failure_report(self->device.lost);
     engine_unlock();
     return status;
 }
@@ -48,19 +48,19 @@ static ferry_status heed(struct accelerator *self, ferry_status status)
 /* ---- The device's memory ---- */
 
 /* A page more than the region is reserved, so that an address at its end is in no other. */
-static ferry_status obtain(struct region_source *source, struct region *region)
+static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    struct accelerator *self = owner_of(source);
+    struct accelerator *self = owner_of(provider);
     struct device_region *entry = malloc(sizeof *entry);
     if (!entry)
         return fail_heap();
-    ferry_status status = pages_reserve(region->bytes + source->page, &region->base);
+    ferry_status status = pages_reserve(region->bytes + provider->page, &region->base);
     if (status != FERRY_OK)
         goto free_entry;
-    region->remote = source;
+    region->remote = provider;
     if ((status = heed(self, self->driver->alloc(self, region))) != FERRY_OK)
         goto unreserve;
-    if (!(source->features & FERRY_POINTERS))
+    if (!(provider->features & FERRY_POINTERS))
         region->device_address = (uintptr_t)region->base;
 
     entry->region = region;
@@ -70,24 +70,24 @@ static ferry_status obtain(struct region_source *source, struct region *region)
     return FERRY_OK;
 
 unreserve:
-    munmap(region->base, region->bytes + source->page);
+    munmap(region->base, region->bytes + provider->page);
 free_entry:
     free(entry);
     return status;
 }
 
-static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    struct accelerator *self = owner_of(source);
+    struct accelerator *self = owner_of(provider);
     return self->driver->warm ? heed(self, self->driver->warm(self, region, offset, bytes))
                               : FERRY_OK;
 }
 
-static void give_back(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes)
+static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
+                        size_t bytes)
 {
-    struct accelerator *self = owner_of(source);
+    struct accelerator *self = owner_of(provider);
     pthread_mutex_lock(&self->regions_lock);
     struct device_region *entry = LIST_FIRST(&self->regions);
     while (entry->region != region)
@@ -97,41 +97,41 @@ static void give_back(struct region_source *source, struct region *region, size_
     free(entry);
 
     self->driver->free(self, region);
-    munmap(region->base + offset, bytes + source->page);
+    munmap(region->base + offset, bytes + provider->page);
 }
 
-struct place accelerator_place(struct accelerator *self, uint64_t device_address)
+struct mem_ref accelerator_mem_ref(struct accelerator *self, uint64_t device_address)
 {
-    struct place place = {0};
+    struct mem_ref ref = {0};
     pthread_mutex_lock(&self->regions_lock);
     const struct device_region *entry;
     LIST_FOREACH(entry, &self->regions, link) {
         uint64_t offset = device_address - entry->region->device_address;
-        if (offset < entry->region->bytes || (offset == entry->region->bytes && !place.region))
-            place = (struct place){entry->region, entry->region->base + offset};
+        if (offset < entry->region->bytes || (offset == entry->region->bytes && !ref.region))
+            ref = (struct mem_ref){entry->region, entry->region->base + offset};
     }
     pthread_mutex_unlock(&self->regions_lock);
-    return place;
+    return ref;
 }
 
-static ferry_status reach(struct region_source *source, uint64_t address, void *host, size_t bytes,
-                          bool write)
+static ferry_status copy_sync(struct memory_provider *provider, uint64_t address, void *host,
+                              size_t bytes, bool write)
 {
-    struct accelerator *self = owner_of(source);
-    struct region adopted = {bytes, (char *)address, address, .remote = source};
-    struct place place = accelerator_place(self, address), outside = {.at = host};
-    if (!place.region || place.at == place.region->base + place.region->bytes)
-        place = (struct place){&adopted, adopted.base};
-    struct move move = {write ? place : outside, write ? outside : place, bytes};
-    struct work work = {
-        .kind = WORK_MOVE, .move.traffic.bytes = bytes, .count = 1, .payload = &move};
+    struct accelerator *self = owner_of(provider);
+    struct region adopted = {bytes, (char *)address, address, .remote = provider};
+    struct mem_ref ref = accelerator_mem_ref(self, address), outside = {.at = host};
+    if (!ref.region || ref.at == ref.region->base + ref.region->bytes)
+        ref = (struct mem_ref){&adopted, adopted.base};
+    struct copy move = {write ? ref : outside, write ? outside : ref, bytes};
+    struct command command = {
+        .kind = COMMAND_COPY, .copy.traffic.bytes = bytes, .count = 1, .payload = &move};
 
     pthread_mutex_lock(&self->reaching);
     if (!self->own_stream)
         self->own_stream = stream_new(self, NULL);
     ferry_status status = self->own_stream ? stream_open(self->own_stream) : fail_heap();
     if (status == FERRY_OK)
-        status = stream_move(self->own_stream, &work, &(bool){false});
+        status = stream_move(self->own_stream, &command, &(bool){false});
     if (status == FERRY_OK)
         status = staging_drain(self->own_stream);
     if (status != FERRY_OK && self->own_stream && self->own_stream->handle)
@@ -160,46 +160,46 @@ static void touch(void *user, size_t offset, size_t bytes)
 }
 
 /* A driver pins huge pages that are there already several times faster than it gets its own. */
-static ferry_status obtain_pinned(struct region_source *source, struct region *region)
+static ferry_status alloc_pinned_region(struct memory_provider *provider, struct region *region)
 {
-    ferry_device *device = source->owner;
+    ferry_device *device = provider->owner;
     ferry_status status = pages_check_available(region->bytes);
     if (status != FERRY_OK || (status = pages_map(-1, region->bytes, &region->base)) != FERRY_OK)
         return status;
     struct touching touching = {.base = region->base};
-    crew_split(touch, &touching, region->bytes, TOUCH_SLICE);
+    parallel_for(touch, &touching, region->bytes, TOUCH_SLICE);
     status = touching.failed
                  ? fail(FERRY_NO_MEMORY, "cannot populate %zu bytes: the host is out of memory",
                         region->bytes)
-                 : device->kind->pin(device, region->base, region->bytes, &region->handle);
+                 : device->backend->pin(device, region->base, region->bytes, &region->handle);
     if (status != FERRY_OK)
         munmap(region->base, region->bytes);
     return heed(accelerator_of(device), status);
 }
 
-static ferry_status warm_pinned(struct region_source *source, struct region *region, size_t offset,
-                                size_t bytes)
+static ferry_status warm_pinned(struct memory_provider *provider, struct region *region,
+                                size_t offset, size_t bytes)
 {
-    (void)source, (void)region, (void)offset, (void)bytes; /* it was when it was obtained */
+    (void)provider, (void)region, (void)offset, (void)bytes; /* it was when it was obtained */
     return FERRY_OK;
 }
 
-static void give_back_pinned(struct region_source *source, struct region *region, size_t offset,
-                             size_t bytes)
+static void free_pinned_region(struct memory_provider *provider, struct region *region,
+                               size_t offset, size_t bytes)
 {
-    ferry_device *device = source->owner;
-    device->kind->unpin(device, region->base, region->handle);
+    ferry_device *device = provider->owner;
+    device->backend->unpin(device, region->base, region->handle);
     munmap(region->base + offset, bytes);
 }
 
 void accelerator_pin_pages(struct accelerator *self)
 {
-    struct region_source *pinned = &self->device.pinned;
+    struct memory_provider *pinned = &self->device.pinned;
     pages_describe(pinned);
     pinned->shrinks = false;
-    pinned->obtain = obtain_pinned;
+    pinned->alloc = alloc_pinned_region;
     pinned->warm = warm_pinned;
-    pinned->give_back = give_back_pinned;
+    pinned->free = free_pinned_region;
 }
 
 /* ---- Its life ---- */
@@ -207,19 +207,19 @@ void accelerator_pin_pages(struct accelerator *self)
 void accelerator_init(struct accelerator *self, const struct driver *driver, unsigned index)
 {
     self->driver = driver;
-    snprintf(self->name, sizeof self->name, "%s:%u", self->device.kind->name, index);
+    snprintf(self->name, sizeof self->name, "%s:%u", self->device.backend->name, index);
     pthread_mutex_init(&self->regions_lock, NULL);
     pthread_mutex_init(&self->reaching, NULL);
     TAILQ_INIT(&self->spare_flights);
     self->device.pid = getpid();
 
-    struct region_source *memory = &self->device.memory;
+    struct memory_provider *memory = &self->device.memory;
     memory->name = self->name;
     memory->page = (size_t)getpagesize();
-    memory->obtain = obtain;
+    memory->alloc = alloc_region;
     memory->warm = warm;
-    memory->give_back = give_back;
-    memory->reach = reach;
+    memory->free = free_region;
+    memory->copy_sync = copy_sync;
 }
 
 void accelerator_release(struct accelerator *self)

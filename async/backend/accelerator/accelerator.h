@@ -17,7 +17,7 @@ TAILQ_HEAD(flight_list, flight);
  * is less than `bytes`. A place with no region is host memory that is_direct(), and at most one
  * is. A place with a region is this device's, or one that is_peer(). */
 struct transfer {
-    struct place to, from;
+    struct mem_ref to, from;
     size_t bytes, rows, to_pitch, from_pitch;
 };
 
@@ -30,7 +30,7 @@ struct driver {
     ferry_status (*alloc)(struct accelerator *self, struct region *region);
     void (*free)(struct accelerator *self, struct region *region);
 
-    /* As in struct region_source. NULL if memory has no first-touch cost. */
+    /* As in struct memory_provider. NULL if memory has no first-touch cost. */
     ferry_status (*warm)(struct accelerator *self, struct region *region, size_t offset,
                          size_t bytes);
 
@@ -62,9 +62,10 @@ struct driver {
 
     ferry_status (*copy)(struct accelerator *self, void *stream, const struct transfer *transfer);
 
-    /* A WORK_LAUNCH. Without FERRY_POINTERS a pointer's value is 0 or is for accelerator_place().
+    /* A COMMAND_LAUNCH. Without FERRY_POINTERS a pointer's value is 0 or is for
+     * accelerator_mem_ref().
      */
-    ferry_status (*launch)(struct accelerator *self, void *stream, const struct work *work);
+    ferry_status (*launch)(struct accelerator *self, void *stream, const struct command *command);
 
     /* Brackets the user's function of ferry_native(). The first sets `call->context`, and may
      * replace `call->stream`; the second, which may be NULL, follows only if it succeeded. */
@@ -81,7 +82,7 @@ struct accelerator {
     pthread_mutex_t regions_lock;
     LIST_HEAD(, device_region) regions;
 
-    /* For the moves of other devices' queues: see `reach` in struct region_source. */
+    /* For the moves of other devices' queues: see `copy_sync` in struct memory_provider. */
     pthread_mutex_t reaching;
     struct stream *own_stream;
 
@@ -106,7 +107,7 @@ void accelerator_pin_pages(struct accelerator *self);
 
 /* The place of a device address, which may be just past its region. The region is NULL if the
  * address is in none. Takes `regions_lock`. */
-struct place accelerator_place(struct accelerator *self, uint64_t device_address);
+struct mem_ref accelerator_mem_ref(struct accelerator *self, uint64_t device_address);
 
 /* Once is_direct() denies a range: returns when no copy that took it for direct is yet to be
  * issued. */
@@ -115,11 +116,11 @@ void accelerators_will_unpin(void);
 /* With the lock. Loses the device, for the reason in this thread's error. */
 void accelerator_lose(struct accelerator *self);
 
-/* As in struct device_kind. */
+/* As in struct backend_ops. */
 bool accelerator_is_direct(ferry_device *device, const void *host, size_t bytes);
-bool accelerator_submit(ferry_device *device, struct work *work);
+bool accelerator_submit(ferry_device *device, struct command *command);
 void accelerator_withdraw(ferry_device *device, ferry_queue *queue);
-bool accelerator_follow(ferry_device *device, struct work *work);
+bool accelerator_follow(ferry_device *device, struct command *command);
 void accelerator_forget(ferry_device *device, ferry_queue *queue);
 
 #define ACCELERATOR_OPERATIONS                                                                     \

@@ -19,30 +19,30 @@ void accelerators_will_unpin(void)
 struct mover {
     struct stream *stream;
     struct accelerator *owner;
-    const struct work *work;
+    const struct command *command;
     bool had_turn;
     bool writes_outside; /* what was issued so far does */
     bool is_hazard;
 };
 
-static bool is_own(const struct mover *mover, struct place place)
+static bool is_own(const struct mover *mover, struct mem_ref ref)
 {
-    return place.region && place.region->remote == &mover->owner->device.memory;
+    return ref.region && ref.region->remote == &mover->owner->device.memory;
 }
 
 /* Whether the driver can name a place that is not the device's own. */
-static bool can_name(const struct mover *mover, struct place *place, size_t extent)
+static bool can_name(const struct mover *mover, struct mem_ref *ref, size_t extent)
 {
     struct accelerator *owner = mover->owner;
-    const struct region *region = place->region;
+    const struct region *region = ref->region;
     if (region && region->remote) {
         ferry_device *other = region->remote->owner;
-        return other->kind == owner->device.kind && owner->driver->is_peer &&
+        return other->backend == owner->device.backend && owner->driver->is_peer &&
                owner->driver->is_peer(owner, accelerator_of(other));
     }
-    place->region = NULL; /* a CPU device's memory is the host's */
-    return (extent >= WORTH_ASKING || mover->work->count == 1) &&
-           owner->driver->is_direct(owner, place->at, extent);
+    ref->region = NULL; /* a CPU device's memory is the host's */
+    return (extent >= WORTH_ASKING || mover->command->count == 1) &&
+           owner->driver->is_direct(owner, ref->at, extent);
 }
 
 /* Before memory outside the device is read out of the stream's order. */
@@ -62,9 +62,9 @@ static ferry_status move_outside(struct mover *mover, const struct transfer *tra
     if (status == FERRY_OK)
         status = staging_drain(mover->stream);
     for (size_t row = 0; status == FERRY_OK && row < transfer->rows; row++) {
-        status = copy_bytes(place_after(transfer->to, row * transfer->to_pitch),
-                            place_after(transfer->from, row * transfer->from_pitch),
-                            transfer->bytes, is_beyond_caches(mover->work->move.traffic.bytes));
+        status = copy_bytes(mem_ref_after(transfer->to, row * transfer->to_pitch),
+                            mem_ref_after(transfer->from, row * transfer->from_pitch),
+                            transfer->bytes, is_beyond_caches(mover->command->copy.traffic.bytes));
         mover->stream->staging.foreign_failure = status != FERRY_OK;
     }
     return status;
@@ -77,7 +77,7 @@ static ferry_status move(struct mover *mover, struct transfer transfer)
         return move_outside(mover, &transfer);
 
     unsigned unpinned = unpinnings;
-    struct place *outside = to_own ? &transfer.from : &transfer.to;
+    struct mem_ref *outside = to_own ? &transfer.from : &transfer.to;
     size_t pitch = to_own ? transfer.from_pitch : transfer.to_pitch;
     bool direct = (to_own && from_own) ||
                   can_name(mover, outside, (transfer.rows - 1) * pitch + transfer.bytes);
@@ -89,7 +89,8 @@ static ferry_status move(struct mover *mover, struct transfer transfer)
     bool to_adopted = transfer.to.region && !transfer.to.region->handle; /* it may lie anywhere */
     mover->is_hazard |= to_own ? to_adopted : direct;
     if (!direct)
-        return (status = staging_expect(mover->stream, mover->work->move.traffic.bytes)) == FERRY_OK
+        return (status = staging_expect(mover->stream, mover->command->copy.traffic.bytes)) ==
+                       FERRY_OK
                    ? staging_add(mover->stream, &transfer, to_own)
                    : status;
     if ((status = staging_flush(mover->stream, FERRY_OK)) != FERRY_OK)
@@ -102,7 +103,7 @@ static ferry_status move(struct mover *mover, struct transfer transfer)
     return still_direct ? status : move(mover, transfer);
 }
 
-static struct transfer one_run(struct place to, struct place from, size_t bytes)
+static struct transfer one_run(struct mem_ref to, struct mem_ref from, size_t bytes)
 {
     return (struct transfer){to, from, bytes, 1, bytes, bytes};
 }
@@ -122,28 +123,29 @@ static ferry_status fill(struct mover *mover, const struct fill *fill)
 {
     ferry_status status;
     if (!is_own(mover, fill->to))
-        return (status = stream_take_turn(mover->stream, true)) == FERRY_OK ? copy_work(mover->work)
-                                                                            : status;
+        return (status = stream_take_turn(mover->stream, true)) == FERRY_OK
+                   ? copy_command(mover->command)
+                   : status;
     char block[FILL_BLOCK];
     size_t made = copy_pattern_block(fill, block);
-    struct transfer first = one_run(fill->to, (struct place){.at = block}, made);
+    struct transfer first = one_run(fill->to, (struct mem_ref){.at = block}, made);
     if ((status = staging_expect(mover->stream, made)) == FERRY_OK)
         status = staging_add(mover->stream, &first, true);
     for (; status == FERRY_OK && made < fill->bytes; made *= 2)
-        status = move(mover, one_run(place_after(fill->to, made), fill->to,
+        status = move(mover, one_run(mem_ref_after(fill->to, made), fill->to,
                                      min_size(made, fill->bytes - made)));
     return status;
 }
 
-ferry_status stream_move(struct stream *stream, const struct work *work, bool *is_hazard)
+ferry_status stream_move(struct stream *stream, const struct command *command, bool *is_hazard)
 {
-    struct mover mover = {stream, stream->owner, .work = work};
-    const struct move *moves = work->payload;
-    const struct box *boxes = work->payload;
+    struct mover mover = {stream, stream->owner, .command = command};
+    const struct copy *moves = command->payload;
+    const struct box *boxes = command->payload;
     ferry_status status = FERRY_OK;
-    for (size_t i = 0; status == FERRY_OK && i < work->count; i++)
-        status = work->move.shape == SHAPE_FILL ? fill(&mover, work->payload)
-                 : work->move.shape == SHAPE_BOX
+    for (size_t i = 0; status == FERRY_OK && i < command->count; i++)
+        status = command->copy.shape == SHAPE_FILL ? fill(&mover, command->payload)
+                 : command->copy.shape == SHAPE_BOX
                      ? move_box(&mover, &boxes[i])
                      : move(&mover, one_run(moves[i].to, moves[i].from, moves[i].bytes));
     *is_hazard = mover.is_hazard;

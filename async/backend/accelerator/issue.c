@@ -6,41 +6,42 @@ static ferry_native_memory describe(struct accelerator *owner, uint64_t value)
 {
     if (owner->device.memory.features & FERRY_POINTERS)
         return (ferry_native_memory){.address = value};
-    struct place place = accelerator_place(owner, value);
-    if (!place.region)
+    struct mem_ref ref = accelerator_mem_ref(owner, value);
+    if (!ref.region)
         return (ferry_native_memory){0};
-    return (ferry_native_memory){.object = place.region->handle,
-                                 .offset = (size_t)(place.at - place.region->base)};
+    return (ferry_native_memory){.object = ref.region->handle,
+                                 .offset = (size_t)(ref.at - ref.region->base)};
 }
 
-static ferry_status issue_native(struct stream *stream, struct work *work)
+static ferry_status issue_native(struct stream *stream, struct command *command)
 {
     struct accelerator *owner = stream->owner;
-    const uint64_t *values = work->payload;
+    const uint64_t *values = command->payload;
     ferry_native_memory memory[MAX_PARAMETERS];
-    for (size_t i = 0; i < work->count; i++)
+    for (size_t i = 0; i < command->count; i++)
         memory[i] = describe(owner, values[i]);
-    ferry_native_call call = {sizeof call, stream->handle, .memory = memory, .count = work->count};
+    ferry_native_call call = {sizeof call, stream->handle, .memory = memory,
+                              .count = command->count};
     ferry_status status = owner->driver->native_begin(owner, &call);
     if (status != FERRY_OK)
         return status;
 
-    work_set_current(work);
+    command_set_current(command);
     error_before_callback();
-    status = error_after_callback(work->native.enqueue(&call, work->native.user),
+    status = error_after_callback(command->native.enqueue(&call, command->native.user),
                                   "a function of ferry_native()");
-    work_set_current(NULL);
+    command_set_current(NULL);
     if (owner->driver->native_end)
         owner->driver->native_end(owner);
     return status;
 }
 
-ferry_status stream_issue(struct stream *stream, struct work *work, bool *is_hazard)
+ferry_status stream_issue(struct stream *stream, struct command *command, bool *is_hazard)
 {
-    if (work->kind == WORK_MOVE)
-        return stream_move(stream, work, is_hazard);
-    *is_hazard = work->kind == WORK_NATIVE || work->launch.strays;
-    return work->kind == WORK_NATIVE
-               ? issue_native(stream, work)
-               : stream->owner->driver->launch(stream->owner, stream->handle, work);
+    if (command->kind == COMMAND_COPY)
+        return stream_move(stream, command, is_hazard);
+    *is_hazard = command->kind == COMMAND_NATIVE || command->launch.has_raw_pointers;
+    return command->kind == COMMAND_NATIVE
+               ? issue_native(stream, command)
+               : stream->owner->driver->launch(stream->owner, stream->handle, command);
 }

@@ -11,7 +11,7 @@
 #define LARGE_PART (STAGING_BYTES / STAGING_PARTS)
 
 struct label {
-    _Alignas(CACHE_LINE) struct place outside; /* where a download's rows go */
+    _Alignas(CACHE_LINE) struct mem_ref outside; /* where a download's rows go */
     size_t bytes, rows, pitch;
     bool is_upload;
 };
@@ -31,8 +31,8 @@ static ferry_status handle_parcel(struct staging *ring, const struct label *labe
 {
     ferry_status status = FERRY_OK;
     for (size_t row = 0; status == FERRY_OK && row < label->rows; row++) {
-        struct place inside = {.at = (char *)(label + 1) + row * label->bytes};
-        struct place outside = place_after(label->outside, row * label->pitch);
+        struct mem_ref inside = {.at = (char *)(label + 1) + row * label->bytes};
+        struct mem_ref outside = mem_ref_after(label->outside, row * label->pitch);
         status = label->is_upload ? copy_bytes(inside, outside, label->bytes, false)
                                   : copy_bytes(outside, inside, label->bytes, ring->streaming);
     }
@@ -49,7 +49,7 @@ static ferry_status send_held(struct stream *stream)
 }
 
 /* Whether one more row of the same size at `next` keeps to a pitch, which it may then set. */
-static bool continues(struct place first, size_t rows, size_t *pitch, struct place next,
+static bool continues(struct mem_ref first, size_t rows, size_t *pitch, struct mem_ref next,
                       size_t bytes)
 {
     size_t distance = (uintptr_t)next.at - (uintptr_t)first.at;
@@ -142,7 +142,7 @@ ferry_status staging_expect(struct stream *stream, size_t bytes)
     ferry_status status = ring->buffer ? staging_drain(stream) : FERRY_OK;
     if (status == FERRY_OK)
         status = pool_alloc(stream->owner->device.staging, STAGING_PARTS * part_bytes, 0,
-                            HELD_BY_PIPELINE, &larger);
+                            OWNED_BY_PIPELINE, &larger);
     if (status != FERRY_OK)
         return status == FERRY_NO_MEMORY && ring->buffer ? FERRY_OK : status;
     if (ring->buffer)
@@ -163,10 +163,10 @@ static ferry_status add_parcel(struct stream *stream, struct transfer transfer, 
         return status;
     struct part *part = &ring->parts[ring->current];
     struct label *label = (struct label *)(part_start(ring, ring->current) + part->used);
-    struct place *outside = is_upload ? &transfer.from : &transfer.to;
+    struct mem_ref *outside = is_upload ? &transfer.from : &transfer.to;
     size_t *pitch = is_upload ? &transfer.from_pitch : &transfer.to_pitch;
     *label = (struct label){*outside, transfer.bytes, transfer.rows, *pitch, is_upload};
-    *outside = (struct place){.at = (char *)(label + 1)};
+    *outside = (struct mem_ref){.at = (char *)(label + 1)};
     *pitch = transfer.bytes;
     part->used += size;
     part->has_arrivals |= !is_upload;

@@ -24,17 +24,17 @@ static void flight_drop(struct accelerator *owner, struct flight *flight)
 }
 
 /* The cause of this thread's last failure. It loses the device if it is `fatal`. */
-static struct cause *cause_of(struct stream *stream, ferry_status status, bool fatal)
+static struct failure *failure_of(struct stream *stream, ferry_status status, bool fatal)
 {
     ferry_device *device = &stream->owner->device;
     if (status == FERRY_OK)
         return NULL;
     if (status == FERRY_CANCELLED && stream->queue->failure)
-        return cause_share(stream->queue->failure);
+        return failure_retain(stream->queue->failure);
     if (!fatal)
-        return cause_new(status, ferry_error());
+        return failure_new(status, ferry_error());
     accelerator_lose(stream->owner);
-    return cause_share(device->lost);
+    return failure_retain(device->lost);
 }
 
 /* ---- Landing ---- */
@@ -43,17 +43,17 @@ static void account(struct stream *stream, const struct flight *flight)
 {
     uint64_t start = max_size(flight->issued_at, stream->landed_at);
     stream->landed_at = clock_now();
-    if (!flight->work || flight->cause)
+    if (!flight->command || flight->failure)
         return;
-    flight->work->begun_at = start;
-    flight->work->ended_at = stream->landed_at;
+    flight->command->begun_at = start;
+    flight->command->ended_at = stream->landed_at;
     stream->queue->busy += stream->landed_at - start;
 }
 
-static bool is_move(const struct flight *flight, bool unheeded)
+static bool is_move(const struct flight *flight, bool no_waiters)
 {
-    return flight->work && flight->work->kind == WORK_MOVE &&
-           flight->work->move.unheeded == unheeded;
+    return flight->command && flight->command->kind == COMMAND_COPY &&
+           flight->command->copy.no_waiters == no_waiters;
 }
 
 /* Each wake-up of the lander takes a core from a device that computes on the host's. So it sleeps
@@ -61,12 +61,12 @@ static bool is_move(const struct flight *flight, bool unheeded)
  */
 static const struct flight *last_of_chunk(const struct stream *stream, const struct flight *first)
 {
-    if (!is_move(first, true) || stream->queue->track)
+    if (!is_move(first, true) || stream->queue->stats)
         return first;
     const struct flight *last = first, *next;
     for (; (next = TAILQ_NEXT(last, link)) && next->issued_at > 0; last = next)
-        if (last->work && !is_move(last, true)) /* the stage's: held up by a copy at most */
-            return last->work->kind == WORK_LAUNCH && is_move(next, false) ? next : last;
+        if (last->command && !is_move(last, true)) /* the stage's: held up by a copy at most */
+            return last->command->kind == COMMAND_LAUNCH && is_move(next, false) ? next : last;
     return last;
 }
 
@@ -85,17 +85,17 @@ static void land(struct job *lander)
                 owner->driver->finish(owner, stream->handle);
             engine_lock();
             if (status != FERRY_OK) {
-                cause_drop(flight->cause);
-                flight->cause = cause_of(stream, status, true);
+                failure_release(flight->failure);
+                flight->failure = failure_of(stream, status, true);
             }
         }
         if (stream->queue->timed)
             account(stream, flight);
         TAILQ_REMOVE(&stream->flying, flight, link);
         stream->hazards -= flight->is_hazard;
-        if (flight->work)
-            work_end(flight->work, flight->cause);
-        cause_drop(flight->cause);
+        if (flight->command)
+            command_end(flight->command, flight->failure);
+        failure_release(flight->failure);
         flight_drop(owner, flight);
         event_set(&stream->changed);
     }
@@ -111,7 +111,7 @@ ferry_status stream_take_turn(struct stream *stream, bool all)
     engine_lock();
     while (!stream->queue->failure && (all ? !TAILQ_EMPTY(&stream->flying) : stream->hazards > 0)) {
         stream->changed.happened = false;
-        crew_will_wait();
+        thread_pool_will_wait();
         event_wait(&stream->changed, NEVER);
     }
     bool failed = stream->queue->failure;
@@ -128,17 +128,17 @@ static void issue_one(struct stream *stream, struct flight *flight)
     ferry_status status = stream_open(stream);
     bool opened = status == FERRY_OK;
     if (opened)
-        status = flight->work
-                     ? stream_issue(stream, flight->work, &flight->is_hazard)
+        status = flight->command
+                     ? stream_issue(stream, flight->command, &flight->is_hazard)
                      : owner->driver->follow(owner, stream->handle, flight->followed->event);
     if (status != FERRY_OK) {
         /* A function of the user's may return any status. */
-        bool native = flight->work && flight->work->kind == WORK_NATIVE;
+        bool native = flight->command && flight->command->kind == COMMAND_NATIVE;
         engine_lock();
-        flight->cause =
-            cause_of(stream, status,
-                     status == FERRY_DEVICE_LOST && !native && !stream->staging.foreign_failure);
-        queue_fail(stream->queue, flight->cause);
+        flight->failure =
+            failure_of(stream, status,
+                       status == FERRY_DEVICE_LOST && !native && !stream->staging.foreign_failure);
+        queue_fail(stream->queue, flight->failure);
         engine_unlock();
     }
     /* Even after a failure, since a part of the work may be under way. */
@@ -147,8 +147,8 @@ static void issue_one(struct stream *stream, struct flight *flight)
         owner->driver->finish(owner, stream->handle);
     engine_lock();
     if (status != FERRY_OK) {
-        cause_drop(flight->cause);
-        flight->cause = cause_of(stream, status, true);
+        failure_release(flight->failure);
+        flight->failure = failure_of(stream, status, true);
     }
     flight->issued_at = opened && status == FERRY_OK ? start : 0;
 }
@@ -158,7 +158,7 @@ static void issue(struct job *issuer)
     struct stream *stream = CONTAINER_OF(issuer, struct stream, issuer);
     for (struct flight *flight; (flight = TAILQ_FIRST(&stream->pending));) {
         if (stream->queue->failure)
-            flight->cause = cause_share(stream->queue->failure);
+            flight->failure = failure_retain(stream->queue->failure);
         else
             issue_one(stream, flight);
         flight_drop(stream->owner, flight->followed);
@@ -166,7 +166,7 @@ static void issue(struct job *issuer)
         TAILQ_INSERT_TAIL(&stream->flying, flight, link);
         stream->hazards += flight->is_hazard;
         if (!stream->landing)
-            crew_post(&stream->lander);
+            thread_pool_submit(&stream->lander);
         stream->landing = true;
         const struct flight *next = TAILQ_FIRST(&stream->pending);
         queue_offer_to_followers(stream->queue, flight->tick, next ? next->tick : UINT64_MAX);
@@ -225,46 +225,46 @@ void stream_free(struct stream *stream)
 /* ---- What the queues ask ---- */
 
 /* NULL if the host is out of memory. */
-static struct flight *add_flight(ferry_device *device, const struct work *work)
+static struct flight *add_flight(ferry_device *device, const struct command *command)
 {
-    ferry_queue *queue = work->queue;
+    ferry_queue *queue = command->queue;
     if (!queue->stream)
         queue->stream = stream_new(accelerator_of(device), queue);
     struct stream *stream = queue->stream;
     struct flight *flight = stream ? flight_take(stream->owner) : NULL;
     if (!flight)
         return NULL;
-    flight->tick = work->tick;
+    flight->tick = command->tick;
     TAILQ_INSERT_TAIL(&stream->pending, flight, link);
     if (!stream->issuing)
-        crew_post(&stream->issuer);
+        thread_pool_submit(&stream->issuer);
     stream->issuing = true;
     return flight;
 }
 
-bool accelerator_submit(ferry_device *device, struct work *work)
+bool accelerator_submit(ferry_device *device, struct command *command)
 {
-    struct flight *flight = add_flight(device, work);
+    struct flight *flight = add_flight(device, command);
     if (flight) {
-        flight->work = work;
+        flight->command = command;
     } else {
-        struct cause *cause = cause_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
-        work_end(work, cause);
-        cause_drop(cause);
+        struct failure *failure = failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
+        command_end(command, failure);
+        failure_release(failure);
     }
     return true;
 }
 
-bool accelerator_follow(ferry_device *device, struct work *work)
+bool accelerator_follow(ferry_device *device, struct command *command)
 {
-    struct stream *other = work->after.timeline->queue->stream;
-    uint64_t tick = work->after.tick;
+    struct stream *other = command->after.timeline->queue->stream;
+    uint64_t tick = command->after.tick;
     if (!other || (!TAILQ_EMPTY(&other->pending) && TAILQ_FIRST(&other->pending)->tick <= tick))
         return false;
     struct flight *last = TAILQ_LAST(&other->flying, flight_list), *flight;
     while (last && last->tick > tick)
         last = TAILQ_PREV(last, flight_list, link);
-    if (!last || last->issued_at == 0 || !(flight = add_flight(device, work)))
+    if (!last || last->issued_at == 0 || !(flight = add_flight(device, command)))
         return false;
     flight->followed = last;
     flight->is_hazard = true;

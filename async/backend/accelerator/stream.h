@@ -7,11 +7,11 @@
 
 /* A piece of the stream's work, or a wait for another stream's. */
 struct flight {
-    struct work *work;       /* NULL for a wait */
+    struct command *command; /* NULL for a wait */
     struct flight *followed; /* what that is for */
     uint64_t tick, issued_at;
-    struct cause *cause; /* why it could not be issued */
-    bool is_hazard;      /* memory outside the device may change until it lands */
+    struct failure *failure; /* why it could not be issued */
+    bool is_hazard;          /* memory outside the device may change until it lands */
     unsigned references;
     TAILQ_ENTRY(flight) link;
 
@@ -47,9 +47,9 @@ void stream_free(struct stream *stream);
 ferry_status stream_take_turn(struct stream *stream, bool all);
 
 /* Hands work to the driver, and tells whether that is a hazard. */
-ferry_status stream_issue(struct stream *stream, struct work *work, bool *is_hazard);
+ferry_status stream_issue(struct stream *stream, struct command *command, bool *is_hazard);
 
-/* The same for a WORK_MOVE. */
-ferry_status stream_move(struct stream *stream, const struct work *work, bool *is_hazard);
+/* The same for a COMMAND_COPY. */
+ferry_status stream_move(struct stream *stream, const struct command *command, bool *is_hazard);
 
 #endif

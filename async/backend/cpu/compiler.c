@@ -44,7 +44,7 @@ static const char one_source_script[] =
     "kept=\"$kept $word\"; done; FERRY_CFLAGS=$kept; " SCRIPT;
 
 /* The compiler runs outside Valgrind, and would choose instructions that it cannot emulate. */
-#define CPU_OPTION (tools_emulate_cpu() ? "-mtune=native" : "-march=native")
+#define CPU_OPTION (sanitizer_emulates_cpu() ? "-mtune=native" : "-march=native")
 
 #define SHELL_WITH(script) "/bin/sh", "-c", script, "ferry", CPU_OPTION
 #define SHELL SHELL_WITH(script)
@@ -197,7 +197,7 @@ struct cache_key compiler_key(const struct recipe *recipe)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         add_string(&key, getenv(variables[i]));
     add_string(&key, script);
-    add_string(&key, home_file("include").text);
+    add_string(&key, install_dir_file("include").text);
     add_cpu(&key);
     cache_key_add(&key, &recipe->build, sizeof recipe->build);
     recipe_add_source(recipe, &key);
@@ -224,7 +224,7 @@ static bool name_text(const struct recipe *recipe, struct blob *named)
 static ferry_status preprocess(const struct recipe *recipe, struct blob named, struct blob *kept)
 {
     /* As "-", the input's #include "x" would look in the working directory first. */
-    struct path include = home_file("include"), file;
+    struct path include = install_dir_file("include"), file;
     snprintf(file.text, sizeof file.text, "%s", recipe->file ? recipe->file : ".");
     const char *fixed[] = {SHELL_WITH(kept ? untranslated_script : script),
                            "-fopenmp-simd",
@@ -259,7 +259,7 @@ static ferry_status preprocess(const struct recipe *recipe, struct blob named, s
 
 static ferry_status add_hooks(const char *origin, struct inputs *inputs)
 {
-    struct path hooks = home_file(HOOKS);
+    struct path hooks = install_dir_file(HOOKS);
     if (!inputs_add(inputs, hooks.text))
         return fail(FERRY_UNAVAILABLE, "cannot build %s: %s is missing; install ferry again",
                     origin, hooks.text);
@@ -368,7 +368,7 @@ static ferry_status build_whole(const struct target *target)
 static ferry_status build_instrumented(const struct target *target)
 {
     bool checked = target->build == BUILD_CHECKED;
-    struct path hooks = home_file(HOOKS), part;
+    struct path hooks = install_dir_file(HOOKS), part;
     snprintf(part.text, sizeof part.text, "%.*s.o", PATH_MAX, target->output);
     struct command_line compile = {0}, link = {0};
     ADD(&compile, SHELL_WITH(one_source_script),

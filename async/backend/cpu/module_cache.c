@@ -51,7 +51,7 @@ static bool open_named(struct library *library, struct loaded *loaded, struct bl
 
 static ferry_status open_bytes(struct library *library, struct loaded *loaded, struct blob object)
 {
-    if (tools_emulate_cpu() && open_named(library, loaded, object))
+    if (sanitizer_emulates_cpu() && open_named(library, loaded, object))
         return FERRY_OK;
     int fd = blob_as_fd("ferry-kernel", object);
     ferry_status status =
@@ -295,7 +295,7 @@ static enum build choose_build(const struct library *library, const ferry_device
 {
     if (library->checked)
         return BUILD_CHECKED;
-    bool sanitized = device->pool->guard == GUARD_HEAP && tools_take_sanitized_code();
+    bool sanitized = device->pool->check == CHECK_HEAP && sanitizer_accepts_modules();
     return sanitized ? BUILD_SANITIZED : BUILD_PLAIN;
 }
 
@@ -308,7 +308,7 @@ static ferry_status load_text(struct library *library, const struct source *sour
                             options->path ? realpath(options->path, real.text) : NULL, options,
                             choose_build(library, device)};
     struct loop_options loops = {.may_share = device->cores > 1,
-                                 .explain = observer_reports(device->observer)};
+                                 .explain = profiler_reports(device->profiler)};
     struct loop_findings found = {0};
     struct product product;
     ferry_status status = product_get(

@@ -36,7 +36,7 @@ struct library {
     SLIST_HEAD(, loaded) modules;
 };
 
-/* As in struct device_kind. */
+/* As in struct backend_ops. */
 ferry_status library_load(struct library *library, const ferry_kernel_options *options,
                           ferry_kernel *kernel);
 ferry_status library_unload(struct library *library, const ferry_kernel *kernel);

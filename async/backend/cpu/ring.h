@@ -11,17 +11,17 @@
 #include "async/core/placement.h"
 
 #define RING_BYTES (256 * KIB)
-#define RING_COMMANDS ((size_t)2048) /* the most in flight */
-#define RING_PAGE (64 * KIB)         /* a multiple of every page size */
+#define RING_ENTRIES ((size_t)2048) /* the most in flight */
+#define RING_PAGE (64 * KIB)        /* a multiple of every page size */
 
 /* With more commands than this in flight, the host is taken to be enqueueing without waiting. */
-#define BURST_COMMANDS 16
+#define BURST_ENTRIES 16
 
 enum {
-    COMMAND_TIMED = 1 << 0,
-    COMMAND_SKIPPED = 1 << 1,
-    COMMAND_IN_BURST = 1 << 2,   /* the host is enqueueing without waiting, so more will follow */
-    COMMAND_CORE_WANTED = 1 << 3 /* the crew has work for the runner's core */
+    ENTRY_TIMED = 1 << 0,
+    ENTRY_SKIPPED = 1 << 1,
+    ENTRY_IN_BURST = 1 << 2,   /* the host is enqueueing without waiting, so more will follow */
+    ENTRY_CORE_WANTED = 1 << 3 /* the crew has work for the runner's core */
 };
 
 /* In place of a `set_threads`, which is never at this address: the kernel is the checker's to call.
@@ -33,9 +33,9 @@ enum {
 
 /* Starts a cache line, and is followed by its values and then their types. The runner waits on
  * the command's own first line, so that seeing it is fetching it. */
-struct command {
+struct ring_entry {
     _Atomic uint64_t number; /* from 1; stored last */
-    uint64_t entry;
+    uint64_t function;
     uint64_t set_threads; /* unless 0, a function to call with `threads` first */
     uint16_t threads;
     int16_t core; /* where the host was, or for a slot's runner that slot's */
@@ -46,19 +46,19 @@ struct command {
     uint64_t values[];
 };
 
-static inline const uint8_t *command_types(const struct command *command)
+static inline const uint8_t *entry_types(const struct ring_entry *entry)
 {
-    return (const uint8_t *)&command->values[command->count];
+    return (const uint8_t *)&entry->values[entry->count];
 }
 
-#define COMMAND_BYTES(count)                                                                       \
-    ((sizeof(struct command) + (count) * (sizeof(uint64_t) + 1) + CACHE_LINE - 1) &                \
+#define ENTRY_BYTES(count)                                                                         \
+    ((sizeof(struct ring_entry) + (count) * (sizeof(uint64_t) + 1) + CACHE_LINE - 1) &             \
      ~(CACHE_LINE - 1))
 
 /* A command that starts before the end runs on past it, and the next starts at 0. */
 static inline size_t ring_next(size_t position, size_t count)
 {
-    position += COMMAND_BYTES(count);
+    position += ENTRY_BYTES(count);
     return position < RING_BYTES ? position : 0;
 }
 
@@ -69,7 +69,7 @@ struct ring {
         atomic_bool stop;
         uint32_t cores; /* of the device; set before the runner starts */
         _Alignas(2 * CACHE_LINE) _Atomic uint64_t submitted; /* a hint, for bursts */
-        _Alignas(2 * CACHE_LINE) char commands[RING_BYTES + COMMAND_BYTES(MAX_PARAMETERS)];
+        _Alignas(2 * CACHE_LINE) char entries[RING_BYTES + ENTRY_BYTES(MAX_PARAMETERS)];
     } host;
 
     struct {
@@ -84,22 +84,22 @@ struct ring {
         _Atomic uint64_t fault_address;
         _Alignas(CACHE_LINE) struct {
             _Atomic uint64_t start, end;
-        } times[RING_COMMANDS]; /* of timed commands, by number */
+        } times[RING_ENTRIES]; /* of timed commands, by number */
     } runner;
 };
 
-static inline struct command *ring_command(struct ring *ring, size_t position)
+static inline struct ring_entry *ring_entry_at(struct ring *ring, size_t position)
 {
-    return (struct command *)(ring->host.commands + position);
+    return (struct ring_entry *)(ring->host.entries + position);
 }
 
 struct runner_hooks {
     void (*enter)(void); /* on each thread that will run kernels or their loops */
-    void (*check)(struct command *command); /* calls a CHECKED_KERNEL; NULL if there are none */
+    void (*check)(struct ring_entry *entry); /* calls a CHECKED_KERNEL; NULL if there are none */
 };
 
-/* Runs commands until `stop`. `bell` is a socket that the host's loop watches. */
-void runner_main(struct ring *ring, int bell, const struct runner_hooks *hooks);
+/* Runs commands until `stop`. `doorbell` is a socket that the host's loop watches. */
+void runner_main(struct ring *ring, int doorbell, const struct runner_hooks *hooks);
 
 /* After a command for that runner has been stored, or for runner 0 after `stop`. */
 void runner_wake(struct ring *ring, unsigned number);

@@ -18,7 +18,7 @@
 
 /* A host that has just enqueued is likely to begin waiting within this time, and then needs no
  * bell. */
-#define BELL_DELAY (3 * MICROSECOND)
+#define DOORBELL_DELAY (3 * MICROSECOND)
 
 /* The pause before a short batch: see keep_distance(). */
 #define BURST_GAP (2 * MICROSECOND)
@@ -40,7 +40,7 @@ struct runner {
 
 struct runners {
     struct ring *ring;
-    int bell;
+    int doorbell;
     const struct runner_hooks *hooks;
     struct team *team;
     struct runner each[MAX_RUNNERS];
@@ -61,48 +61,48 @@ static uint64_t finished(const struct runners *all)
 
 /* NULL if it has not come, or has been taken. Runner 0 stands in for one that has not been started,
  * or cannot be. A command that is another runner's may be gone at any moment. */
-static struct command *next_command(const struct runners *all, unsigned *runner)
+static struct ring_entry *next_entry(const struct runners *all, unsigned *runner)
 {
     uint64_t progress = all->progress;
     if (progress & TAKEN)
         return NULL;
-    struct command *command = ring_command(all->ring, progress % RING_LINES * CACHE_LINE);
+    struct ring_entry *entry = ring_entry_at(all->ring, progress % RING_LINES * CACHE_LINE);
     /* The arguments' lines then arrive with the first, and not after it. */
-    __builtin_prefetch((const char *)command + CACHE_LINE);
-    __builtin_prefetch((const char *)command + 2 * CACHE_LINE);
+    __builtin_prefetch((const char *)entry + CACHE_LINE);
+    __builtin_prefetch((const char *)entry + 2 * CACHE_LINE);
     /* Pairs with the store in channel_submit(). */
-    if (atomic_load(&command->number) != progress / PROGRESS_STEP + 1)
+    if (atomic_load(&entry->number) != progress / PROGRESS_STEP + 1)
         return NULL;
     /* Pairs with the store in channel_submit(): if the place has been reused, the progress has
      * moved. */
-    *runner = atomic_load_explicit(&command->runner, memory_order_acquire);
+    *runner = atomic_load_explicit(&entry->runner, memory_order_acquire);
     *runner = *runner < all->count ? *runner : 0;
-    return all->progress == progress ? command : NULL;
+    return all->progress == progress ? entry : NULL;
 }
 
-static struct command *own_command(const struct runner *runner)
+static struct ring_entry *own_entry(const struct runner *runner)
 {
     unsigned number;
-    struct command *command = next_command(runner->all, &number);
-    return command && number == runner->number ? command : NULL;
+    struct ring_entry *entry = next_entry(runner->all, &number);
+    return entry && number == runner->number ? entry : NULL;
 }
 
 /* ---- Running ---- */
 
-static void call_kernel(struct runner *runner, struct command *command)
+static void call_kernel(struct runner *runner, struct ring_entry *entry)
 {
     struct runners *all = runner->all;
     /* Pairs with serve_all(): what a worker's other thread mapped or loaded is ready here. */
     (void)atomic_load_explicit(&all->ring->runner.requests, memory_order_acquire);
     if (all->last != runner->number)
         fesetmode(&all->rounding);
-    team_begin(all->team, command->threads, command->copying);
-    if (command->set_threads == CHECKED_KERNEL) {
-        all->hooks->check(command);
+    team_begin(all->team, entry->threads, entry->copying);
+    if (entry->set_threads == CHECKED_KERNEL) {
+        all->hooks->check(entry);
     } else {
-        if (command->set_threads)
-            ((void (*)(int))command->set_threads)(command->threads);
-        call_function(command->entry, command->values, command_types(command), command->count);
+        if (entry->set_threads)
+            ((void (*)(int))entry->set_threads)(entry->threads);
+        call_function(entry->function, entry->values, entry_types(entry), entry->count);
     }
     fegetmode(&all->rounding);
     all->last = runner->number;
@@ -135,28 +135,27 @@ static void repair_wake_words(struct runners *all)
             ring->runner.asleep[number].word = 1;
 }
 
-static void run(struct runner *runner, struct command *command)
+static void run(struct runner *runner, struct ring_entry *entry)
 {
     struct runners *all = runner->all;
     struct ring *ring = all->ring;
     atomic_store_explicit(&all->progress, all->progress | TAKEN, memory_order_relaxed);
-    unsigned flags = atomic_load(&command->flags);
-    uint64_t start = flags & COMMAND_TIMED ? clock_now() : 0;
-    if (!(flags & COMMAND_SKIPPED))
-        call_kernel(runner, command);
+    unsigned flags = atomic_load(&entry->flags);
+    uint64_t start = flags & ENTRY_TIMED ? clock_now() : 0;
+    if (!(flags & ENTRY_SKIPPED))
+        call_kernel(runner, entry);
     uint64_t number = finished(all) + 1;
-    if (flags & COMMAND_TIMED) {
-        size_t index = number % RING_COMMANDS;
+    if (flags & ENTRY_TIMED) {
+        size_t index = number % RING_ENTRIES;
         atomic_store_explicit(&ring->runner.times[index].start, start, memory_order_relaxed);
         atomic_store_explicit(&ring->runner.times[index].end, clock_now(), memory_order_relaxed);
     }
     int core = team_took_all(all->team) ? EVERY_CORE : sched_getcpu();
-    runner->shares_core =
-        core == command->core || core == EVERY_CORE || flags & COMMAND_CORE_WANTED;
-    runner->in_burst = flags & COMMAND_IN_BURST;
+    runner->shares_core = core == entry->core || core == EVERY_CORE || flags & ENTRY_CORE_WANTED;
+    runner->in_burst = flags & ENTRY_IN_BURST;
     atomic_store_explicit(&ring->runner.core, core, memory_order_relaxed);
-    size_t position = ring_next((size_t)((char *)command - ring->host.commands), command->count);
-    unsigned named = atomic_load_explicit(&command->runner, memory_order_relaxed);
+    size_t position = ring_next((size_t)((char *)entry - ring->host.entries), entry->count);
+    unsigned named = atomic_load_explicit(&entry->runner, memory_order_relaxed);
 
     /* Publishes the kernel's results, and gives the command's place back. The host stores
      * `alert` and then loads this; ring_if_asked() does the reverse, so one sees the other. */
@@ -174,7 +173,7 @@ static void run(struct runner *runner, struct command *command)
     repair_wake_words(all);
     all->progress = progress;
     unsigned next;
-    if (next_command(all, &next))
+    if (next_entry(all, &next))
         runner_wake(ring, next);
 }
 
@@ -185,7 +184,7 @@ static void ring_if_asked(struct runners *all)
     uint64_t alert = atomic_load(&all->ring->host.alert);
     if (alert != 0 && alert <= finished(all) && alert != all->rung &&
         atomic_exchange(&all->rung, alert) != alert)
-        send(all->bell, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+        send(all->doorbell, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 /* Returns when it is woken, which may be before its command's turn. */
@@ -196,7 +195,7 @@ static void sleep_once(struct runner *runner)
     runner->asleep = true;
     /* The host stores a command and then loads `asleep`; this does the reverse. */
     atomic_store(asleep, 1);
-    if (!own_command(runner) && !ring->host.stop)
+    if (!own_entry(runner) && !ring->host.stop)
         futex_wait(asleep, 1);
     runner->asleep = false;
     atomic_store(asleep, 0);
@@ -225,7 +224,7 @@ static void keep_distance(struct runner *runner)
     if (done < runner->batch_end)
         return;
     const _Atomic uint64_t *submitted = &runner->all->ring->host.submitted;
-    if (atomic_load_explicit(submitted, memory_order_relaxed) < done + BURST_COMMANDS) {
+    if (atomic_load_explicit(submitted, memory_order_relaxed) < done + BURST_ENTRIES) {
         ring_if_asked(runner->all);
         spin_for(BURST_GAP);
     }
@@ -233,41 +232,41 @@ static void keep_distance(struct runner *runner)
 }
 
 /* NULL when it is time to sleep. */
-static struct command *spin_for_command(const struct runner *runner, struct spin *spin)
+static struct ring_entry *spin_for_entry(const struct runner *runner, struct spin *spin)
 {
-    struct command *command;
-    while (!(command = own_command(runner)) && spin_again(spin))
-        if (spin->now - spin->start >= BELL_DELAY)
+    struct ring_entry *entry;
+    while (!(entry = own_entry(runner)) && spin_again(spin))
+        if (spin->now - spin->start >= DOORBELL_DELAY)
             ring_if_asked(runner->all);
     ring_if_asked(runner->all);
-    return command;
+    return entry;
 }
 
 /* NULL when it is time to stop. */
-static struct command *await_command(struct runner *runner)
+static struct ring_entry *await_entry(struct runner *runner)
 {
     struct spin spin = {.shares_core = runner->shares_core};
     if (runner->in_burst && !runner->shares_core)
         keep_distance(runner);
-    struct command *command = spin_for_command(runner, &spin);
-    for (; !command && !runner->all->ring->host.stop; command = own_command(runner))
+    struct ring_entry *entry = spin_for_entry(runner, &spin);
+    for (; !entry && !runner->all->ring->host.stop; entry = own_entry(runner))
         sleep_once(runner);
     spin_end(&spin);
-    return command;
+    return entry;
 }
 
 /* ---- The runner of a pipeline's slot ---- */
 
 /* It gives the slot's core back at once. NULL when it is time to stop. */
-static struct command *await_slot_command(struct runner *runner)
+static struct ring_entry *await_slot_entry(struct runner *runner)
 {
-    struct command *command = own_command(runner);
+    struct ring_entry *entry = own_entry(runner);
     ring_if_asked(runner->all);
-    while (!command && !runner->all->ring->host.stop) {
+    while (!entry && !runner->all->ring->host.stop) {
         sleep_once(runner);
-        command = spin_for_command(runner, &(struct spin){.shares_core = true});
+        entry = spin_for_entry(runner, &(struct spin){.shares_core = true});
     }
-    return command;
+    return entry;
 }
 
 /* It is bound to the slot's core, as Linux would wake it on any other that is idle. */
@@ -279,25 +278,25 @@ static void *serve_slot(void *argument)
     affinity_get(&allowed);
     thread_wake_quietly(true); /* the slot has more to do before it yields */
     int core = -1;
-    for (struct command *command; (command = await_slot_command(runner));) {
-        if (command->core != core && affinity_has(&allowed, command->core))
-            thread_bind(core = command->core);
-        run(runner, command);
+    for (struct ring_entry *entry; (entry = await_slot_entry(runner));) {
+        if (entry->core != core && affinity_has(&allowed, entry->core))
+            thread_bind(core = entry->core);
+        run(runner, entry);
     }
     return NULL;
 }
 
-void runner_main(struct ring *ring, int bell, const struct runner_hooks *hooks)
+void runner_main(struct ring *ring, int doorbell, const struct runner_hooks *hooks)
 {
-    struct runners all = {ring, bell, hooks, team_create(ring->host.cores, hooks->enter),
+    struct runners all = {ring, doorbell, hooks, team_create(ring->host.cores, hooks->enter),
                           .count = 1};
     struct runner *first = all.each;
     first->all = &all;
     spin_own_thread();
     hooks->enter();
     atomic_store(&ring->runner.core, -1);
-    for (struct command *command; (command = await_command(first));)
-        run(first, command);
+    for (struct ring_entry *entry; (entry = await_entry(first));)
+        run(first, entry);
 
     for (unsigned number = 1; number < all.count; number++) {
         runner_wake(ring, number);

@@ -44,8 +44,8 @@ static void write_options(FILE *to, const struct nvrtc *nvrtc, const struct cuda
 {
     fprintf(to, "--gpu-architecture=%s_%u%c", exact ? "sm" : "compute", target, 0);
     fprintf(to, "-default-device%c", 0);
-    fprintf(to, "-I%s%c", home_file("include").text, 0);
-    fprintf(to, "-I%s%c", home_file("include/ferry/kernel/cuda").text, 0);
+    fprintf(to, "-I%s%c", install_dir_file("include").text, 0);
+    fprintf(to, "-I%s%c", install_dir_file("include/ferry/kernel/cuda").text, 0);
     if (!source->is_c && *nvrtc->headers.text)
         fprintf(to, "-I%s%c-I%s/cccl%c", nvrtc->headers.text, 0, nvrtc->headers.text, 0);
     for (size_t i = 0; source->is_c && i < COUNT_OF(c_options); i++)

@@ -1,19 +1,19 @@
 /* Which of the driver's calls makes a transfer. All below cuda_copy() is in the GPU's context. */
 #include "async/backend/cuda/device.h"
 
-static bool is_adopted(struct place place)
+static bool is_adopted(struct mem_ref ref)
 {
-    return place.region && !place.region->handle;
+    return ref.region && !ref.region->handle;
 }
 
-static cu_context context_of(struct place place)
+static cu_context context_of(struct mem_ref ref)
 {
-    return gpu_of_device(place.region->remote->owner)->context;
+    return gpu_of_device(ref.region->remote->owner)->context;
 }
 
-static cu_result copy_run(cu_stream stream, struct place to, struct place from, size_t bytes)
+static cu_result copy_run(cu_stream stream, struct mem_ref to, struct mem_ref from, size_t bytes)
 {
-    cu_address target = place_device_address(to), source = place_device_address(from);
+    cu_address target = mem_ref_device_address(to), source = mem_ref_device_address(from);
     if (!from.region)
         return cu.cuMemcpyHtoDAsync(target, from.at, bytes, stream);
     if (!to.region)
@@ -23,12 +23,12 @@ static cu_result copy_run(cu_stream stream, struct place to, struct place from, 
     return cu.cuMemcpyPeerAsync(target, context_of(to), source, context_of(from), bytes, stream);
 }
 
-static struct cu_copy_side side_of(struct place place, size_t pitch)
+static struct cu_copy_side side_of(struct mem_ref ref, size_t pitch)
 {
-    if (!place.region)
-        return (struct cu_copy_side){.type = CU_HOST_MEMORY, .host = place.at, .pitch = pitch};
+    if (!ref.region)
+        return (struct cu_copy_side){.type = CU_HOST_MEMORY, .host = ref.at, .pitch = pitch};
     return (struct cu_copy_side){
-        .type = CU_DEVICE_MEMORY, .device = place_device_address(place), .pitch = pitch};
+        .type = CU_DEVICE_MEMORY, .device = mem_ref_device_address(ref), .pitch = pitch};
 }
 
 /* Between the host and the device. The limit on a pitch is near 2 GiB, so few rows pass it. */
@@ -42,20 +42,21 @@ static cu_result copy_rows(const struct gpu *gpu, cu_stream stream, const struct
     }
     cu_result result = CU_OK;
     for (size_t row = 0; row < transfer->rows && result == CU_OK; row++)
-        result = copy_run(stream, place_after(transfer->to, row * transfer->to_pitch),
-                          place_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
+        result =
+            copy_run(stream, mem_ref_after(transfer->to, row * transfer->to_pitch),
+                     mem_ref_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
     return result;
 }
 
 /* Registered memory may have another address on the GPU than on the host. */
-static cu_result address_for_kernel(struct place place, cu_address *address)
+static cu_result address_for_kernel(struct mem_ref ref, cu_address *address)
 {
-    *address = place_device_address(place);
-    if (place.region)
+    *address = mem_ref_device_address(ref);
+    if (ref.region)
         return CU_OK;
     unsigned attribute = CU_POINTER_ON_DEVICE;
     void *value = address;
-    cu_result result = cu.cuPointerGetAttributes(1, &attribute, &value, (cu_address)place.at);
+    cu_result result = cu.cuPointerGetAttributes(1, &attribute, &value, (cu_address)ref.at);
     return result == CU_OK && *address == 0 ? CU_INVALID_VALUE : result;
 }
 

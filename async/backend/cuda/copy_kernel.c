@@ -45,13 +45,13 @@
     "}\n"
 
 /* The thread's place along an axis of the grid, and the grid's length. */
-#define AXIS(axis, place, length)                                                                  \
+#define AXIS(axis, ref, length)                                                                  \
     "    mov.u32 %r0, %ctaid." axis ";\n"                                                          \
     "    mov.u32 %r1, %ntid." axis ";\n"                                                           \
     "    mov.u32 %r2, %tid." axis ";\n"                                                            \
     "    mov.u32 %r3, %nctaid." axis ";\n"                                                         \
     "    mad.lo.u32 %r2, %r0, %r1, %r2;\n"                                                         \
-    "    cvt.u64.u32 " place ", %r2;\n"                                                            \
+    "    cvt.u64.u32 " ref ", %r2;\n"                                                            \
     "    mul.wide.u32 " length ", %r1, %r3;\n"
 
 const char copy_kernel_ptx[] =

@@ -144,7 +144,7 @@ static void cuda_close(ferry_device *device)
     cu.cuDevicePrimaryCtxRelease(gpu->handle);
 }
 
-const struct device_kind cuda_device = {
+const struct backend_ops cuda_device = {
     .name = "cuda",
     .description = "an NVIDIA GPU",
     .size = sizeof(struct gpu),

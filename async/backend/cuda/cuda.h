@@ -4,6 +4,6 @@
 
 #include "async/core/device.h"
 
-extern const struct device_kind cuda_device;
+extern const struct backend_ops cuda_device;
 
 #endif

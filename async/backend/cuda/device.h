@@ -67,7 +67,7 @@ static inline cu_result gpu_leave_with(cu_result result)
         entered_ == CU_OK ? gpu_leave_with(call) : entered_;                                       \
     })
 
-/* The rest is as in struct driver and struct device_kind. */
+/* The rest is as in struct driver and struct backend_ops. */
 
 /* memory.c */
 ferry_status cuda_alloc(struct accelerator *self, struct region *region);
@@ -94,7 +94,7 @@ ferry_status cuda_follow(struct accelerator *self, void *stream, void *event);
 ferry_status cuda_copy(struct accelerator *self, void *stream, const struct transfer *transfer);
 
 /* launch.c */
-ferry_status cuda_launch(struct accelerator *self, void *stream, const struct work *work);
+ferry_status cuda_launch(struct accelerator *self, void *stream, const struct command *command);
 
 /* load.c */
 ferry_status cuda_load(ferry_device *device, const ferry_kernel_options *options,

@@ -47,11 +47,11 @@ static ferry_status check_grid(const struct gpu *gpu, const struct cuda_entry *e
 }
 
 /* The call has checked each parameter whose type is known. Of the rest, the width is. */
-static ferry_status check_arguments(const struct cuda_entry *entry, const struct work *work)
+static ferry_status check_arguments(const struct cuda_entry *entry, const struct command *command)
 {
-    const uint8_t *types = (const uint8_t *)((const uint64_t *)work->payload + work->count);
-    for (size_t i = 0; i < work->count; i++) {
-        if (work->launch.kernel->signature.types[i] != TYPE_UNKNOWN ||
+    const uint8_t *types = (const uint8_t *)((const uint64_t *)command->payload + command->count);
+    for (size_t i = 0; i < command->count; i++) {
+        if (command->launch.kernel->signature.types[i] != TYPE_UNKNOWN ||
             (entry->takes[i] & TYPE_BIT(types[i])))
             continue;
         return fail(FERRY_INVALID, "parameter %zu of kernel %s takes %s, and is given another type",
@@ -63,27 +63,27 @@ static ferry_status check_arguments(const struct cuda_entry *entry, const struct
     return FERRY_OK;
 }
 
-ferry_status cuda_launch(struct accelerator *self, void *stream, const struct work *work)
+ferry_status cuda_launch(struct accelerator *self, void *stream, const struct command *command)
 {
     struct gpu *gpu = gpu_of(self);
-    const struct cuda_entry *entry = (const struct cuda_entry *)work->launch.kernel->entry;
-    const ferry_grid *given = work->launch.grid;
-    ferry_status status = check_arguments(entry, work);
+    const struct cuda_entry *entry = (const struct cuda_entry *)command->launch.kernel->entry;
+    const ferry_grid *given = command->launch.grid;
+    ferry_status status = check_arguments(entry, command);
     if (status != FERRY_OK || (given && (status = check_grid(gpu, entry, given)) != FERRY_OK))
         return status;
-    ferry_grid grid = given ? *given : choose_grid(gpu, entry, work->launch.items);
+    ferry_grid grid = given ? *given : choose_grid(gpu, entry, command->launch.items);
     if (grid.blocks[0] == 0)
         return FERRY_OK;
 
     /* The driver takes from each value as many of its first bytes as the parameter has. */
     void *values[MAX_PARAMETERS];
-    for (size_t i = 0; i < work->count; i++)
-        values[i] = (uint64_t *)work->payload + i;
+    for (size_t i = 0; i < command->count; i++)
+        values[i] = (uint64_t *)command->payload + i;
     cu_result result =
         ON_GPU(gpu, cu.cuLaunchKernel(entry->function, grid.blocks[0], grid.blocks[1],
                                       grid.blocks[2], grid.threads[0], grid.threads[1],
                                       grid.threads[2], (unsigned)grid.shared_bytes, stream,
-                                      work->count > 0 ? values : NULL, NULL));
+                                      command->count > 0 ? values : NULL, NULL));
     if (result == CU_OK)
         return FERRY_OK;
     bool misfit = result == CU_INVALID_VALUE || result == CU_LAUNCH_OUT_OF_RESOURCES ||

@@ -76,7 +76,7 @@ static ferry_status load_source(struct gpu *gpu, const ferry_kernel_options *opt
                                 const struct source *read, struct cuda_module **module)
 {
     char *text;
-    ferry_status status = source_gather(options->path, read, "", NULL, &text);
+    ferry_status status = source_inline_includes(options->path, read, "", NULL, &text);
     if (status == FERRY_OK) {
         struct path file = options->path ? real_path(options->path) : (struct path){UNNAMED_SOURCE};
         struct cuda_source source = {.text = text,

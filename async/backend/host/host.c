@@ -21,7 +21,7 @@ struct host {
     struct channel channel;
     struct library library;
     struct ring *ring;
-    int bell;
+    int doorbell;
     pthread_t runner;
     bool running;
 };
@@ -70,7 +70,7 @@ static void enter(void)
 static void *run_kernels(void *argument)
 {
     struct host *host = argument;
-    runner_main(host->ring, host->bell, &(struct runner_hooks){enter, check_call});
+    runner_main(host->ring, host->doorbell, &(struct runner_hooks){enter, check_call});
     return NULL;
 }
 
@@ -95,7 +95,7 @@ static ferry_status host_open(ferry_device *device, const char *variant,
                               const ferry_device_options *options)
 {
     struct host *host = host_of(device);
-    host->bell = -1;
+    host->doorbell = -1;
     host->library = (struct library){
         .open = open_module, .close = close_module, .find = find_function, .checked = *variant};
     device_use_cores(device, options->cores);
@@ -113,7 +113,7 @@ static ferry_status host_open(ferry_device *device, const char *variant,
     host->ring = (struct ring *)ring;
     status = pages_warm(ring, sizeof *host->ring);
     if (status == FERRY_OK)
-        status = channel_open(&host->channel, device, host->ring, ignore_break, &host->bell);
+        status = channel_open(&host->channel, device, host->ring, ignore_break, &host->doorbell);
     if (status != FERRY_OK)
         return status;
     errno = thread_start_with_main_stack(&host->runner, "ferry-kernels", run_kernels, host);
@@ -130,7 +130,7 @@ static void host_close(ferry_device *device)
         pthread_join(host->runner, NULL);
     }
     channel_close(&host->channel);
-    fd_close(&host->bell);
+    fd_close(&host->doorbell);
     if (host->ring)
         munmap(host->ring, sizeof *host->ring);
     library_release(&host->library, module_close);
@@ -147,9 +147,9 @@ static ferry_status host_unload(ferry_device *device, const ferry_kernel *kernel
     return library_unload(&host_of(device)->library, kernel);
 }
 
-static bool host_submit(ferry_device *device, struct work *work)
+static bool host_submit(ferry_device *device, struct command *command)
 {
-    return channel_submit(&host_of(device)->channel, work);
+    return channel_submit(&host_of(device)->channel, command);
 }
 
 static void host_withdraw(ferry_device *device, ferry_queue *queue)
@@ -157,7 +157,7 @@ static void host_withdraw(ferry_device *device, ferry_queue *queue)
     channel_withdraw(&host_of(device)->channel, queue);
 }
 
-const struct device_kind host_device = {
+const struct backend_ops host_device = {
     .name = "host",
     .description = "a thread of the calling process, for debugging and CPU pipelines",
     .size = sizeof(struct host),

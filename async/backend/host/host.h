@@ -4,6 +4,6 @@
 
 #include "async/core/device.h"
 
-extern const struct device_kind host_device;
+extern const struct backend_ops host_device;
 
 #endif

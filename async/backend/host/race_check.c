@@ -31,9 +31,9 @@ struct lane {
     uintptr_t stack_top;
 };
 
-/* One launch. A lane on the second thread reads only `command` and `seed`. */
+/* One launch. A lane on the second thread reads only `entry` and `seed`. */
 struct trial {
-    struct command *command;
+    struct ring_entry *entry;
     uint64_t seed;
     unsigned begun; /* lanes */
     bool has_held, overdue;
@@ -114,16 +114,16 @@ static uint64_t next_iteration(uint64_t *loop)
     return index;
 }
 
-static void call_once(struct command *command)
+static void call_once(struct ring_entry *entry)
 {
-    call_function(command->entry, command->values, command_types(command), command->count);
+    call_function(entry->function, entry->values, entry_types(entry), entry->count);
 }
 
 static void *run_lane(void *argument)
 {
     this_lane = argument;
     this_lane->stack_top = (uintptr_t)__builtin_frame_address(0);
-    call_once(this_lane->trial->command);
+    call_once(this_lane->trial->entry);
     this_lane = NULL;
     return NULL;
 }
@@ -187,14 +187,14 @@ ferry_status check_attach(uint64_t module)
     return status;
 }
 
-void check_call(struct command *command)
+void check_call(struct ring_entry *entry)
 {
-    if (command->threads == 1) {
-        call_once(command);
+    if (entry->threads == 1) {
+        call_once(entry);
         return;
     }
     /* Each launch has another order, and each run of a program the same ones. */
-    struct trial trial = {.command = command, .seed = scramble(command->number)};
+    struct trial trial = {.entry = entry, .seed = scramble(entry->number)};
     while (trial.begun < LANES)
         run_lane(&(struct lane){&trial, trial.begun++, .holds_left = HOLDS_PER_LANE});
     if (trial.overdue)

@@ -8,6 +8,6 @@
 ferry_status check_attach(uint64_t module);
 
 /* Calls a kernel of such a module, for runner_main(). */
-void check_call(struct command *command);
+void check_call(struct ring_entry *entry);
 
 #endif

@@ -55,7 +55,7 @@ ferry_status job_probe(int rank)
         return fail(FERRY_UNAVAILABLE,
                     "this process is in no MPI job; start it with: " COMMAND_LINE, client_name(),
                     rank > 0 ? rank : 1);
-    struct path module = home_file("mpi.so");
+    struct path module = install_dir_file("mpi.so");
     if (access(module.text, R_OK) != 0)
         return fail(FERRY_UNAVAILABLE,
                     "ferry was built without MPI, or its module is not installed (%s: %m)",
@@ -67,11 +67,11 @@ static ferry_status load(void)
 {
     /* A program's own MPI would answer the module's calls, with other types if it is another. */
     void *theirs = dlsym(RTLD_DEFAULT, "PMPI_Init");
-    struct path path = home_file("mpi.so");
-    struct guard guard; /* UCX, which MPICH links, takes signals as soon as it is loaded */
-    guard_begin(&guard);
+    struct path path = install_dir_file("mpi.so");
+    struct signal_guard guard; /* UCX, which MPICH links, takes signals as soon as it is loaded */
+    signal_guard_begin(&guard);
     void *module = dlopen(path.text, RTLD_NOW | RTLD_GLOBAL); /* for MPI's own plugins */
-    guard_end(&guard);
+    signal_guard_end(&guard);
     const struct transport *found = module ? dlsym(module, NAME_OF(TRANSPORT)) : NULL;
     if (!found)
         return fail(FERRY_UNAVAILABLE, "cannot load MPI: %s", dlerror());
@@ -98,10 +98,10 @@ static ferry_status start(struct mpi_job *job)
     if (stage == STAGE_FINALISED)
         return fail(FERRY_UNAVAILABLE, "MPI has been finalised, and cannot start again");
     if (stage == STAGE_UNSTARTED) {
-        struct guard guard;
-        guard_begin(&guard);
+        struct signal_guard guard;
+        signal_guard_begin(&guard);
         mpi->initialise();
-        guard_end(&guard);
+        signal_guard_end(&guard);
         job->owns_mpi = true;
     }
     mpi->describe(&job->world);

@@ -131,12 +131,12 @@ static bool flush(struct peer *peer)
 bool wire_flush(void)
 {
     bool news = false;
-    for (struct peer **place = &SLIST_FIRST(&wire.with_output), *peer; (peer = *place);) {
+    for (struct peer **ref = &SLIST_FIRST(&wire.with_output), *peer; (peer = *ref);) {
         news |= flush(peer);
         if (peer->has_output)
-            place = &SLIST_NEXT(peer, link);
+            ref = &SLIST_NEXT(peer, link);
         else
-            *place = SLIST_NEXT(peer, link);
+            *ref = SLIST_NEXT(peer, link);
     }
     return news;
 }

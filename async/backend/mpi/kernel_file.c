@@ -41,7 +41,7 @@ static ferry_status read_source(const ferry_kernel_options *options, struct blob
     struct source source;
     ferry_status status = source_read(options, &source);
     if (status == FERRY_OK)
-        status = source_gather(options->path, &source, "", NULL, &file->bytes);
+        status = source_inline_includes(options->path, &source, "", NULL, &file->bytes);
     if (status == FERRY_OK)
         file->size = strlen(file->bytes);
     free(source.file.bytes);

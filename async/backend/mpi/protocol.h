@@ -41,7 +41,7 @@ enum verb {
     ORDER_PUT_PIECES, /* one run */
     ORDER_GET_PIECES,
     ORDER_FILL,   /* one run, then a pattern of `count` bytes */
-    ORDER_LAUNCH, /* struct far_launch, then the payload of a WORK_LAUNCH of `count` values */
+    ORDER_LAUNCH, /* struct far_launch, then the payload of a COMMAND_LAUNCH of `count` values */
 
     CANCEL_LANE, /* no body */
 
@@ -106,7 +106,7 @@ struct run {
 struct far_launch {
     uint64_t kernel, items;
     ferry_grid grid; /* or zeros */
-    bool strays;
+    bool has_raw_pointers;
     uint64_t values[];
 };
 

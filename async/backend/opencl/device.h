@@ -47,7 +47,7 @@ ferry_status opencl_warm(struct accelerator *accelerator, struct region *region,
                          size_t bytes);
 
 /* The buffer that holds a place, or NULL, and where in it. */
-cl_mem opencl_buffer_of(const struct opencl *self, struct place place, size_t *offset);
+cl_mem opencl_buffer_of(const struct opencl *self, struct mem_ref ref, size_t *offset);
 
 /* pinned.c. The first fills in the device's `pinned`. */
 void opencl_pinned_open(struct opencl *self, size_t largest);
@@ -66,7 +66,8 @@ void opencl_streams_supply(struct driver *driver);
 cl_event *opencl_next_event(const struct opencl *self, struct opencl_stream *stream);
 
 /* launch.c */
-ferry_status opencl_launch(struct accelerator *accelerator, void *stream, const struct work *work);
+ferry_status opencl_launch(struct accelerator *accelerator, void *stream,
+                           const struct command *command);
 
 /* program.c */
 ferry_status opencl_load(ferry_device *device, const ferry_kernel_options *options,

@@ -109,12 +109,12 @@ static ferry_status find_units(void)
 
 static void load(void)
 {
-    struct guard guard;
-    guard_begin(&guard);
+    struct signal_guard guard;
+    signal_guard_begin(&guard);
     loaded_by = getpid();
     if (load_functions() != FERRY_OK || find_units() != FERRY_OK)
         snprintf(absence, sizeof absence, "%s", ferry_error());
-    guard_end(&guard);
+    signal_guard_end(&guard);
 }
 
 ferry_status opencl_find(unsigned index, const struct opencl_unit **unit)

@@ -81,20 +81,21 @@ static cl_int set_pointer(struct opencl *self, cl_kernel kernel, cl_uint index, 
     if (self->svm)
         return CL(self->unit, SetKernelArgSVMPointer, kernel, index, (void *)address);
     size_t offset;
-    cl_mem buffer = opencl_buffer_of(self, accelerator_place(&self->accelerator, address), &offset);
+    cl_mem buffer =
+        opencl_buffer_of(self, accelerator_mem_ref(&self->accelerator, address), &offset);
     cl_int code = CL(self->unit, SetKernelArg, kernel, index, sizeof(cl_mem), &buffer);
     return code == CL_SUCCESS ? CL(self->unit, SetKernelArg, kernel, (*next_offset)++,
                                    sizeof(cl_ulong), &(cl_ulong){offset})
                               : code;
 }
 
-static cl_int set_arguments(struct opencl *self, struct routine *routine, const struct work *work,
-                            size_t shared_bytes)
+static cl_int set_arguments(struct opencl *self, struct routine *routine,
+                            const struct command *command, size_t shared_bytes)
 {
-    const uint64_t *values = work->payload;
-    const uint8_t *types = (const uint8_t *)(values + work->count);
+    const uint64_t *values = command->payload;
+    const uint8_t *types = (const uint8_t *)(values + command->count);
     cl_int code = CL_SUCCESS;
-    cl_uint count = (cl_uint)work->count, next_offset = count + routine->takes_local;
+    cl_uint count = (cl_uint)command->count, next_offset = count + routine->takes_local;
     for (cl_uint i = 0; i < count && code == CL_SUCCESS; i++) {
         size_t bytes = routine->parameters[i].bytes;
         if (bytes == 0)
@@ -116,12 +117,12 @@ static cl_int set_arguments(struct opencl *self, struct routine *routine, const 
 }
 
 static ferry_status enqueue(struct opencl *self, struct opencl_stream *stream,
-                            struct routine *routine, const struct work *work,
+                            struct routine *routine, const struct command *command,
                             const struct ndrange *range)
 {
     pthread_mutex_lock(&self->launching);
-    ferry_status status =
-        opencl_check(set_arguments(self, routine, work, range->shared_bytes), "set its arguments");
+    ferry_status status = opencl_check(set_arguments(self, routine, command, range->shared_bytes),
+                                       "set its arguments");
     if (status == FERRY_OK)
         status = opencl_check(CL(self->unit, EnqueueNDRangeKernel, stream->queue, routine->kernel,
                                  range->dimensions, NULL, range->global,
@@ -132,21 +133,22 @@ static ferry_status enqueue(struct opencl *self, struct opencl_stream *stream,
     return status;
 }
 
-ferry_status opencl_launch(struct accelerator *accelerator, void *stream, const struct work *work)
+ferry_status opencl_launch(struct accelerator *accelerator, void *stream,
+                           const struct command *command)
 {
     struct opencl *self = opencl_of(accelerator);
-    struct routine *routine = (struct routine *)work->launch.kernel->entry;
+    struct routine *routine = (struct routine *)command->launch.kernel->entry;
     struct ndrange range;
     ferry_status status = FERRY_OK;
-    if (work->launch.grid)
-        status = take_grid(self, routine, work->launch.grid, &range);
+    if (command->launch.grid)
+        status = take_grid(self, routine, command->launch.grid, &range);
     else
-        range = choose_range(self, routine, work->launch.items);
+        range = choose_range(self, routine, command->launch.items);
     if (status == FERRY_OK)
         status = check_required(routine, &range);
     if (status == FERRY_OK)
-        status = enqueue(self, stream, routine, work, &range);
+        status = enqueue(self, stream, routine, command, &range);
     return status == FERRY_OK ? status
-                              : fail(status, "kernel %s on %s: %s", work->launch.kernel->name,
+                              : fail(status, "kernel %s on %s: %s", command->launch.kernel->name,
                                      accelerator->name, ferry_error());
 }

@@ -133,19 +133,19 @@ ferry_status opencl_warm(struct accelerator *accelerator, struct region *region,
     return status == FERRY_OK ? pages_warm(pages + offset, bytes) : status;
 }
 
-cl_mem opencl_buffer_of(const struct opencl *self, struct place place, size_t *offset)
+cl_mem opencl_buffer_of(const struct opencl *self, struct mem_ref ref, size_t *offset)
 {
     *offset = 0;
-    if (!place.region || !place.region->handle) /* an adopted region has none */
+    if (!ref.region || !ref.region->handle) /* an adopted region has none */
         return NULL;
-    *offset = self->svm ? place_device_address(place) - (uintptr_t)storage_of(self, place.region)
-                        : (size_t)(place.at - place.region->base);
-    return place.region->handle;
+    *offset = self->svm ? mem_ref_device_address(ref) - (uintptr_t)storage_of(self, ref.region)
+                        : (size_t)(ref.at - ref.region->base);
+    return ref.region->handle;
 }
 
 ferry_status opencl_memory_open(struct opencl *self, size_t capacity, size_t largest, size_t align)
 {
-    struct region_source *memory = &self->accelerator.device.memory;
+    struct memory_provider *memory = &self->accelerator.device.memory;
     memory->features = FERRY_NATIVE | (self->svm ? FERRY_POINTERS : 0);
     memory->capacity = capacity & ~(memory->page - 1);
     memory->max_buffer = (largest - (self->svm ? OPENCL_HUGE_PAGE : 0)) & ~(memory->page - 1);

@@ -90,13 +90,13 @@ static ferry_status create_context(struct opencl *self)
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)self->unit->platform, 0};
     cl_int code;
-    struct guard guard;
-    guard_begin(&guard);
+    struct signal_guard guard;
+    signal_guard_begin(&guard);
     self->context =
         CL(self->unit, CreateContext, properties, 1, &self->unit->id, NULL, NULL, &code);
     if (self->context)
         self->chores = CL(self->unit, CreateCommandQueue, self->context, self->unit->id, 0, &code);
-    guard_end(&guard);
+    signal_guard_end(&guard);
     if (opencl_check(code, "create a context") != FERRY_OK)
         return fail(FERRY_UNAVAILABLE, "%s: %s", self->accelerator.name, ferry_error());
     return FERRY_OK;
@@ -152,7 +152,7 @@ static void close_device(ferry_device *device)
     pthread_mutex_destroy(&self->launching);
 }
 
-const struct device_kind opencl_device = {
+const struct backend_ops opencl_device = {
     .name = "opencl",
     .description = "an OpenCL device",
     .size = sizeof(struct opencl),

@@ -4,6 +4,6 @@
 
 #include "async/core/device.h"
 
-extern const struct device_kind opencl_device;
+extern const struct backend_ops opencl_device;
 
 #endif

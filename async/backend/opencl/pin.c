@@ -92,26 +92,26 @@ void opencl_unpin(ferry_device *device, void *host, void *handle)
         range_destroy(opencl_of(accelerator_of(device)), handle);
 }
 
-static ferry_status obtain(struct region_source *source, struct region *region)
+static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    struct opencl *self = opencl_of(accelerator_of(source->owner));
+    struct opencl *self = opencl_of(accelerator_of(provider->owner));
     struct pinned_range *range;
     ferry_status status = pages_check_available(region->bytes);
     if (status == FERRY_OK)
-        status = range_create(self, NULL, region->bytes + source->max_align, &range);
+        status = range_create(self, NULL, region->bytes + provider->max_align, &range);
     if (status != FERRY_OK)
         return status;
     region->handle = range;
-    region->base = range->host + -(uintptr_t)range->host % source->max_align;
+    region->base = range->host + -(uintptr_t)range->host % provider->max_align;
     if (self->is_cpu)
         madvise(region->base, region->bytes, MADV_HUGEPAGE);
     return FERRY_OK;
 }
 
-static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    if (!opencl_of(accelerator_of(source->owner))->is_cpu) {
+    if (!opencl_of(accelerator_of(provider->owner))->is_cpu) {
         /* Pages that a driver has mapped are there already, and may refuse this. */
         pages_warm(region->base + offset, bytes);
         return FERRY_OK;
@@ -120,21 +120,21 @@ static ferry_status warm(struct region_source *source, struct region *region, si
     return status == FERRY_OK ? pages_warm(region->base + offset, bytes) : status;
 }
 
-static void give_back(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes)
+static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
+                        size_t bytes)
 {
     (void)offset, (void)bytes;
-    range_destroy(opencl_of(accelerator_of(source->owner)), region->handle);
+    range_destroy(opencl_of(accelerator_of(provider->owner)), region->handle);
 }
 
 void opencl_pinned_open(struct opencl *self, size_t largest)
 {
-    struct region_source *pinned = &self->accelerator.device.pinned;
+    struct memory_provider *pinned = &self->accelerator.device.pinned;
     pages_describe(pinned);
     pinned->shrinks = false;
     pinned->max_buffer =
         min_size(pinned->max_buffer, largest - pinned->max_align) & ~(pinned->page - 1);
-    pinned->obtain = obtain;
+    pinned->alloc = alloc_region;
     pinned->warm = warm;
-    pinned->give_back = give_back;
+    pinned->free = free_region;
 }

@@ -223,10 +223,10 @@ static ferry_status find_program(struct opencl *self, char *text, const char *or
         return fail_heap();
     }
     program->text = text;
-    struct guard guard;
-    guard_begin(&guard);
+    struct signal_guard guard;
+    signal_guard_begin(&guard);
     ferry_status status = build_program(self, program, origin, portable);
-    guard_end(&guard);
+    signal_guard_end(&guard);
     if (status != FERRY_OK) {
         program_free(self, program);
         return status;

@@ -18,7 +18,7 @@ static bool find_own_header(const char *name, struct path *path)
     for (size_t i = 0; i < COUNT_OF(standard); i++)
         if (strcmp(name, standard[i]) == 0)
             snprintf(own, sizeof own, "include/ferry/kernel.h");
-    *path = home_file(own);
+    *path = install_dir_file(own);
     return strncmp(name, "ferry/kernel/", 13) != 0 || strstr(name, "opencl");
 }
 
@@ -37,9 +37,10 @@ ferry_status opencl_text_gather(const ferry_kernel_options *options, const struc
                 equals ? equals + 1 : "1");
     }
     bool written = !ferror(out);
-    ferry_status status = fclose(out) == 0 && written
-                              ? source_gather(options->path, source, start, find_own_header, text)
-                              : fail_heap();
+    ferry_status status =
+        fclose(out) == 0 && written
+            ? source_inline_includes(options->path, source, start, find_own_header, text)
+            : fail_heap();
     free(start);
     return status;
 }

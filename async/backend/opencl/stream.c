@@ -13,10 +13,10 @@ static ferry_status stream_create(struct accelerator *accelerator, void **result
     if (!stream)
         return fail_heap();
     cl_int code;
-    struct guard guard;
-    guard_begin(&guard);
+    struct signal_guard guard;
+    signal_guard_begin(&guard);
     stream->queue = CL(self->unit, CreateCommandQueue, self->context, self->unit->id, 0, &code);
-    guard_end(&guard);
+    signal_guard_end(&guard);
     if (code == CL_SUCCESS)
         *result = stream;
     else
@@ -80,13 +80,13 @@ static ferry_status follow(struct accelerator *accelerator, void *handle, void *
                         "make one queue wait for another");
 }
 
-static void *svm_pointer(struct place place)
+static void *svm_pointer(struct mem_ref ref)
 {
-    return place.region ? (void *)place_device_address(place) : place.at;
+    return ref.region ? (void *)mem_ref_device_address(ref) : ref.at;
 }
 
-static cl_int copy_run(struct opencl *self, struct opencl_stream *stream, struct place to,
-                       struct place from, size_t bytes)
+static cl_int copy_run(struct opencl *self, struct opencl_stream *stream, struct mem_ref to,
+                       struct mem_ref from, size_t bytes)
 {
     cl_event *event = opencl_next_event(self, stream);
     if (self->svm)
@@ -138,8 +138,8 @@ static ferry_status copy(struct accelerator *accelerator, void *stream,
         return FERRY_OK;
     cl_int code = CL_SUCCESS;
     for (size_t row = 0; row < transfer->rows && code == CL_SUCCESS; row++)
-        code = copy_run(self, stream, place_after(transfer->to, row * transfer->to_pitch),
-                        place_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
+        code = copy_run(self, stream, mem_ref_after(transfer->to, row * transfer->to_pitch),
+                        mem_ref_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
     return opencl_check(code, "enqueue a copy");
 }
 

@@ -32,42 +32,42 @@ static struct process *process_of(ferry_device *device)
 }
 
 /* Keeps the worker from being replaced, until `succession` is unlocked. */
-static struct process *hold_worker(struct region_source *source)
+static struct process *hold_worker(struct memory_provider *provider)
 {
-    struct process *process = CONTAINER_OF(source, struct process, device.memory);
+    struct process *process = CONTAINER_OF(provider, struct process, device.memory);
     pthread_rwlock_rdlock(&process->succession);
     return process;
 }
 
-static ferry_status obtain(struct region_source *source, struct region *region)
+static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    struct process *process = hold_worker(source);
-    ferry_status status = shared_obtain(&process->memory, &process->worker, region);
+    struct process *process = hold_worker(provider);
+    ferry_status status = shared_alloc_region(&process->memory, &process->worker, region);
     pthread_rwlock_unlock(&process->succession);
     return status;
 }
 
-static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    struct process *process = hold_worker(source);
+    struct process *process = hold_worker(provider);
     ferry_status status = shared_warm(&process->worker, region, offset, bytes);
     pthread_rwlock_unlock(&process->succession);
     return status;
 }
 
-static void give_back(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes)
+static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
+                        size_t bytes)
 {
-    struct process *process = hold_worker(source);
-    shared_give_back(&process->memory, &process->worker, region, offset, bytes);
+    struct process *process = hold_worker(provider);
+    shared_free_region(&process->memory, &process->worker, region, offset, bytes);
     pthread_rwlock_unlock(&process->succession);
 }
 
-static ferry_status reach(struct region_source *source, uint64_t address, void *host, size_t bytes,
-                          bool write)
+static ferry_status copy_sync(struct memory_provider *provider, uint64_t address, void *host,
+                              size_t bytes, bool write)
 {
-    struct process *process = hold_worker(source);
+    struct process *process = hold_worker(provider);
     ferry_status status = worker_reach(&process->worker, address, host, bytes, write);
     pthread_rwlock_unlock(&process->succession);
     return status;
@@ -106,7 +106,7 @@ static ferry_status find_function(struct library *library, uint64_t module, cons
 static ferry_status process_probe(const char *variant)
 {
     (void)variant;
-    struct path program = home_file("worker");
+    struct path program = install_dir_file("worker");
     if (access(program.text, X_OK) != 0)
         return fail(FERRY_UNAVAILABLE, "cannot run its worker, %s: %m", program.text);
     return FERRY_OK;
@@ -121,10 +121,10 @@ static ferry_status process_open(ferry_device *device, const char *variant,
         (struct library){.open = open_module, .close = close_module, .find = find_function};
     device_use_cores(device, options->cores);
     device->memory.features = FERRY_HOST_VISIBLE | FERRY_POINTERS | FERRY_STATICS | FERRY_ISOLATED;
-    device->memory.obtain = obtain;
+    device->memory.alloc = alloc_region;
     device->memory.warm = warm;
-    device->memory.give_back = give_back;
-    device->memory.reach = reach;
+    device->memory.free = free_region;
+    device->memory.copy_sync = copy_sync;
     pages_describe(&device->memory);
     pages_supply(&device->pinned);
 
@@ -182,9 +182,9 @@ static ferry_status process_unload(ferry_device *device, const ferry_kernel *ker
     return library_unload(&process_of(device)->library, kernel);
 }
 
-static bool process_submit(ferry_device *device, struct work *work)
+static bool process_submit(ferry_device *device, struct command *command)
 {
-    return worker_submit(&process_of(device)->worker, work);
+    return worker_submit(&process_of(device)->worker, command);
 }
 
 static void process_withdraw(ferry_device *device, ferry_queue *queue)
@@ -192,7 +192,7 @@ static void process_withdraw(ferry_device *device, ferry_queue *queue)
     channel_withdraw(&process_of(device)->worker.channel, queue);
 }
 
-const struct device_kind process_device = {
+const struct backend_ops process_device = {
     .name = "process",
     .description = "a worker process that shares the pools' memory; a crash spares the caller",
     .size = sizeof(struct process),

@@ -4,6 +4,6 @@
 
 #include "async/core/device.h"
 
-extern const struct device_kind process_device;
+extern const struct backend_ops process_device;
 
 #endif

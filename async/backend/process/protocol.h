@@ -12,7 +12,7 @@
 #define PROTOCOL_VERSION 5
 
 /* The worker's descriptors, after its standard three. */
-enum { CONTROL_FD = 3, BELL_FD, RING_FD, WORKER_FDS };
+enum { CONTROL_FD = 3, DOORBELL_FD, RING_FD, WORKER_FDS };
 
 enum verb {
     VERB_HELLO, /* `subject` is the protocol's version, and `bytes` the library's process */

@@ -45,9 +45,9 @@ void shared_close(struct shared_memory *memory)
 /* After room has been made. */
 static void insert(struct shared_memory *memory, size_t index, struct extract extract)
 {
-    struct extract *place = &memory->extracts.items[index];
-    memmove(place + 1, place, (memory->extracts.count++ - index) * sizeof *place);
-    *place = extract;
+    struct extract *ref = &memory->extracts.items[index];
+    memmove(ref + 1, ref, (memory->extracts.count++ - index) * sizeof *ref);
+    *ref = extract;
 }
 
 static struct extract *holder_of(struct shared_memory *memory, size_t offset)
@@ -80,16 +80,16 @@ static ferry_status claim(struct shared_memory *memory, size_t bytes, size_t *re
 
 static void disclaim(struct shared_memory *memory, size_t offset, size_t bytes)
 {
-    struct extract *holder = holder_of(memory, offset);
-    size_t index = (size_t)(holder - memory->extracts.items),
-           passed = offset + bytes - holder->offset;
-    struct extract before = {holder->offset, offset - holder->offset, holder->address};
-    struct extract after = {offset + bytes, holder->bytes - passed, holder->address + passed};
+    struct extract *owner = holder_of(memory, offset);
+    size_t index = (size_t)(owner - memory->extracts.items),
+           passed = offset + bytes - owner->offset;
+    struct extract before = {owner->offset, offset - owner->offset, owner->address};
+    struct extract after = {offset + bytes, owner->bytes - passed, owner->address + passed};
     if (before.bytes > 0 && after.bytes > 0 && !VECTOR_RESERVE(&memory->extracts, 1))
         return; /* the hole has no pages, and only its addresses stay taken */
 
-    holder = &memory->extracts.items[index];
-    memmove(holder, holder + 1, (--memory->extracts.count - index) * sizeof *holder);
+    owner = &memory->extracts.items[index];
+    memmove(owner, owner + 1, (--memory->extracts.count - index) * sizeof *owner);
     if (after.bytes > 0)
         insert(memory, index, after);
     if (before.bytes > 0)
@@ -111,8 +111,8 @@ static ferry_status warm_in_worker(struct worker *worker, uint64_t address, size
     return worker_ask(worker, &(struct request){VERB_WARM, address, .bytes = bytes}, -1, NULL);
 }
 
-ferry_status shared_obtain(struct shared_memory *memory, struct worker *worker,
-                           struct region *region)
+ferry_status shared_alloc_region(struct shared_memory *memory, struct worker *worker,
+                                 struct region *region)
 {
     size_t offset, bytes = region->bytes;
     ferry_status status = pages_check_available(bytes);
@@ -153,8 +153,8 @@ ferry_status shared_warm(struct worker *worker, struct region *region, size_t of
                               : status;
 }
 
-void shared_give_back(struct shared_memory *memory, struct worker *worker, struct region *region,
-                      size_t offset, size_t bytes)
+void shared_free_region(struct shared_memory *memory, struct worker *worker, struct region *region,
+                        size_t offset, size_t bytes)
 {
     size_t in_file = (size_t)region->handle + offset;
     worker_tell(worker,

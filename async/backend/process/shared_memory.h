@@ -25,12 +25,12 @@ struct shared_memory {
 ferry_status shared_open(struct shared_memory *memory);
 void shared_close(struct shared_memory *memory);
 
-/* As in struct region_source. */
-ferry_status shared_obtain(struct shared_memory *memory, struct worker *worker,
-                           struct region *region);
+/* As in struct memory_provider. */
+ferry_status shared_alloc_region(struct shared_memory *memory, struct worker *worker,
+                                 struct region *region);
 ferry_status shared_warm(struct worker *worker, struct region *region, size_t offset, size_t bytes);
-void shared_give_back(struct shared_memory *memory, struct worker *worker, struct region *region,
-                      size_t offset, size_t bytes);
+void shared_free_region(struct shared_memory *memory, struct worker *worker, struct region *region,
+                        size_t offset, size_t bytes);
 
 /* Gives a new worker all that is in use, while none of the above runs. FERRY_OVERLAP if that
  * worker has something of its own in the way, which another may not. */

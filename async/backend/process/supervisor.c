@@ -43,7 +43,7 @@ static void condemn(struct worker *worker, const char *reason)
         return;
     worker->condemned = true;
     snprintf(worker->reason, sizeof worker->reason, "%s", reason ? reason : "");
-    crew_post(&worker->reaper);
+    thread_pool_submit(&worker->reaper);
 }
 
 static bool is_host_address(uintptr_t address)
@@ -107,16 +107,16 @@ static void reap(struct job *reaper)
         bool host_address = worker->ring->runner.fault_signal == SIGSEGV &&
                             is_host_address(worker->ring->runner.fault_address);
         describe_end(worker, known ? &status : NULL, how, sizeof how);
-        struct work *running = channel_running(&worker->channel);
+        struct command *running = channel_running(&worker->channel);
         snprintf(message, sizeof message, "the process device is lost: its worker %s%s%.256s%s",
                  how, running ? " in kernel " : "", running ? running->launch.kernel->name : "",
                  host_address
                      ? "; that is a host address, used on the device: pass data that holds "
                        "pointers with ferry_rows() or ferry_deep()"
                      : "");
-        struct cause *cause = cause_new(FERRY_DEVICE_LOST, message);
-        channel_lose(&worker->channel, cause);
-        cause_drop(cause);
+        struct failure *failure = failure_new(FERRY_DEVICE_LOST, message);
+        channel_lose(&worker->channel, failure);
+        failure_release(failure);
     }
     event_set(&worker->reaped);
 }
@@ -138,9 +138,9 @@ static void time_kernel(struct worker *worker)
 {
     engine_catch_up();
     worker->timing = channel_running(&worker->channel);
-    uint64_t command = worker->channel.collected + 1, now = clock_now();
-    if (command != worker->timed_command || !worker->timing) {
-        worker->timed_command = worker->timing ? command : 0;
+    uint64_t entry = worker->channel.collected + 1, now = clock_now();
+    if (entry != worker->timed_entry || !worker->timing) {
+        worker->timed_entry = worker->timing ? entry : 0;
         worker->timed_since = now;
         worker->ticks = 0;
     } else if (++worker->ticks >= TICKS_PER_TIMEOUT &&
@@ -163,13 +163,13 @@ static void on_life(struct watch *life)
         watch_life(worker);
 }
 
-bool worker_submit(struct worker *worker, struct work *work)
+bool worker_submit(struct worker *worker, struct command *command)
 {
     if (worker->kernel_timeout > 0 && !worker->timing) {
         worker->timing = true;
         watch_life(worker);
     }
-    return channel_submit(&worker->channel, work);
+    return channel_submit(&worker->channel, command);
 }
 
 /* ---- Requests ---- */
@@ -192,10 +192,10 @@ static bool is_ready_in_time(const struct worker *worker, short events)
 static ferry_status report_loss(struct worker *worker, const char *reason)
 {
     engine_lock();
-    crew_will_wait();
+    thread_pool_will_wait();
     condemn(worker, reason);
     event_wait(&worker->reaped, NEVER);
-    ferry_status status = cause_report(worker->device->lost);
+    ferry_status status = failure_report(worker->device->lost);
     engine_unlock();
     return status;
 }
@@ -298,7 +298,7 @@ static void give_birth(struct job *job)
     struct birth *birth = CONTAINER_OF(job, struct birth, job);
     engine_unlock();
     pid_t pid = 0;
-    struct path program = home_file("worker");
+    struct path program = install_dir_file("worker");
     birth->error =
         process_spawn(&pid, (const char *[]){program.text, NULL}, birth->fds, WORKER_FDS);
     engine_lock();
@@ -311,12 +311,12 @@ static ferry_status spawn(struct worker *worker, const int *fds)
 {
     struct birth birth = {{give_birth, .kind = JOB_BLOCKING}, worker, fds, 0, EVENT_INITIALIZER};
     engine_lock();
-    crew_post(&birth.job);
+    thread_pool_submit(&birth.job);
     event_wait(&birth.done, NEVER);
     engine_unlock();
     errno = birth.error;
     if (birth.error != 0)
-        return fail(FERRY_UNAVAILABLE, "cannot start %s: %m", home_file("worker").text);
+        return fail(FERRY_UNAVAILABLE, "cannot start %s: %m", install_dir_file("worker").text);
 
     fcntl(worker->kill_switch[0], F_SETOWN, worker->pid);
 
@@ -356,7 +356,7 @@ ferry_status worker_start(struct worker *worker)
 {
     engine_lock();
     worker->condemned = worker->reaped.happened = worker->closing = worker->timing = false;
-    worker->timed_command = 0;
+    worker->timed_entry = 0;
     *worker->reason = '\0';
     engine_unlock();
 
@@ -369,8 +369,8 @@ ferry_status worker_start(struct worker *worker)
     if (status == FERRY_OK)
         status = make_ring(worker, &fds[RING_FD]);
     if (status == FERRY_OK)
-        status =
-            channel_open(&worker->channel, worker->device, worker->ring, on_broken, &fds[BELL_FD]);
+        status = channel_open(&worker->channel, worker->device, worker->ring, on_broken,
+                              &fds[DOORBELL_FD]);
     if (status == FERRY_OK)
         status = spawn(worker, fds);
     for (int i = CONTROL_FD; i < WORKER_FDS; i++)

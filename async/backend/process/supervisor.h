@@ -20,7 +20,7 @@ struct worker {
     int pidfd;
     struct watch life; /* the pidfd, and the timer that times kernels */
     bool timing;
-    uint64_t timed_command, timed_since;
+    uint64_t timed_entry, timed_since;
     unsigned ticks;
 
     struct job reaper;
@@ -46,10 +46,10 @@ ferry_status worker_ask(struct worker *worker, const struct request *request, in
 /* For a request that has no reply, so that closing a device never waits for a stopped worker. */
 void worker_tell(struct worker *worker, const struct request *request);
 
-/* As in struct region_source. */
+/* As in struct memory_provider. */
 ferry_status worker_reach(struct worker *worker, uint64_t address, void *host, size_t bytes,
                           bool write);
 
-bool worker_submit(struct worker *worker, struct work *work);
+bool worker_submit(struct worker *worker, struct command *command);
 
 #endif

@@ -86,7 +86,7 @@ static void set_up_signals(void)
 static void in_forked_child(void)
 {
     close(CONTROL_FD);
-    close(BELL_FD);
+    close(DOORBELL_FD);
 }
 
 static ferry_status greet(const struct request *hello)
@@ -104,7 +104,7 @@ static ferry_status greet(const struct request *hello)
     mprotect(&ring->host, sizeof ring->host, PROT_READ);
     close(RING_FD);
     fcntl(CONTROL_FD, F_SETFD, FD_CLOEXEC);
-    fcntl(BELL_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(DOORBELL_FD, F_SETFD, FD_CLOEXEC);
     return pthread_atfork(NULL, NULL, in_forked_child) == 0 ? FERRY_OK : fail_heap();
 }
 
@@ -223,6 +223,6 @@ int main(void)
         return EXIT_FAILURE;
     if (pthread_key_create(&alive, on_thread_exit) != 0)
         return EXIT_FAILURE;
-    runner_main(ring, BELL_FD, &(struct runner_hooks){.enter = enter_thread});
+    runner_main(ring, DOORBELL_FD, &(struct runner_hooks){.enter = enter_thread});
     return EXIT_SUCCESS;
 }

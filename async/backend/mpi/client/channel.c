@@ -20,16 +20,16 @@ static uint32_t first_vacant = 1; /* or less */
 
 /* ---- What the queues ask ---- */
 
-static struct cause *lane_create(ferry_queue *queue)
+static struct failure *lane_create(ferry_queue *queue)
 {
     while (first_vacant <= MAX_LANE && lanes[first_vacant])
         first_vacant++;
     if (first_vacant > MAX_LANE)
-        return cause_new(FERRY_NO_MEMORY, "32,767 queues of other ranks' devices have had work, "
-                                          "which is all that MPI has tags for; destroy one");
+        return failure_new(FERRY_NO_MEMORY, "32,767 queues of other ranks' devices have had work, "
+                                            "which is all that MPI has tags for; destroy one");
     struct lane *lane = calloc(1, sizeof *lane);
     if (!lane)
-        return cause_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
+        return failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
     const struct far_device *far = far_of(queue->device);
     lane->queue = queue;
     lane->packer = (struct packer){far->rank, first_vacant, .device = far->handle};
@@ -37,20 +37,20 @@ static struct cause *lane_create(ferry_queue *queue)
     return NULL;
 }
 
-bool lane_submit(ferry_device *device, struct work *work)
+bool lane_submit(ferry_device *device, struct command *command)
 {
     (void)device;
-    struct cause *refusal = work->queue->stream ? NULL : lane_create(work->queue);
-    struct lane *lane = work->queue->stream;
+    struct failure *refusal = command->queue->stream ? NULL : lane_create(command->queue);
+    struct lane *lane = command->queue->stream;
     if (!lane) {
-        work_end(work, refusal);
-        cause_drop(refusal);
+        command_end(command, refusal);
+        failure_release(refusal);
         return true;
     }
     uint64_t submitted = atomic_load_explicit(&lane->submitted, memory_order_relaxed);
     if (submitted - lane->landed == LANE_DEPTH)
         return false;
-    lane->works[submitted % LANE_DEPTH] = work;
+    lane->commands[submitted % LANE_DEPTH] = command;
     /* Publishes the work to the pump; pairs with the load in pack(). */
     atomic_store_explicit(&lane->submitted, submitted + 1, memory_order_release);
     post_stir(lane);
@@ -91,7 +91,7 @@ static bool pack(struct lane *lane)
            lane->weight < MOST_WEIGHT) {
         struct parcel *parcel = &lane->parcels[lane->sent % LANE_DEPTH];
         lane->packer.is_fresh = lane->sent == lane->settled;
-        if (!parcel_pack(&lane->packer, lane->works[lane->packed % LANE_DEPTH], parcel))
+        if (!parcel_pack(&lane->packer, lane->commands[lane->packed % LANE_DEPTH], parcel))
             break;
         if (lane->packer.is_fresh && lane->queue->timed)
             lane->idle_at = clock_now();
@@ -163,7 +163,7 @@ void lane_take(const struct frame *frame)
     lane->answered += progress->succeeded + progress->failed;
     if (progress->failed > 0 && !lane->failure) {
         engine_lock();
-        lane->failure = far_cause(lane->packer.rank, progress->status, progress->text);
+        lane->failure = far_failure(lane->packer.rank, progress->status, progress->text);
         engine_unlock();
     }
 }
@@ -180,15 +180,15 @@ bool lane_can_land(const struct lane *lane)
 }
 
 /* A far device's time is as the client sees it, with the network's. */
-static void end_next_work(struct lane *lane, struct cause *cause)
+static void end_next_command(struct lane *lane, struct failure *failure)
 {
-    struct work *work = lane->works[lane->landed++ % LANE_DEPTH];
-    if (lane->queue->timed && !cause) {
-        work->begun_at = lane->idle_at;
-        work->ended_at = lane->idle_at = clock_now();
-        lane->queue->busy += work->ended_at - work->begun_at;
+    struct command *command = lane->commands[lane->landed++ % LANE_DEPTH];
+    if (lane->queue->timed && !failure) {
+        command->begun_at = lane->idle_at;
+        command->ended_at = lane->idle_at = clock_now();
+        lane->queue->busy += command->ended_at - command->begun_at;
     }
-    work_end(work, cause);
+    command_end(command, failure);
 }
 
 void lane_give_up(struct lane *lane)
@@ -196,8 +196,8 @@ void lane_give_up(struct lane *lane)
     if (lane->failure)
         queue_fail(lane->queue, lane->failure);
     while (lane->landed < lane->submitted)
-        end_next_work(lane, lane->queue->failure);
-    cause_drop(lane->failure);
+        end_next_command(lane, lane->queue->failure);
+    failure_release(lane->failure);
     lane->failure = NULL;
     lane->packed = lane->landed;
     lane->packer.cursor = (struct cursor){0};
@@ -214,7 +214,7 @@ bool lane_land(struct lane *lane)
         lane->has_moved = false;
         lane->moved = 0;
         if (parcel->ends_work && lane->settled < lane->succeeded)
-            end_next_work(lane, NULL);
+            end_next_command(lane, NULL);
     }
     if (lane->settled == lane->sent && has_failed(lane))
         lane_give_up(lane);

@@ -16,7 +16,7 @@ struct lane {
     /* Counts of work. The first is raised under the lock, and all the rest is the pump's. */
     _Atomic uint64_t submitted;
     uint64_t packed, landed;
-    struct work *works[LANE_DEPTH];
+    struct command *commands[LANE_DEPTH];
 
     /* Counts of orders: sent, told of as succeeded and as ended, and done with on this side too. */
     uint64_t sent, succeeded, answered, settled;
@@ -29,15 +29,15 @@ struct lane {
     size_t moved, piece_bytes;
     bool has_moved;
 
-    struct cause *failure; /* as the server told it */
+    struct failure *failure; /* as the server told it */
     bool is_cancelled;
     uint64_t idle_at; /* when it last had nothing to wait for, if the queue is timed */
 };
 
 TAILQ_HEAD(lane_list, lane);
 
-/* As in struct device_kind. */
-bool lane_submit(ferry_device *device, struct work *work);
+/* As in struct backend_ops. */
+bool lane_submit(ferry_device *device, struct command *command);
 void lane_withdraw(ferry_device *device, ferry_queue *queue);
 void lane_forget(ferry_device *device, ferry_queue *queue);
 

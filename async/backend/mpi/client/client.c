@@ -20,7 +20,7 @@ static struct {
 } client = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 struct entrance {
-    struct cause *refusal;
+    struct failure *refusal;
     struct event made;
 };
 
@@ -30,7 +30,7 @@ static void *run_client(void *argument)
     struct entrance *entrance = argument;
     ferry_status status = job_enter(&client.job, ROLE_CLIENT);
     engine_lock();
-    entrance->refusal = status == FERRY_OK ? NULL : cause_new(status, ferry_error());
+    entrance->refusal = status == FERRY_OK ? NULL : failure_new(status, ferry_error());
     event_set(&entrance->made);
     if (status == FERRY_OK)
         post_run();
@@ -47,8 +47,8 @@ static ferry_status enter(void)
         return fail(FERRY_NO_MEMORY, "cannot start a thread: %m");
     engine_lock();
     event_wait(&entrance.made, NEVER);
-    ferry_status status = cause_report(entrance.refusal);
-    cause_drop(entrance.refusal);
+    ferry_status status = failure_report(entrance.refusal);
+    failure_release(entrance.refusal);
     engine_unlock();
     if (status == FERRY_OK)
         client.joined_by = getpid();

@@ -23,9 +23,9 @@ static struct call call_to(ferry_device *device, enum verb verb)
 
 /* ---- Memory. A region has addresses here that only stand for it. ---- */
 
-static ferry_status obtain(struct region_source *source, struct region *region)
+static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    struct call call = call_to(source->owner, ASK_OBTAIN);
+    struct call call = call_to(provider->owner, ASK_OBTAIN);
     call.request.bytes = region->bytes;
     ferry_status status = pages_reserve(region->bytes, &region->base);
     if (status != FERRY_OK)
@@ -36,55 +36,56 @@ static ferry_status obtain(struct region_source *source, struct region *region)
     }
     region->handle = (void *)call.reply.handle;
     region->device_address = call.reply.device_address;
-    region->remote = source;
+    region->remote = provider;
     return FERRY_OK;
 }
 
-static struct call call_about(struct region_source *source, enum verb verb,
+static struct call call_about(struct memory_provider *provider, enum verb verb,
                               const struct region *region, size_t offset, size_t bytes)
 {
-    struct call call = call_to(source->owner, verb);
+    struct call call = call_to(provider->owner, verb);
     call.request.region = (uintptr_t)region->handle;
     call.request.offset = offset;
     call.request.bytes = bytes;
     return call;
 }
 
-static ferry_status warm(struct region_source *source, struct region *region, size_t offset,
+static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    struct call call = call_about(source, ASK_WARM, region, offset, bytes);
+    struct call call = call_about(provider, ASK_WARM, region, offset, bytes);
     return call_ask(&call);
 }
 
-static void give_back(struct region_source *source, struct region *region, size_t offset,
-                      size_t bytes)
+static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
+                        size_t bytes)
 {
-    struct call call = call_about(source, ASK_GIVE_BACK, region, offset, bytes);
+    struct call call = call_about(provider, ASK_GIVE_BACK, region, offset, bytes);
     call_tell(&call);
     munmap(region->base + offset, bytes);
 }
 
-static ferry_status move_and_wait(ferry_queue *queue, struct place to, struct place from,
+static ferry_status move_and_wait(ferry_queue *queue, struct mem_ref to, struct mem_ref from,
                                   size_t bytes)
 {
-    struct piece piece;
-    piece_begin(&piece, queue);
+    struct submission submission;
+    submission_begin(&submission, queue);
     queue_forget_failure(queue);
-    struct work *work = piece_add_moves(&piece, 1);
-    work_add_move(work, to, from, bytes);
-    if (work)
-        work->move.traffic.to_device = work->move.traffic.to_host = 0; /* the caller counts them */
-    ferry_status status = piece_end(&piece, NULL, 0, NULL);
+    struct command *command = submission_add_copies(&submission, 1);
+    command_add_copy(command, to, from, bytes);
+    if (command)
+        command->copy.traffic.to_device = command->copy.traffic.to_host =
+            0; /* the caller counts them */
+    ferry_status status = submission_end(&submission, NULL, 0, NULL);
     return status == FERRY_OK ? ferry_finish(queue) : status;
 }
 
-static ferry_status reach(struct region_source *source, uint64_t address, void *host, size_t bytes,
-                          bool write)
+static ferry_status copy_sync(struct memory_provider *provider, uint64_t address, void *host,
+                              size_t bytes, bool write)
 {
-    struct far_device *far = far_of(source->owner);
-    struct region region = {bytes, (char *)address, address, .remote = source};
-    struct place there = {&region, region.base}, here = {.at = host};
+    struct far_device *far = far_of(provider->owner);
+    struct region region = {bytes, (char *)address, address, .remote = provider};
+    struct mem_ref there = {&region, region.base}, here = {.at = host};
     pthread_mutex_lock(&far->reaching);
     ferry_status status =
         move_and_wait(far->own_queue, write ? there : here, write ? here : there, bytes);
@@ -133,7 +134,7 @@ static bool list_none(size_t index, struct device_variant *variant)
 static void describe_memory(struct far_device *far, const struct reply *reply)
 {
     snprintf(far->name, sizeof far->name, "mpi:%d/%s", far->rank, reply->device.name);
-    far->device.memory = (struct region_source){
+    far->device.memory = (struct memory_provider){
         .name = far->name,
         .owner = &far->device,
         .features = reply->device.features & (FERRY_POINTERS | FERRY_STATICS | FERRY_ISOLATED),
@@ -141,11 +142,11 @@ static void describe_memory(struct far_device *far, const struct reply *reply)
         .max_buffer = reply->device.max_buffer,
         .max_align = reply->device.max_align,
         .page = max_size(reply->device.page, far->device.pinned.page),
-        .obtain = obtain,
+        .alloc = alloc_region,
         .warm = warm,
-        .give_back = give_back,
+        .free = free_region,
         .shrinks = reply->device.shrinks,
-        .reach = reach,
+        .copy_sync = copy_sync,
     };
 }
 
@@ -214,7 +215,7 @@ static ferry_status far_unload(ferry_device *device, const ferry_kernel *kernel)
     return call_ask(&call);
 }
 
-const struct device_kind mpi_device = {
+const struct backend_ops mpi_device = {
     .name = "mpi",
     .description = "a device of another MPI rank, as mpi:RANK[/NAME]",
     .size = sizeof(struct far_device),
@@ -226,7 +227,7 @@ const struct device_kind mpi_device = {
     .unload = far_unload,
     .restart = far_restart,
     .is_direct = is_direct,
-    .can_move = parcel_can_carry,
+    .can_copy = parcel_can_carry,
     .submit = lane_submit,
     .withdraw = lane_withdraw,
     .forget = lane_forget,

@@ -10,13 +10,13 @@
 #define MOST_PACKED (2 * LONGEST_PACKED)
 
 /* Any move as a box, with the rows of a plane joined if they lie end to end on both sides. */
-static struct box box_at(const struct work *work, size_t index)
+static struct box box_at(const struct command *command, size_t index)
 {
-    if (work->move.shape == SHAPE_MOVE) {
-        const struct move *move = (const struct move *)work->payload + index;
+    if (command->copy.shape == SHAPE_CONTIGUOUS) {
+        const struct copy *move = (const struct copy *)command->payload + index;
         return (struct box){{.first = move->to}, {.first = move->from}, move->bytes, 1, 1};
     }
-    struct box box = ((const struct box *)work->payload)[index];
+    struct box box = ((const struct box *)command->payload)[index];
     if (box.to.row_stride == box.row_bytes && box.from.row_stride == box.row_bytes) {
         box.row_bytes *= box.rows;
         box.rows = 1;
@@ -24,19 +24,19 @@ static struct box box_at(const struct work *work, size_t index)
     return box;
 }
 
-static bool is_on(ferry_device *device, struct place place)
+static bool is_on(ferry_device *device, struct mem_ref ref)
 {
-    return place.region && place.region->remote == &device->memory;
+    return ref.region && ref.region->remote == &device->memory;
 }
 
-bool parcel_can_carry(ferry_device *device, const struct work *work)
+bool parcel_can_carry(ferry_device *device, const struct command *command)
 {
-    if (work->move.shape == SHAPE_FILL)
-        return is_on(device, ((const struct fill *)work->payload)->to);
-    for (size_t i = 0; i < work->count; i++) {
-        struct box box = box_at(work, i);
+    if (command->copy.shape == SHAPE_FILL)
+        return is_on(device, ((const struct fill *)command->payload)->to);
+    for (size_t i = 0; i < command->count; i++) {
+        struct box box = box_at(command, i);
         int own = is_on(device, box.to.first) + is_on(device, box.from.first);
-        if (own == 0 || own != place_is_remote(box.to.first) + place_is_remote(box.from.first))
+        if (own == 0 || own != mem_ref_is_remote(box.to.first) + mem_ref_is_remote(box.from.first))
             return false;
     }
     return true;
@@ -56,17 +56,17 @@ static void *add_order(const struct packer *packer, struct parcel *parcel, size_
 
 /* ---- Moves ---- */
 
-static uint64_t address_of(struct place place)
+static uint64_t address_of(struct mem_ref ref)
 {
-    return place_is_remote(place) ? place_device_address(place) : (uintptr_t)place.at;
+    return mem_ref_is_remote(ref) ? mem_ref_device_address(ref) : (uintptr_t)ref.at;
 }
 
 static enum verb verb_of(const struct box *box)
 {
     bool in_pieces = box->row_bytes > LONGEST_PACKED;
-    if (!place_is_remote(box->from.first))
+    if (!mem_ref_is_remote(box->from.first))
         return in_pieces ? ORDER_PUT_PIECES : ORDER_PUT;
-    if (!place_is_remote(box->to.first))
+    if (!mem_ref_is_remote(box->to.first))
         return in_pieces ? ORDER_GET_PIECES : ORDER_GET;
     return ORDER_COPY;
 }
@@ -103,11 +103,11 @@ struct runs {
 };
 
 /* Takes runs from the cursor on, for as long as they fit one order. */
-static void gather(const struct packer *packer, const struct work *work, struct cursor *cursor,
-                   struct runs *runs)
+static void gather(const struct packer *packer, const struct command *command,
+                   struct cursor *cursor, struct runs *runs)
 {
-    while (cursor->index < work->count && runs->count < MOST_RUNS) {
-        struct box box = box_at(work, cursor->index);
+    while (cursor->index < command->count && runs->count < MOST_RUNS) {
+        struct box box = box_at(command, cursor->index);
         if (box.row_bytes == 0 || box.rows == 0 || box.planes == 0) {
             cursor->index++;
             continue;
@@ -153,14 +153,14 @@ void parcel_settle(struct packer *packer, const struct parcel *parcel)
         packer->unsettled_from = packer->unsettled_to = 0;
 }
 
-static bool pack_moves(struct packer *packer, const struct work *work, struct parcel *parcel)
+static bool pack_moves(struct packer *packer, const struct command *command, struct parcel *parcel)
 {
     struct runs runs;
     runs.count = runs.packed_bytes = 0;
     runs.verb = ORDER_COPY;
     struct cursor cursor = packer->cursor;
-    gather(packer, work, &cursor, &runs);
-    bool ends_work = cursor.index == work->count;
+    gather(packer, command, &cursor, &runs);
+    bool ends_work = cursor.index == command->count;
     if (runs.count == 0 && !ends_work)
         return false;
 
@@ -205,33 +205,34 @@ static bool pack_fill(const struct packer *packer, const struct fill *fill, stru
         add_order(packer, parcel, fill->pattern_bytes, sizeof *run + fill->pattern_bytes);
     if (!run)
         return false;
-    *run = (struct run){place_device_address(fill->to), .bytes = fill->bytes, .rows = 1};
+    *run = (struct run){mem_ref_device_address(fill->to), .bytes = fill->bytes, .rows = 1};
     memcpy(run + 1, fill->pattern, fill->pattern_bytes);
     return true;
 }
 
-static bool pack_launch(const struct packer *packer, const struct work *work, struct parcel *parcel)
+static bool pack_launch(const struct packer *packer, const struct command *command,
+                        struct parcel *parcel)
 {
-    size_t payload_bytes = work->count * (sizeof(uint64_t) + 1);
+    size_t payload_bytes = command->count * (sizeof(uint64_t) + 1);
     *parcel = (struct parcel){ORDER_LAUNCH, .ends_work = true};
     struct far_launch *launch =
-        add_order(packer, parcel, work->count, sizeof *launch + payload_bytes);
+        add_order(packer, parcel, command->count, sizeof *launch + payload_bytes);
     if (!launch)
         return false;
     memset(launch, 0, sizeof *launch);
-    launch->kernel = work->launch.kernel->entry;
-    launch->items = work->launch.items;
-    launch->strays = work->launch.strays;
-    if (work->launch.grid)
-        launch->grid = *work->launch.grid;
-    memcpy(launch->values, work->payload, payload_bytes);
+    launch->kernel = command->launch.kernel->entry;
+    launch->items = command->launch.items;
+    launch->has_raw_pointers = command->launch.has_raw_pointers;
+    if (command->launch.grid)
+        launch->grid = *command->launch.grid;
+    memcpy(launch->values, command->payload, payload_bytes);
     return true;
 }
 
-bool parcel_pack(struct packer *packer, const struct work *work, struct parcel *parcel)
+bool parcel_pack(struct packer *packer, const struct command *command, struct parcel *parcel)
 {
-    if (work->kind == WORK_LAUNCH)
-        return pack_launch(packer, work, parcel);
-    return work->move.shape == SHAPE_FILL ? pack_fill(packer, work->payload, parcel)
-                                          : pack_moves(packer, work, parcel);
+    if (command->kind == COMMAND_LAUNCH)
+        return pack_launch(packer, command, parcel);
+    return command->copy.shape == SHAPE_FILL ? pack_fill(packer, command->payload, parcel)
+                                             : pack_moves(packer, command, parcel);
 }

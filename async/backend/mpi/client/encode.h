@@ -33,12 +33,13 @@ struct packer {
     size_t gets, gets_in_pieces;
 };
 
-/* Whether each copy of a WORK_MOVE is within the device, or between it and what the host can touch.
+/* Whether each copy of a COMMAND_COPY is within the device, or between it and what the host can
+ * touch.
  */
-bool parcel_can_carry(ferry_device *device, const struct work *work);
+bool parcel_can_carry(ferry_device *device, const struct command *command);
 
 /* Adds the work's next order to the wire. False if that has to wait. */
-bool parcel_pack(struct packer *packer, const struct work *work, struct parcel *parcel);
+bool parcel_pack(struct packer *packer, const struct command *command, struct parcel *parcel);
 
 /* The order has ended. */
 void parcel_settle(struct packer *packer, const struct parcel *parcel);

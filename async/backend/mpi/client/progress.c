@@ -17,8 +17,8 @@
 /* With nothing under way, only a device's loss can come. */
 #define IDLE_NAP (100 * MILLISECOND)
 
-static bool collect(struct monitor *monitor, uint64_t value);
-static void alert(struct monitor *monitor, bool on);
+static bool collect(struct completion_source *completions, uint64_t value);
+static void alert(struct completion_source *completions, bool on);
 static void poll_for_waiter(void);
 
 static struct {
@@ -31,8 +31,8 @@ static struct {
     struct lane_list stirred;
     size_t busy_lanes;
     bool dozing, stopping;
-    struct event bell, quiet;
-    struct monitor monitor;
+    struct event doorbell, quiet;
+    struct completion_source completions;
 
     /* Hints, which any thread reads. */
     atomic_bool has_mail; /* a lane was stirred, or a call is unsent */
@@ -44,9 +44,9 @@ static struct {
     .pumping = PTHREAD_MUTEX_INITIALIZER,
     .lanes = TAILQ_HEAD_INITIALIZER(post.lanes),
     .stirred = TAILQ_HEAD_INITIALIZER(post.stirred),
-    .bell.changed = PTHREAD_COND_INITIALIZER,
+    .doorbell.changed = PTHREAD_COND_INITIALIZER,
     .quiet.changed = PTHREAD_COND_INITIALIZER,
-    .monitor = {&post.lulls, .collect = collect, .alert = alert, .poll = poll_for_waiter},
+    .completions = {&post.lulls, .collect = collect, .arm_notify = alert, .poll = poll_for_waiter},
 };
 
 /* ---- The pump ---- */
@@ -147,17 +147,17 @@ static void poll_for_waiter(void)
 }
 
 /* The pump ends work itself, so the word only tells that none is left. */
-static bool collect(struct monitor *monitor, uint64_t value)
+static bool collect(struct completion_source *completions, uint64_t value)
 {
-    (void)monitor, (void)value;
+    (void)completions, (void)value;
     return post.busy_lanes > 0;
 }
 
-static void alert(struct monitor *monitor, bool on)
+static void alert(struct completion_source *completions, bool on)
 {
-    (void)monitor;
+    (void)completions;
     if (on && !post.awaited)
-        event_set(&post.bell);
+        event_set(&post.doorbell);
     if (on != post.awaited)
         post.awaited = on;
 }
@@ -170,16 +170,16 @@ void post_stir(struct lane *lane)
         TAILQ_INSERT_TAIL(&post.stirred, lane, link);
         post.has_mail = true;
     }
-    engine_monitor(&post.monitor);
+    engine_add_source(&post.completions);
     if (post.dozing)
-        event_set(&post.bell);
+        event_set(&post.doorbell);
     post.dozing = false;
 }
 
 void post_ring(void)
 {
     post.has_mail = true;
-    event_set(&post.bell);
+    event_set(&post.doorbell);
 }
 
 /* Returns false if it leaves the rest to a waiting thread. */
@@ -203,7 +203,7 @@ void post_run(void)
 {
     spin_own_thread();
     for (uint64_t in_charge_at = clock_now(); !post.stopping;) {
-        post.bell.happened = post.dozing = false;
+        post.doorbell.happened = post.dozing = false;
         bool has_calls = calls_are_open();
         engine_unlock();
         bool in_charge = pump_while_useful(has_calls);
@@ -217,7 +217,7 @@ void post_run(void)
         uint64_t nap = is_quiet ? job_nap(now - news_at, busy ? LONGEST_NAP : IDLE_NAP)
                                 : max_size(job_nap(now - in_charge_at, LONGEST_STAND_BY), STAND_BY);
         post.dozing = is_quiet && nap > STAND_BY;
-        event_wait(&post.bell, busy || far_devices_are_open() ? now + nap : NEVER);
+        event_wait(&post.doorbell, busy || far_devices_are_open() ? now + nap : NEVER);
     }
     post.stopping = false;
 }
@@ -226,7 +226,7 @@ void post_stop(void)
 {
     engine_lock();
     post.stopping = true;
-    event_set(&post.bell);
+    event_set(&post.doorbell);
     engine_unlock();
 }
 
@@ -246,7 +246,7 @@ void post_close(void)
         post.quiet.happened = false;
         event_wait(&post.quiet, NEVER);
     }
-    engine_forget(&post.monitor);
+    engine_remove_source(&post.completions);
     engine_unlock();
     pthread_mutex_lock(&post.pumping);
     while (post.is_open && !wire_is_flushed() && !mpi->failure())

@@ -12,14 +12,14 @@
 static LIST_HEAD(, far_device) devices;
 static TAILQ_HEAD(, call) calls = TAILQ_HEAD_INITIALIZER(calls); /* in the order of asking */
 
-struct cause *far_cause(int rank, ferry_status status, const char *message)
+struct failure *far_failure(int rank, ferry_status status, const char *message)
 {
     char *text;
     if (asprintf(&text, "on rank %d, %s", rank, message) < 0)
-        return cause_new(status, message);
-    struct cause *cause = cause_new(status, text);
+        return failure_new(status, message);
+    struct failure *failure = failure_new(status, text);
     free(text);
-    return cause;
+    return failure;
 }
 
 /* ---- Devices ---- */
@@ -31,13 +31,13 @@ static void take_health(int rank, const struct health *health)
         if ((uintptr_t)far != health->device)
             continue;
         far->device.pid = health->pid;
-        struct cause *loss =
-            *health->loss ? far_cause(rank, FERRY_DEVICE_LOST, health->loss) : NULL;
+        struct failure *loss =
+            *health->loss ? far_failure(rank, FERRY_DEVICE_LOST, health->loss) : NULL;
         if (loss)
             device_lose(&far->device, loss);
         else
             device_regain(&far->device);
-        cause_drop(loss);
+        failure_release(loss);
     }
 }
 
@@ -58,10 +58,10 @@ static void lose_devices(const char *reason)
         far->is_registered = false;
         if (far->device.lost)
             continue;
-        struct cause *cause = cause_new(FERRY_DEVICE_LOST, reason);
-        cause->reported = !has_work(&far->device);
-        device_lose(&far->device, cause);
-        cause_drop(cause);
+        struct failure *failure = failure_new(FERRY_DEVICE_LOST, reason);
+        failure->reported = !has_work(&far->device);
+        device_lose(&far->device, failure);
+        failure_release(failure);
     }
 }
 
@@ -95,9 +95,9 @@ bool far_devices_are_open(void)
 
 /* ---- Requests ---- */
 
-static void answer(struct call *call, struct cause *failure)
+static void answer(struct call *call, struct failure *failure)
 {
-    call->failure = cause_share(failure);
+    call->failure = failure_retain(failure);
     TAILQ_REMOVE(&calls, call, link);
     event_set(&call->answered);
 }
@@ -107,13 +107,13 @@ static void take_reply(int rank, const struct reply *reply)
     struct call *call = (struct call *)reply->token;
     const char *text = (const char *)(reply + 1);
     call->reply = *reply;
-    struct cause *failure = NULL;
+    struct failure *failure = NULL;
     if (reply->status != FERRY_OK)
-        failure = far_cause(rank, reply->status, text);
+        failure = far_failure(rank, reply->status, text);
     else if (call->reply_text && !(*call->reply_text = strdup(text)))
-        failure = cause_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
+        failure = failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
     answer(call, failure);
-    cause_drop(failure);
+    failure_release(failure);
 }
 
 /* If the heap is short, a kernel's file or a device's name is refused. The rest, which includes
@@ -124,9 +124,9 @@ static bool send_call(struct call *call)
     bool is_sent = call->is_sent = wire_put(call->rank, call->verb, call->lane, &call->request,
                                             sizeof call->request, call->text, call->text_bytes);
     if (!is_sent && call->text) {
-        struct cause *shortage = cause_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
+        struct failure *shortage = failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
         answer(call, shortage);
-        cause_drop(shortage);
+        failure_release(shortage);
     }
     return is_sent;
 }
@@ -152,10 +152,10 @@ void calls_take(int rank, const struct frame *frame)
 void calls_fail(const char *reason)
 {
     lose_devices(reason);
-    struct cause *cause = cause_new(FERRY_DEVICE_LOST, reason);
+    struct failure *failure = failure_new(FERRY_DEVICE_LOST, reason);
     while (!TAILQ_EMPTY(&calls))
-        answer(TAILQ_FIRST(&calls), cause);
-    cause_drop(cause);
+        answer(TAILQ_FIRST(&calls), failure);
+    failure_release(failure);
 }
 
 bool calls_are_open(void)
@@ -169,12 +169,12 @@ static void await_answer(struct call *call)
     call->answered = EVENT_INITIALIZER;
     engine_lock();
     if (call->far && !call->far->is_registered) {
-        call->failure = cause_share(call->far->device.lost);
+        call->failure = failure_retain(call->far->device.lost);
         return;
     }
     TAILQ_INSERT_TAIL(&calls, call, link);
     post_ring();
-    crew_will_wait();
+    thread_pool_will_wait();
     event_wait(&call->answered, NEVER);
 }
 
@@ -182,11 +182,11 @@ ferry_status call_ask(struct call *call)
 {
     await_answer(call);
     /* The device's own cause, so that its loss counts as reported. */
-    struct cause *lost = call->far ? call->far->device.lost : NULL;
+    struct failure *lost = call->far ? call->far->device.lost : NULL;
     bool is_loss = lost && call->failure && call->failure->status == FERRY_DEVICE_LOST &&
                    call->verb != ASK_RESTART;
-    ferry_status status = cause_report(is_loss ? lost : call->failure);
-    cause_drop(call->failure);
+    ferry_status status = failure_report(is_loss ? lost : call->failure);
+    failure_release(call->failure);
     engine_unlock();
     return status;
 }
@@ -194,6 +194,6 @@ ferry_status call_ask(struct call *call)
 void call_tell(struct call *call)
 {
     await_answer(call);
-    cause_drop(call->failure);
+    failure_release(call->failure);
     engine_unlock();
 }

@@ -37,14 +37,14 @@ struct call {
     char **reply_text; /* if given, it gets a copy to free() after a success */
 
     /* Under the lock. */
-    struct cause *failure;
+    struct failure *failure;
     bool is_sent;
     struct event answered;
     TAILQ_ENTRY(call) link;
 };
 
 /* A server's failure, with its rank in the message. */
-struct cause *far_cause(int rank, ferry_status status, const char *message);
+struct failure *far_failure(int rank, ferry_status status, const char *message);
 
 bool far_devices_are_open(void);
 

@@ -84,11 +84,11 @@ static bool went_wrong(const struct twin *twin, const struct errand *errand)
         return true;
     if (!twin->queue->failed)
         return false;
-    struct cause *cause;
+    struct failure *failure;
     engine_lock();
-    signal_await(errand->done, 0, &cause);
-    bool wrong = cause;
-    cause_drop(cause);
+    signal_await(errand->done, 0, &failure);
+    bool wrong = failure;
+    failure_release(failure);
     engine_unlock();
     return wrong;
 }
@@ -125,7 +125,7 @@ bool twin_advance(struct twin *twin)
 bool twin_tell(struct twin *twin)
 {
     if (twin->succeeded + twin->failed > 0) {
-        const struct cause *failure = twin->failed > 0 ? twin->queue->failure : NULL;
+        const struct failure *failure = twin->failed > 0 ? twin->queue->failure : NULL;
         const char *text = failure ? failure->message : "";
         struct progress progress = {twin->succeeded, twin->failed,
                                     failure ? failure->status : FERRY_OK};

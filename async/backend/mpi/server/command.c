@@ -52,9 +52,9 @@ bool errand_check(ferry_queue *queue, ferry_status status)
     if (status == FERRY_OK)
         return true;
     engine_lock();
-    struct cause *cause = cause_new(status, ferry_error());
-    queue_fail(queue, cause);
-    cause_drop(cause);
+    struct failure *failure = failure_new(status, ferry_error());
+    queue_fail(queue, failure);
+    failure_release(failure);
     engine_unlock();
     return false;
 }
@@ -66,66 +66,68 @@ static struct side side_on_device(struct lent *lent, const struct run *run, uint
                          .row_stride = pitch};
 }
 
-static void add_runs(struct piece *piece, const struct errand *errand, struct lent *lent)
+static void add_runs(struct submission *submission, const struct errand *errand, struct lent *lent)
 {
     const struct order *order = errand_order(errand);
-    struct work *work = piece_add(piece, WORK_MOVE, order->count * sizeof(struct box));
-    if (!work)
+    struct command *command =
+        submission_add(submission, COMMAND_COPY, order->count * sizeof(struct box));
+    if (!command)
         return;
-    work->move.shape = SHAPE_BOX;
-    work->count = order->count;
+    command->copy.shape = SHAPE_BOX;
+    command->count = order->count;
     const struct run *run = (const struct run *)order->body;
     char *packed = (char *)(run + order->count);
-    for (struct box *box = work->payload, *end = box + work->count; box < end; box++, run++) {
+    for (struct box *box = command->payload, *end = box + command->count; box < end; box++, run++) {
         struct side here = {{.at = packed}, .row_stride = run->bytes};
         *box = (struct box){
             errand->verb == ORDER_GET ? here : side_on_device(lent, run, run->to, run->to_pitch),
             errand->verb == ORDER_PUT ? here
                                       : side_on_device(lent, run, run->from, run->from_pitch),
             run->bytes, run->rows, 1};
-        traffic_add(&work->move.traffic, box->to.first, box->from.first, run->bytes * run->rows);
+        traffic_add(&command->copy.traffic, box->to.first, box->from.first, run->bytes * run->rows);
         packed += errand->verb == ORDER_COPY ? 0 : run->bytes * run->rows;
     }
 }
 
-static void add_fill(struct piece *piece, const struct order *order, struct lent *lent)
+static void add_fill(struct submission *submission, const struct order *order, struct lent *lent)
 {
-    struct work *work = piece_add(piece, WORK_MOVE, sizeof(struct fill) + order->count);
-    if (!work)
+    struct command *command =
+        submission_add(submission, COMMAND_COPY, sizeof(struct fill) + order->count);
+    if (!command)
         return;
     const struct run *run = (const struct run *)order->body;
-    struct fill *fill = work->payload;
+    struct fill *fill = command->payload;
     *fill = (struct fill){lent_place(lent, run->to, run->bytes), run->bytes, order->count};
     memcpy(fill->pattern, run + 1, order->count);
-    work->move.shape = SHAPE_FILL;
-    work->count = 1;
-    traffic_add(&work->move.traffic, fill->to, fill->to, fill->bytes);
+    command->copy.shape = SHAPE_FILL;
+    command->count = 1;
+    traffic_add(&command->copy.traffic, fill->to, fill->to, fill->bytes);
 }
 
 /* The errand outlives the work, which may so point into it. */
-static void add_launch(struct piece *piece, const struct order *order)
+static void add_launch(struct submission *submission, const struct order *order)
 {
-    struct work *work = piece_add(piece, WORK_LAUNCH, 0);
-    if (!work)
+    struct command *command = submission_add(submission, COMMAND_LAUNCH, 0);
+    if (!command)
         return;
     struct far_launch *launch = (struct far_launch *)order->body;
-    work->count = order->count;
-    work->payload = launch->values;
-    work->launch.kernel = (ferry_kernel *)launch->kernel;
-    work->launch.items = launch->items;
-    work->launch.grid = launch->grid.blocks[0] > 0 ? &launch->grid : NULL;
-    work->launch.strays = launch->strays;
+    command->count = order->count;
+    command->payload = launch->values;
+    command->launch.kernel = (ferry_kernel *)launch->kernel;
+    command->launch.items = launch->items;
+    command->launch.grid = launch->grid.blocks[0] > 0 ? &launch->grid : NULL;
+    command->launch.has_raw_pointers = launch->has_raw_pointers;
 }
 
 void errand_enqueue(struct errand *errand, struct lent *lent, ferry_queue *queue)
 {
-    struct piece piece;
-    piece_begin_admitted(&piece, queue); /* the client bounds what it sends */
+    struct submission submission;
+    submission_begin_admitted(&submission, queue); /* the client bounds what it sends */
     if (errand->verb == ORDER_LAUNCH)
-        add_launch(&piece, errand_order(errand));
+        add_launch(&submission, errand_order(errand));
     else if (errand->verb == ORDER_FILL)
-        add_fill(&piece, errand_order(errand), lent);
+        add_fill(&submission, errand_order(errand), lent);
     else
-        add_runs(&piece, errand, lent);
-    errand->is_refused = !errand_check(queue, piece_end(&piece, NULL, 0, &errand->done));
+        add_runs(&submission, errand, lent);
+    errand->is_refused = !errand_check(queue, submission_end(&submission, NULL, 0, &errand->done));
 }

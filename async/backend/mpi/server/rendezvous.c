@@ -13,12 +13,12 @@ void pieces_begin(struct pieces *pieces, const struct errand *errand, struct len
 {
     const struct run *run = (const struct run *)errand_order(errand)->body;
     bool is_put = errand->verb == ORDER_PUT_PIECES;
-    struct place place = lent_place(lent, is_put ? run->to : run->from, run->bytes);
+    struct mem_ref ref = lent_place(lent, is_put ? run->to : run->from, run->bytes);
     *pieces = (struct pieces){
-        queue, lent->client, tag, is_put, place, run->bytes, .is_staged = place_is_remote(place)};
+        queue, lent->client, tag, is_put, ref, run->bytes, .is_staged = mem_ref_is_remote(ref)};
     ferry_pool *pool = lent->device->staging ? lent->device->staging : lent->device->pool;
     if (pieces->is_staged &&
-        !errand_check(queue, pool_alloc(pool, min_size(run->bytes, 2 * PIECE), 0, HELD_BY_PIPELINE,
+        !errand_check(queue, pool_alloc(pool, min_size(run->bytes, 2 * PIECE), 0, OWNED_BY_PIPELINE,
                                         &pieces->staging)))
         pieces->staging = NULL;
 }
@@ -32,18 +32,19 @@ static size_t slot_of(size_t offset)
 static char *dock_of(const struct pieces *pieces, size_t offset)
 {
     if (!pieces->is_staged)
-        return pieces->place.at + offset;
+        return pieces->ref.at + offset;
     return pieces->staging ? pieces->staging->start.at + slot_of(offset) * PIECE : spill;
 }
 
 static void copy_piece(struct pieces *pieces, size_t offset)
 {
-    struct place dock = {.at = dock_of(pieces, offset)}, place = place_after(pieces->place, offset);
-    struct piece piece;
-    piece_begin_admitted(&piece, pieces->queue);
-    work_add_move(piece_add_moves(&piece, 1), pieces->is_put ? place : dock,
-                  pieces->is_put ? dock : place, min_size(pieces->bytes - offset, PIECE));
-    errand_check(pieces->queue, piece_end(&piece, NULL, 0, &pieces->copied[slot_of(offset)]));
+    struct mem_ref dock = {.at = dock_of(pieces, offset)}, ref = mem_ref_after(pieces->ref, offset);
+    struct submission submission;
+    submission_begin_admitted(&submission, pieces->queue);
+    command_add_copy(submission_add_copies(&submission, 1), pieces->is_put ? ref : dock,
+                     pieces->is_put ? dock : ref, min_size(pieces->bytes - offset, PIECE));
+    errand_check(pieces->queue,
+                 submission_end(&submission, NULL, 0, &pieces->copied[slot_of(offset)]));
 }
 
 static bool has_ended(struct pieces *pieces, ferry_signal copy)

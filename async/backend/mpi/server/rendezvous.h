@@ -9,7 +9,7 @@ struct pieces {
     ferry_queue *queue;
     int client, tag;
     bool is_put;
-    struct place place;
+    struct mem_ref ref;
     size_t bytes, moved, piece_bytes;
     struct transit transit;
 

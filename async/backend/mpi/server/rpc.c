@@ -27,7 +27,7 @@ struct task {
     struct lent_list abandoned;
 
     struct reply reply;
-    struct cause *failure;
+    struct failure *failure;
     const char *text;
     struct request request; /* its text follows the task */
 };
@@ -42,7 +42,7 @@ static ferry_status open_device(struct task *task)
     ferry_status status = lent_open(task->client, &task->request, &task->lent);
     if (status != FERRY_OK)
         return status;
-    const struct region_source *memory = &task->lent->device->memory;
+    const struct memory_provider *memory = &task->lent->device->memory;
     struct reply *reply = &task->reply;
     reply->handle = (uintptr_t)task->lent;
     reply->device.features = memory->features;
@@ -55,13 +55,13 @@ static ferry_status open_device(struct task *task)
     return FERRY_OK;
 }
 
-static ferry_status obtain(struct task *task, struct region_source *memory)
+static ferry_status alloc_region(struct task *task, struct memory_provider *memory)
 {
     struct region *region = task->region = calloc(1, sizeof *region);
     if (!region)
         return fail_heap();
     region->bytes = region->kept = task->request.bytes;
-    ferry_status status = memory->obtain(memory, region);
+    ferry_status status = memory->alloc(memory, region);
     task->reply.handle = (uintptr_t)task->region;
     task->reply.device_address = region->device_address;
     if (status != FERRY_OK)
@@ -97,13 +97,13 @@ static void close_abandoned(struct guest *guest, struct lent_list *abandoned)
 
 static ferry_status perform_on_memory(struct task *task)
 {
-    struct region_source *memory = &task->lent->device->memory;
+    struct memory_provider *memory = &task->lent->device->memory;
     if (task->verb == ASK_OBTAIN)
-        return obtain(task, memory);
+        return alloc_region(task, memory);
     struct region *region = task->region;
     if (task->verb == ASK_WARM)
         return memory->warm(memory, region, task->request.offset, task->request.bytes);
-    memory->give_back(memory, region, task->request.offset, task->request.bytes);
+    memory->free(memory, region, task->request.offset, task->request.bytes);
     if (region->kept == 0)
         free(region);
     return FERRY_OK;
@@ -141,9 +141,9 @@ static void run(struct job *job)
     engine_unlock();
     ferry_status status = perform(task);
     engine_lock();
-    task->failure = status == FERRY_OK ? NULL : cause_new(status, ferry_error());
+    task->failure = status == FERRY_OK ? NULL : failure_new(status, ferry_error());
     task->state = DONE;
-    event_set(&task->server->bell);
+    event_set(&task->server->doorbell);
 }
 
 /* ---- On the serving thread ---- */
@@ -151,7 +151,7 @@ static void run(struct job *job)
 static void start(struct task *task)
 {
     task->state = RUNNING;
-    crew_post(&task->job);
+    thread_pool_submit(&task->job);
 }
 
 /* The client has gone without waiting for its work. */
@@ -251,7 +251,7 @@ static void finish(struct server *server, struct task *task)
     server->clients -= task->verb == ASK_DISMISS;
     server->guests[task->client].tasks--;
     TAILQ_REMOVE(&server->tasks, task, link);
-    cause_drop(task->failure);
+    failure_release(task->failure);
     free(task);
 }
 
@@ -271,8 +271,8 @@ bool tasks_reply(struct server *server)
 static void await_tasks(struct server *server)
 {
     for (struct task *task = TAILQ_FIRST(&server->tasks), *next; task; task = next) {
-        for (; tasks_advance(server), task->state == RUNNING; server->bell.happened = false)
-            event_wait(&server->bell, NEVER);
+        for (; tasks_advance(server), task->state == RUNNING; server->doorbell.happened = false)
+            event_wait(&server->doorbell, NEVER);
         next = TAILQ_NEXT(task, link);
         finish(server, task);
     }

@@ -92,7 +92,7 @@ static struct turn move_on(void)
     }
 
     engine_lock();
-    server.bell.happened = false;
+    server.doorbell.happened = false;
     turn.news |= tasks_advance(&server);
     if (tell_health()) {
         tell_progress();
@@ -105,10 +105,10 @@ static struct turn move_on(void)
 
 /* ---- Between turns ---- */
 
-static void ring_bell(struct waiter *waiter)
+static void ring_doorbell(struct waiter *waiter)
 {
-    cause_drop(waiter->cause);
-    event_set(&server.bell);
+    failure_release(waiter->failure);
+    event_set(&server.doorbell);
 }
 
 /* Work that ends, or a request that is done, cuts it short. Only MPI needs the timeout. */
@@ -117,13 +117,13 @@ static void nap(uint64_t idle)
     engine_lock();
     struct twin *twin;
     TAILQ_FOREACH(twin, &server.busy_twins, link) {
-        twin->waiter = (struct waiter){.fire = ring_bell};
+        twin->waiter = (struct waiter){.fire = ring_doorbell};
         if (twin_awaited(twin).timeline != 0)
             signal_notify(twin_awaited(twin), &twin->waiter);
     }
-    engine_add_attendants(-1);
-    event_wait(&server.bell, clock_now() + job_nap(idle, LONGEST_NAP));
-    engine_add_attendants(+1);
+    engine_add_pollers(-1);
+    event_wait(&server.doorbell, clock_now() + job_nap(idle, LONGEST_NAP));
+    engine_add_pollers(+1);
     TAILQ_FOREACH(twin, &server.busy_twins, link)
         waiter_withdraw(&twin->waiter);
     engine_unlock();
@@ -132,7 +132,7 @@ static void nap(uint64_t idle)
 static void add_attendants(int change)
 {
     engine_lock();
-    engine_add_attendants(change);
+    engine_add_pollers(change);
     engine_unlock();
 }
 
@@ -171,7 +171,7 @@ static ferry_status serve(struct mpi_job *job)
         .guests = calloc((size_t)ranks, sizeof *server.guests),
         .busy_twins = TAILQ_HEAD_INITIALIZER(server.busy_twins),
         .tasks = TAILQ_HEAD_INITIALIZER(server.tasks),
-        .bell = EVENT_INITIALIZER,
+        .doorbell = EVENT_INITIALIZER,
     };
     ferry_status status = server.guests ? job_meet(job) : fail_heap();
     if (status == FERRY_OK) {

@@ -17,7 +17,7 @@ struct server {
     struct lent_list lents;
     TAILQ_HEAD(, twin) busy_twins;
     TAILQ_HEAD(, task) tasks;
-    struct event bell;
+    struct event doorbell;
 };
 
 /* Without the lock. Begins a request. False if the heap is short. */

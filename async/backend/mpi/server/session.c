@@ -18,24 +18,24 @@ ferry_status lent_open(int client, const struct request *request, struct lent **
     ferry_device_options options = {sizeof options, .kernel_timeout = request->kernel_timeout,
                                     .cores = request->cores};
     ferry_status status =
-        device_open_unobserved((const char *)(request + 1), &options, &lent->device);
+        device_open_unprofiled((const char *)(request + 1), &options, &lent->device);
     if (status != FERRY_OK) {
         free(lent);
         return status;
     }
-    struct region_source *memory = &lent->device->memory;
+    struct memory_provider *memory = &lent->device->memory;
     lent->client = client;
     lent->client_handle = request->device;
-    lent->elsewhere = (struct region){PTRDIFF_MAX, .remote = memory->reach ? memory : NULL};
+    lent->elsewhere = (struct region){PTRDIFF_MAX, .remote = memory->copy_sync ? memory : NULL};
     *result = lent;
     return FERRY_OK;
 }
 
 void lent_close(struct lent *lent)
 {
-    struct region_source *memory = &lent->device->memory;
+    struct memory_provider *memory = &lent->device->memory;
     VECTOR_FOREACH(left, &lent->holdings) {
-        memory->give_back(memory, left->region, left->offset, left->bytes);
+        memory->free(memory, left->region, left->offset, left->bytes);
         if ((left->region->kept -= left->bytes) == 0)
             free(left->region);
     }
@@ -73,14 +73,14 @@ bool lent_let_go(struct lent *lent, struct region *region, size_t offset, size_t
     return true;
 }
 
-struct place lent_place(struct lent *lent, uint64_t address, size_t bytes)
+struct mem_ref lent_place(struct lent *lent, uint64_t address, size_t bytes)
 {
     VECTOR_FOREACH(holding, &lent->holdings) {
         size_t offset = address - holding->region->device_address;
         if (range_fits(offset - holding->offset, bytes, holding->bytes))
-            return (struct place){holding->region, holding->region->base + offset};
+            return (struct mem_ref){holding->region, holding->region->base + offset};
     }
-    return (struct place){&lent->elsewhere, (char *)address};
+    return (struct mem_ref){&lent->elsewhere, (char *)address};
 }
 
 /* A number that is never 0, and changes with each loss and each restart. */

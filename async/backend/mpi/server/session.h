@@ -33,7 +33,7 @@ void lent_close(struct lent *lent);
  * comes before the range is given back, and lowers the region's `kept`. */
 bool lent_hold(struct lent *lent, struct region *region);
 bool lent_let_go(struct lent *lent, struct region *region, size_t offset, size_t bytes);
-struct place lent_place(struct lent *lent, uint64_t address, size_t bytes);
+struct mem_ref lent_place(struct lent *lent, uint64_t address, size_t bytes);
 
 /* Tells the client if the device has been lost or regained since. False if the heap is short. */
 bool lent_tell_health(struct lent *lent);
