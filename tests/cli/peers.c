@@ -208,7 +208,7 @@ Test(peers, memkind_allocates)
 }
 
 /* A script in place of a contender, which runs `answer` for each request. */
-static void stand_in(const char *name, const char *answer)
+static void mock(const char *name, const char *answer)
 {
     const char *path = scratch_format("contenders/%s", name);
     scratch_text(
@@ -220,9 +220,9 @@ static void stand_in(const char *name, const char *answer)
 Test(peers, the_fastest_setup_of_the_fastest_peer_is_the_one_to_beat)
 {
     install(NULL);
-    stand_in("llvm", "[ $job = synchronous ] && echo 1 || echo 4");
-    stand_in("starpu", "[ $STARPU_SCHED$STARPU_MAIN_THREAD_BIND = eager1 ] && echo 2 || echo 5");
-    stand_in("pocl", "echo 3");
+    mock("llvm", "[ $job = synchronous ] && echo 1 || echo 4");
+    mock("starpu", "[ $STARPU_SCHED$STARPU_MAIN_THREAD_BIND = eager1 ] && echo 2 || echo 5");
+    mock("pocl", "echo 3");
     json_t *document = run("back-to-back");
     cr_assert_str_eq(json_string_value(field(document, "back-to-back", "starpu", "label")),
                      "StarPU, eager, 1 worker");
@@ -234,21 +234,20 @@ Test(peers, the_fastest_setup_of_the_fastest_peer_is_the_one_to_beat)
 Test(peers, a_stream_runs_at_its_best_chunk)
 {
     install(NULL);
-    stand_in("pocl", "[ $chunk = 262144 ] && echo 2 || echo 3");
+    mock("pocl", "[ $chunk = 262144 ] && echo 2 || echo 3");
     json_t *document = run("stream");
     EQUAL(json_integer_value(field(document, "stream", "pocl", "chunk_bytes")), 262144);
     cr_assert_float_eq(median(document, "stream", "pocl"), 2, 1e-9);
     json_decref(document);
 }
 
-/* The stand-in answers with the words on either side of each array's start. The input begins
+/* The mock driver answers with the words on either side of each array's start. The input begins
  * with 1, and the output with the complement of its due value, which the check left there. */
 Test(peers, the_shared_arrays_start_16_bytes_into_a_page)
 {
     install(NULL);
-    stand_in("pocl",
-             "for page in 0 $((bytes + 4096)); do "
-             "od -An -tx4 -j $((page + 12)) -N 8 /dev/fd/$memory; done | tr -d '\\n'; echo");
+    mock("pocl", "for page in 0 $((bytes + 4096)); do "
+                 "od -An -tx4 -j $((page + 12)) -N 8 /dev/fd/$memory; done | tr -d '\\n'; echo");
     json_t *document = run("stream");
     check_not_measured(
         document, "stream", "gain_over_pocl",
@@ -274,6 +273,6 @@ Test(peers, a_wrong_output_fails_the_run)
 Test(peers, a_contender_that_dies_fails_the_run)
 {
     install(NULL);
-    stand_in("jemalloc", "kill -KILL $$");
+    mock("jemalloc", "kill -KILL $$");
     EXITS(QUICK "alloc", 1, "the contender jemalloc gave no sample of alloc: Killed");
 }

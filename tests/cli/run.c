@@ -1,5 +1,5 @@
 /* What bench/run prints while it installs and builds, in a checkout of one small CMake project. The
- * package tools are stand-ins, so nothing is installed. */
+ * package tools are mocks, so nothing is installed. */
 #include "support/shell.h"
 
 #include <string.h>

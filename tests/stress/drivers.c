@@ -13,14 +13,14 @@ TRIAL_SUITE(drivers);
 static void sweep_both_ways(const char *program, unsigned quick_step)
 {
     if (access(scratch_format("%s/tour_%s", scratch_built(TOUR_DIR), program), X_OK) != 0)
-        cr_skip_test("the stand-in libcuda needs a CUDA toolkit and g++");
+        cr_skip_test("the mock libcuda needs a CUDA toolkit and g++");
     outings_sweep(program, "", "short", quick_step);
     outings_sweep(program, "", "lost", quick_step);
 }
 
-Test(drivers, the_stand_in_for_cuda)
+Test(drivers, the_mock_for_cuda)
 {
-    setenv("LD_LIBRARY_PATH", scratch_built(TOUR_STAND_IN_DIR), 1);
+    setenv("LD_LIBRARY_PATH", scratch_built(TOUR_MOCK_DIR), 1);
     sweep_both_ways("cuda", 299);
 }
 

@@ -1,4 +1,4 @@
-# The `cuda` device. All that needs a driver runs against the stand-in; test_cuda and the
+# The `cuda` device. All that needs a driver runs against the mock driver; test_cuda and the
 # conformance suite also run on a real one, with FERRY_DEVICE=cuda.
 set(device ${PROJECT_SOURCE_DIR}/async/backend/cuda)
 add_executable(test_cuda_parts
@@ -7,7 +7,7 @@ add_executable(test_cuda_parts
 target_link_libraries(test_cuda_parts PRIVATE ferry_pool PkgConfig::CRITERION)
 add_test(NAME cuda/parts COMMAND test_cuda_parts)
 
-cmake_path(REPLACE_FILENAME STAND_IN_REAL_NVRTC stubs/libcuda.so OUTPUT_VARIABLE stub)
+cmake_path(REPLACE_FILENAME MOCK_REAL_NVRTC stubs/libcuda.so OUTPUT_VARIABLE stub)
 add_executable(test_cuda_no_driver no_driver.c)
 target_link_libraries(test_cuda_no_driver PRIVATE ferry test_support ${CMAKE_DL_LIBS})
 target_compile_definitions(test_cuda_no_driver PRIVATE TEST_STUB_DRIVER="${stub}")
@@ -17,28 +17,28 @@ set(entries conformance/cuda cuda/any_driver cuda/calls)
 if(NOT FERRY_SANITIZE)
   list(APPEND entries examples/cuda applications/cuda)
 endif()
-if(NOT TARGET stand_in_cuda)
+if(NOT TARGET mock_cuda)
   foreach(entry IN LISTS entries)
     add_test(NAME ${entry} COMMAND sh -c
-      "echo '[SKIP] ${entry}: the stand-in libcuda needs a CUDA toolkit and g++'; exit 77")
+      "echo '[SKIP] ${entry}: the mock libcuda needs a CUDA toolkit and g++'; exit 77")
     set_tests_properties(${entry} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
   return()
 endif()
 
 target_sources(test_cuda_parts PRIVATE declarations.c)
-target_include_directories(test_cuda_parts SYSTEM PRIVATE ${STAND_IN_HEADERS})
+target_include_directories(test_cuda_parts SYSTEM PRIVATE ${MOCK_HEADERS})
 
 add_executable(test_cuda files.c grids.c nvidia.c sharing.c)
-target_include_directories(test_cuda SYSTEM PRIVATE ${STAND_IN_HEADERS})
+target_include_directories(test_cuda SYSTEM PRIVATE ${MOCK_HEADERS})
 target_link_libraries(test_cuda PRIVATE ferry test_support ${CMAKE_DL_LIBS})
 target_compile_definitions(test_cuda PRIVATE TEST_EXAMPLE_DIR="${PROJECT_SOURCE_DIR}/docs/examples")
 
 add_executable(test_cuda_calls calls.c machines.c nvidia.c)
-target_link_libraries(test_cuda_calls PRIVATE ferry test_support stand_in_cuda ${CMAKE_DL_LIBS})
+target_link_libraries(test_cuda_calls PRIVATE ferry test_support mock_cuda ${CMAKE_DL_LIBS})
 
 add_executable(tour_cuda ../../stress/api_walk/driven.c ../../stress/api_walk/driver_cuda.c)
-target_link_libraries(tour_cuda PRIVATE tour stand_in_cuda)
+target_link_libraries(tour_cuda PRIVATE tour mock_cuda)
 add_dependencies(trials tour_cuda)
 
 # The sanitizers leave out the suites of CPU devices, and tests that are long for their size alone.
@@ -64,4 +64,4 @@ endif()
 set_tests_properties(${entries} PROPERTIES ENVIRONMENT
   "FERRY_DEVICE=cuda;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock_driver/lib")
 list(FILTER entries INCLUDE REGEX ^conformance)
-set_property(TEST ${entries} APPEND PROPERTY ENVIRONMENT STAND_IN_NO_LEAKS=1)
+set_property(TEST ${entries} APPEND PROPERTY ENVIRONMENT MOCK_NO_LEAKS=1)

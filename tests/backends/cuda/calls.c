@@ -1,6 +1,6 @@
-/* What ferry asks of the driver, and when, as the stand-in counts it. */
+/* What ferry asks of the driver, and when, as the mock driver counts it. */
 #if __has_include(<cuda.h>)
-#include "mock_driver/stand_in.h"
+#include "mock_driver/mock.h"
 #include "nvidia.h"
 #include "support/stream.h"
 
@@ -10,14 +10,14 @@
 static void set_up(void)
 {
     fixture_set_up();
-    AWAIT(stand_in_count().registrations > 0);
+    AWAIT(mock_count().registrations > 0);
 }
 
 SUITE_WITH(calls, set_up);
 
-static uint64_t issued(enum stand_in_work kind)
+static uint64_t issued(enum mock_work kind)
 {
-    return stand_in_count().issued[kind];
+    return mock_count().issued[kind];
 }
 
 /* Zeroing a new buffer takes an upload, which has ended once its address has been told. */
@@ -33,17 +33,17 @@ static bool uploads_directly(uint8_t *host, size_t bytes)
 {
     ferry_buffer buffer = new_zeroed_buffer(bytes);
     uint8_t *back = scratch_zeros(bytes);
-    uint64_t before = issued(STAND_IN_UPLOADS);
+    uint64_t before = issued(MOCK_UPLOADS);
     memset(host, 1, bytes);
-    stand_in_hold(STAND_IN_UPLOADS);
+    mock_hold(MOCK_UPLOADS);
     OK(ferry_write(queue, buffer, 0, host, bytes, NULL));
-    AWAIT(issued(STAND_IN_UPLOADS) > before);
+    AWAIT(issued(MOCK_UPLOADS) > before);
     memset(host, 2, bytes);
-    stand_in_release(STAND_IN_UPLOADS);
+    mock_release(MOCK_UPLOADS);
     OK(ferry_read(queue, back, buffer, 0, bytes, NULL));
     OK(ferry_finish(queue));
     ALL_WORDS((uint32_t *)back, bytes / 4, back[0] * 0x01010101U);
-    EQUAL(stand_in_count().pageable_bytes, 0);
+    EQUAL(mock_count().pageable_bytes, 0);
     return back[0] == 2;
 }
 
@@ -86,14 +86,14 @@ Test(calls, much_pageable_memory_goes_round_the_ring_and_never_to_the_driver)
     const size_t bytes = 40 * MIB + 3;
     uint8_t *noise = scratch_noise(bytes, 1), *back = scratch_zeros(bytes);
     ferry_buffer buffer = new_zeroed_buffer(bytes);
-    uint64_t before = stand_in_count().pinned_bytes;
+    uint64_t before = mock_count().pinned_bytes;
     OK(ferry_write(queue, buffer, 0, noise, bytes, NULL));
     OK(ferry_read(queue, back, buffer, 0, bytes, NULL));
     OK(ferry_finish(queue));
     SAME_BYTES(back, noise, bytes);
-    EQUAL(stand_in_count().pageable_bytes, 0);
-    EQUAL(stand_in_count().pinned_bytes - before, 2 * bytes);
-    AT_MOST(stand_in_count().pinned_memory, bytes);
+    EQUAL(mock_count().pageable_bytes, 0);
+    EQUAL(mock_count().pinned_bytes - before, 2 * bytes);
+    AT_MOST(mock_count().pinned_memory, bytes);
 }
 
 Test(calls, unpinning_waits_for_another_devices_copy_of_the_range)
@@ -102,14 +102,14 @@ Test(calls, unpinning_waits_for_another_devices_copy_of_the_range)
     OK(ferry_open("cuda:1", NULL, &other));
     uint32_t *host = scratch_words(1000, 9);
     ferry_buffer buffer = new_zeroed_buffer(4000);
-    uint64_t before = issued(STAND_IN_UPLOADS);
+    uint64_t before = issued(MOCK_UPLOADS);
     OK(ferry_pin(other, host, 4000));
-    stand_in_hold(STAND_IN_UPLOADS);
+    mock_hold(MOCK_UPLOADS);
     OK(ferry_write(queue, buffer, 0, host, 4000, NULL));
-    AWAIT(issued(STAND_IN_UPLOADS) == before + 1);
-    stand_in_release(STAND_IN_UPLOADS);
+    AWAIT(issued(MOCK_UPLOADS) == before + 1);
+    mock_release(MOCK_UPLOADS);
     OK(ferry_unpin(other, host));
-    EQUAL(stand_in_count().ended[STAND_IN_UPLOADS], before + 1);
+    EQUAL(mock_count().ended[MOCK_UPLOADS], before + 1);
     EQUAL(word_at(buffer, 999), 9);
     OK(ferry_close(other));
 }
@@ -124,25 +124,25 @@ Test(calls, a_pipeline_has_three_streams_that_wait_for_each_other_on_the_gpu)
         triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = CHUNK, .depth = 3));
 
     /* A kernel and a download reach the driver although nothing before them has ended. */
-    stand_in_hold(STAND_IN_UPLOADS);
+    mock_hold(MOCK_UPLOADS);
     ferry_signal done =
         start_run(pipeline, ferry_from_memory(in, WORDS * 4), ferry_to_memory(out, WORDS * 4));
-    AWAIT(issued(STAND_IN_KERNELS) > 0 && issued(STAND_IN_DOWNLOADS) > 0);
-    HOLDS(stand_in_count().event_waits >= 2);
-    EQUAL(stand_in_count().ended[STAND_IN_KERNELS], 0);
+    AWAIT(issued(MOCK_KERNELS) > 0 && issued(MOCK_DOWNLOADS) > 0);
+    HOLDS(mock_count().event_waits >= 2);
+    EQUAL(mock_count().ended[MOCK_KERNELS], 0);
 
     /* Later chunks are uploaded while the first is still to be computed. */
-    stand_in_hold(STAND_IN_KERNELS);
-    stand_in_release(STAND_IN_UPLOADS);
-    AWAIT(stand_in_count().ended[STAND_IN_UPLOADS] >= 2);
-    stand_in_release(STAND_IN_KERNELS);
+    mock_hold(MOCK_KERNELS);
+    mock_release(MOCK_UPLOADS);
+    AWAIT(mock_count().ended[MOCK_UPLOADS] >= 2);
+    mock_release(MOCK_KERNELS);
     OK(ferry_wait(done, FERRY_FOREVER));
     SAME_BYTES(out, tripled(in, WORDS), WORDS * 4);
 
-    struct stand_in_counters count = stand_in_count();
+    struct mock_counters count = mock_count();
     const uint64_t *used = count.streams_used;
-    EQUAL(used[STAND_IN_UPLOADS] & (used[STAND_IN_KERNELS] | used[STAND_IN_DOWNLOADS]), 0);
-    EQUAL(used[STAND_IN_KERNELS] & used[STAND_IN_DOWNLOADS], 0);
+    EQUAL(used[MOCK_UPLOADS] & (used[MOCK_KERNELS] | used[MOCK_DOWNLOADS]), 0);
+    EQUAL(used[MOCK_KERNELS] & used[MOCK_DOWNLOADS], 0);
     EQUAL(count.default_stream_work, 0);
 }
 
@@ -150,23 +150,23 @@ Test(calls, a_long_wait_goes_to_sleep_in_the_driver)
 {
     uint32_t word = 0;
     ferry_buffer buffer = new_words(device, 1, 3);
-    stand_in_hold(STAND_IN_DOWNLOADS);
-    stand_in_hold_call("cuEventSynchronize");
+    mock_hold(MOCK_DOWNLOADS);
+    mock_hold_call("cuEventSynchronize");
     OK(ferry_read(queue, &word, buffer, 0, sizeof word, NULL));
-    AWAIT(stand_in_count().held_calls > 0);
-    stand_in_release_call("cuEventSynchronize");
-    stand_in_release(STAND_IN_DOWNLOADS);
+    AWAIT(mock_count().held_calls > 0);
+    mock_release_call("cuEventSynchronize");
+    mock_release(MOCK_DOWNLOADS);
     OK(ferry_finish(queue));
     EQUAL(word, 3);
 }
 
 Test(calls, a_kernel_is_loaded_whole_before_its_first_launch_and_its_file_only_once)
 {
-    uint64_t modules = stand_in_calls("cuModuleLoadDataEx");
+    uint64_t modules = mock_calls("cuModuleLoadDataEx");
     HOLDS(portable_kernel(device, "add") == portable_kernel(device, "add"));
     portable_kernel(device, "fill");
-    EQUAL(stand_in_calls("cuModuleLoadDataEx") - modules, 1);
-    EQUAL(stand_in_calls("cuFuncLoad"), 2);
+    EQUAL(mock_calls("cuModuleLoadDataEx") - modules, 1);
+    EQUAL(mock_calls("cuFuncLoad"), 2);
 }
 
 Test(calls, an_error_that_is_not_sticky_fails_only_its_work)
@@ -174,7 +174,7 @@ Test(calls, an_error_that_is_not_sticky_fails_only_its_work)
     ferry_buffer x = new_words(device, 1, 1);
     const ferry_arg args[] = {ferry_at(x, 0), ferry_u32(1), ferry_u64(1)};
     ferry_kernel *add = portable_kernel(device, "add");
-    stand_in_fail("cuLaunchKernel", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 0, 1);
+    mock_fail("cuLaunchKernel", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 0, 1);
     OK(ferry_launch(queue, add, 1, args, COUNT(args), NULL));
     GIVES(FERRY_INVALID, ferry_finish(queue));
     ERROR_SAYS("CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES");
@@ -182,7 +182,7 @@ Test(calls, an_error_that_is_not_sticky_fails_only_its_work)
     OK(ferry_launch(queue, add, 1, args, COUNT(args), NULL));
     EQUAL(word_at(x, 0), 2);
 
-    stand_in_fail("cuMemHostRegister", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    mock_fail("cuMemHostRegister", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
     uint8_t *host = scratch_zeros(100);
     GIVES(FERRY_NO_MEMORY, ferry_pin(device, host, 100));
     OK(ferry_pin(device, host, 100));
@@ -193,7 +193,7 @@ Test(calls, zeroing_that_fails_fails_the_work_and_is_repeated_for_the_next)
     OK(ferry_free(new_words(device, 1, 7)));
     uint32_t word = 1;
     ferry_buffer x = new_buffer(ferry_device_pool(device), sizeof word);
-    stand_in_fail("cuMemcpyHtoDAsync", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    mock_fail("cuMemcpyHtoDAsync", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
     OK(ferry_read(queue, &word, x, 0, sizeof word, NULL));
     GIVES(FERRY_NO_MEMORY, ferry_finish(queue));
     EQUAL(word, 1);
@@ -211,7 +211,7 @@ Test(calls, a_sticky_error_ends_every_wait_and_the_device_closes)
     ferry_signal signals[4];
     atomic_uint calls = 0;
 
-    stand_in_hold(STAND_IN_KERNELS);
+    mock_hold(MOCK_KERNELS);
     OK(ferry_launch(queue, portable_kernel(device, "add"), 1,
                     FERRY_ARGS(ferry_at(x, 0), ferry_u32(1), ferry_u64(1)), &signals[0]));
     OK(ferry_after(reader, signals[0]));
@@ -220,9 +220,9 @@ Test(calls, a_sticky_error_ends_every_wait_and_the_device_closes)
     OK(ferry_call(caller, count_call, &calls, &signals[2]));
     signals[3] =
         start_run(pipeline, ferry_from_memory(words, WORDS * 4), ferry_to_memory(out, WORDS * 4));
-    AWAIT(issued(STAND_IN_KERNELS) >= 2);
+    AWAIT(issued(MOCK_KERNELS) >= 2);
 
-    stand_in_lose(0, CUDA_ERROR_LAUNCH_TIMEOUT);
+    mock_lose(0, CUDA_ERROR_LAUNCH_TIMEOUT);
     for (size_t i = 0; i < COUNT(signals); i++) {
         GIVES(FERRY_DEVICE_LOST, ferry_wait(signals[i], FERRY_FOREVER));
         ERROR_SAYS("CUDA_ERROR_LAUNCH_TIMEOUT");
@@ -230,7 +230,7 @@ Test(calls, a_sticky_error_ends_every_wait_and_the_device_closes)
     EQUAL(calls, 0);
     OK(ferry_free(x));
     OK(close_device(device));
-    EQUAL(stand_in_count().contexts, 0);
+    EQUAL(mock_count().contexts, 0);
 }
 
 Test(calls, work_whose_wait_fails_does_not_end_while_it_may_touch_host_memory)
@@ -239,12 +239,12 @@ Test(calls, work_whose_wait_fails_does_not_end_while_it_may_touch_host_memory)
     ferry_buffer x = new_words(device, 1000, 7);
     ferry_signal done;
     OK(ferry_pin(device, host, 4000));
-    stand_in_hold(STAND_IN_DOWNLOADS);
-    stand_in_fail("cuEventQuery", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
+    mock_hold(MOCK_DOWNLOADS);
+    mock_fail("cuEventQuery", CUDA_ERROR_OUT_OF_MEMORY, 0, 1);
     OK(ferry_read(queue, host, x, 0, 4000, &done));
-    AWAIT(stand_in_calls("cuStreamSynchronize") > 0 || ferry_wait(done, 0) != FERRY_PENDING);
+    AWAIT(mock_calls("cuStreamSynchronize") > 0 || ferry_wait(done, 0) != FERRY_PENDING);
     ferry_status meanwhile = ferry_wait(done, 0);
-    stand_in_release(STAND_IN_DOWNLOADS);
+    mock_release(MOCK_DOWNLOADS);
     GIVES(FERRY_PENDING, meanwhile);
     GIVES(FERRY_DEVICE_LOST, ferry_wait(done, FERRY_FOREVER));
     ERROR_SAYS("CUDA_ERROR_OUT_OF_MEMORY");
@@ -252,7 +252,7 @@ Test(calls, work_whose_wait_fails_does_not_end_while_it_may_touch_host_memory)
 
 Test(calls, a_sticky_error_of_the_applications_is_found_by_any_call)
 {
-    stand_in_lose(0, CUDA_ERROR_ASSERT);
+    mock_lose(0, CUDA_ERROR_ASSERT);
     ferry_kernel *kernel;
     GIVES(FERRY_DEVICE_LOST, ferry_pin(device, scratch_zeros(100), 100));
     GIVES(FERRY_DEVICE_LOST, ferry_kernel_build(device, "__global__ void k() {}", NULL, &kernel));
@@ -271,13 +271,13 @@ Test(calls, closing_gives_back_all_that_it_took_from_a_context_that_lives_on)
     ALL_WORDS(out, WORDS, 4);
     enter_primary_context();
     OK(close_device(device));
-    struct stand_in_counters left = stand_in_count();
+    struct mock_counters left = mock_count();
     EQUAL(left.streams, 0);
     EQUAL(left.events, 0);
     EQUAL(left.modules, 0);
     EQUAL(left.allocations, 0);
     EQUAL(left.registrations, 0);
     leave_primary_context();
-    EQUAL(stand_in_count().contexts, 0);
+    EQUAL(mock_count().contexts, 0);
 }
 #endif

@@ -1,6 +1,6 @@
-/* Machines that lack something, or whose parts differ in age, as the stand-in plays them. */
+/* Machines that lack something, or whose parts differ in age, as the mock driver plays them. */
 #if __has_include(<cuda.h>)
-#include "mock_driver/stand_in.h"
+#include "mock_driver/mock.h"
 #include "nvidia.h"
 
 #include <stdlib.h>
@@ -35,9 +35,9 @@ Test(machines, each_gpu_is_listed_with_no_context_made_and_no_other_opens)
 {
     char *list = "";
     OK(ferry_device_list(note_gpu, &list));
-    cr_assert_str_eq(list, "cuda:0 Stand-in GPU 0, sm_86, 16384 MiB\n"
-                           "cuda:1 Stand-in GPU 1, sm_86, 16384 MiB\n");
-    EQUAL(stand_in_calls("cuDevicePrimaryCtxRetain"), 0);
+    cr_assert_str_eq(list, "cuda:0 Mock GPU 0, sm_86, 16384 MiB\n"
+                           "cuda:1 Mock GPU 1, sm_86, 16384 MiB\n");
+    EQUAL(mock_calls("cuDevicePrimaryCtxRetain"), 0);
     OK(open_status("cuda:1"));
     GIVES(FERRY_UNAVAILABLE, open_status("cuda:2"));
     ERROR_SAYS("cuda:0 to cuda:1");
@@ -46,32 +46,32 @@ Test(machines, each_gpu_is_listed_with_no_context_made_and_no_other_opens)
 
 Test(machines, a_driver_with_no_gpu_says_so)
 {
-    EQUAL(setenv("STAND_IN_GPUS", "0", 1), 0);
+    EQUAL(setenv("MOCK_GPUS", "0", 1), 0);
     GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
     ERROR_SAYS("no GPU");
 }
 
 Test(machines, a_driver_that_does_not_start_gives_its_reason)
 {
-    stand_in_fail("cuInit", CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 0, 1);
+    mock_fail("cuInit", CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 0, 1);
     GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
     ERROR_SAYS("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH");
 }
 
 Test(machines, a_driver_that_lacks_a_function_is_too_old)
 {
-    stand_in_hide("cuFuncSetAttribute");
+    mock_hide("cuFuncSetAttribute");
     GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
     ERROR_SAYS("cuFuncSetAttribute");
 }
 
 Test(machines, a_gpu_that_gives_no_context_is_unavailable_until_it_does)
 {
-    stand_in_fail("cuDevicePrimaryCtxRetain", CUDA_ERROR_DEVICE_UNAVAILABLE, 0, 1);
+    mock_fail("cuDevicePrimaryCtxRetain", CUDA_ERROR_DEVICE_UNAVAILABLE, 0, 1);
     GIVES(FERRY_UNAVAILABLE, open_status("cuda"));
     ERROR_SAYS("CUDA_ERROR_DEVICE_UNAVAILABLE");
     OK(open_status("cuda"));
-    EQUAL(stand_in_count().contexts, 0);
+    EQUAL(mock_count().contexts, 0);
 }
 
 Test(machines, without_nvrtc_only_source_is_refused)
@@ -87,8 +87,8 @@ Test(machines, without_nvrtc_only_source_is_refused)
 
 Test(machines, a_driver_before_12_4_runs_all_but_binaries)
 {
-    stand_in_hide("cuFuncLoad");
-    stand_in_hide("cuFuncGetParamInfo");
+    mock_hide("cuFuncLoad");
+    mock_hide("cuFuncGetParamInfo");
     fixture_set_up();
     EQUAL(result_of(queue, cuda_kernel("k.cu", STORING, NULL)), 860);
     ferry_kernel *kernel;
@@ -101,7 +101,7 @@ Test(machines, an_nvrtc_of_a_later_major_version_than_the_driver_is_not_used)
 {
     if (CUDA_VERSION < 13000)
         cr_skip_test("this toolkit is no newer than the oldest driver that ferry takes");
-    open_with("STAND_IN_VERSION", "12020");
+    open_with("MOCK_VERSION", "12020");
     EQUAL(setenv("FERRY_NVRTC", scratch_format("libnvrtc.so.%d", CUDA_VERSION / 1000), 1), 0);
     ferry_kernel *kernel;
     GIVES(FERRY_UNAVAILABLE, ferry_kernel_build(device, STORING, NULL, &kernel));
@@ -112,13 +112,13 @@ Test(machines, an_nvrtc_of_a_later_major_version_than_the_driver_is_not_used)
 
 Test(machines, a_gpu_that_nvrtc_does_not_know_gets_ptx_for_the_nearest_before_it)
 {
-    open_with("STAND_IN_SM", "85");
+    open_with("MOCK_SM", "85");
     EQUAL(result_of(queue, cuda_kernel("k.cu", STORING, NULL)), 800);
 }
 
 Test(machines, a_gpu_that_nvrtc_has_dropped_is_named)
 {
-    open_with("STAND_IN_SM", "35");
+    open_with("MOCK_SM", "35");
     ferry_kernel *kernel;
     GIVES(FERRY_UNAVAILABLE, ferry_kernel_build(device, STORING, NULL, &kernel));
     ERROR_SAYS("sm_35");
@@ -128,14 +128,14 @@ Test(machines, a_binary_for_another_gpu_is_refused_with_this_ones_architecture)
 {
     fixture_set_up();
     const char *path = cuda_file("k.cubin", STORING);
-    stand_in_fail("cuModuleLoadDataEx", CUDA_ERROR_NO_BINARY_FOR_GPU, 0, 1);
+    mock_fail("cuModuleLoadDataEx", CUDA_ERROR_NO_BINARY_FOR_GPU, 0, 1);
     GIVES(FERRY_UNSUPPORTED, ferry_kernel_load(device, path, "k", &(ferry_kernel *){NULL}));
     ERROR_SAYS("sm_86");
 }
 
 Test(machines, with_no_compiler_for_ptx_in_the_driver_plain_copies_still_work)
 {
-    stand_in_fail("cuModuleLoadDataEx", CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 0, 1);
+    mock_fail("cuModuleLoadDataEx", CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 0, 1);
     fixture_set_up();
     ferry_buffer own = new_words(device, 1, 6), adopted;
     EQUAL(word_at(own, 0), 6);
@@ -147,7 +147,7 @@ Test(machines, with_no_compiler_for_ptx_in_the_driver_plain_copies_still_work)
 
 Test(machines, a_full_gpu_says_how_much_is_free)
 {
-    open_with("STAND_IN_MEMORY_MIB", "64");
+    open_with("MOCK_MEMORY_MIB", "64");
     CUdeviceptr taken;
     ferry_buffer buffer;
     enter_primary_context();
@@ -163,7 +163,7 @@ Test(machines, a_full_gpu_says_how_much_is_free)
 Test(machines, rows_further_apart_than_the_2d_copy_allows_still_move)
 {
     enum { ROWS = 5, BYTES = 100, HOST_PITCH = 300, PITCH = 5000 };
-    open_with("STAND_IN_MAX_PITCH", "4096");
+    open_with("MOCK_MAX_PITCH", "4096");
     uint8_t *from = scratch_noise(ROWS * HOST_PITCH, 1), *back = scratch_zeros(ROWS * BYTES);
     OK(ferry_pin(device, from, ROWS * HOST_PITCH));
     ferry_buffer buffer = new_buffer(ferry_device_pool(device), 2 * ROWS * PITCH);
@@ -187,7 +187,7 @@ static uint64_t copy_between_gpus(void)
     ferry_device *other;
     OK(ferry_open("cuda:1", NULL, &other));
     ferry_buffer here = new_words(device, 1000, 1), there = new_words(other, 1000, 2);
-    uint64_t before = stand_in_count().peer_bytes;
+    uint64_t before = mock_count().peer_bytes;
     ferry_box box = {
         {ferry_at(there, 0), .row_stride = 8}, {.array = ferry_at(here, 0)}, 4, 500, 0};
     OK(ferry_copy_boxes(queue, &box, 1, NULL));
@@ -195,8 +195,8 @@ static uint64_t copy_between_gpus(void)
     EQUAL(word_at(here, 998), 1);
     EQUAL(word_at(here, 999), 2);
     OK(ferry_close(other));
-    EQUAL(stand_in_count().bounced_bytes, 0);
-    return stand_in_count().peer_bytes - before;
+    EQUAL(mock_count().bounced_bytes, 0);
+    return mock_count().peer_bytes - before;
 }
 
 Test(machines, gpus_that_reach_each_other_copy_directly_at_every_opening)
@@ -204,12 +204,12 @@ Test(machines, gpus_that_reach_each_other_copy_directly_at_every_opening)
     fixture_set_up();
     HOLDS(copy_between_gpus() >= 4000);
     HOLDS(copy_between_gpus() >= 4000);
-    EQUAL(stand_in_calls("cuCtxEnablePeerAccess"), 2);
+    EQUAL(mock_calls("cuCtxEnablePeerAccess"), 2);
 }
 
 Test(machines, gpus_that_do_not_go_through_staging)
 {
-    open_with("STAND_IN_PEERS", "0");
+    open_with("MOCK_PEERS", "0");
     EQUAL(copy_between_gpus(), 0);
 }
 #endif

@@ -1,5 +1,5 @@
 /* NVIDIA's libraries as an application uses them beside ferry. They are not linked, so that the
- * tests get whichever driver ferry gets: a real one, or the stand-in. */
+ * tests get whichever driver ferry gets: a real one, or the mock driver. */
 #ifndef FERRY_TESTS_CUDA_NVIDIA_H
 #define FERRY_TESTS_CUDA_NVIDIA_H
 

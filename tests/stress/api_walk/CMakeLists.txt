@@ -17,9 +17,9 @@ target_sources(trials PRIVATE outing.c storm.c)
 target_compile_definitions(trials PRIVATE
   TOUR_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   TOUR_POCL_CACHE="${FERRY_TEST_POCL_CACHE}"
-  TOUR_STAND_IN_DIR="${PROJECT_BINARY_DIR}/tests/backends/cuda/mock_driver/lib")
+  TOUR_MOCK_DIR="${PROJECT_BINARY_DIR}/tests/backends/cuda/mock_driver/lib")
 
-# tour_cuda is in tests/backends/cuda, which knows whether there is a stand-in.
+# tour_cuda is in tests/backends/cuda, which knows whether there is a mock driver.
 add_executable(tour_opencl driven.c driver_opencl.c)
 target_include_directories(tour_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(tour_opencl PRIVATE tour ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-/* A driver whose calls can be made to fail: the stand-in libcuda, or OpenCL behind wrappers. */
+/* A driver whose calls can be made to fail: the mock libcuda, or OpenCL behind wrappers. */
 #ifndef FERRY_TESTS_DRIVER_H
 #define FERRY_TESTS_DRIVER_H
 

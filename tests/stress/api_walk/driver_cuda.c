@@ -1,4 +1,4 @@
-#include "../../backends/cuda/mock_driver/stand_in.h"
+#include "../../backends/cuda/mock_driver/mock.h"
 #include "driver.h"
 
 #include <fnmatch.h>
@@ -10,12 +10,12 @@ const char driver_device[] = "cuda";
 
 void driver_fail_nth(unsigned nth, bool loses)
 {
-    stand_in_fail_nth(nth, loses ? ILLEGAL_ADDRESS : OUT_OF_MEMORY, loses);
+    mock_fail_nth(nth, loses ? ILLEGAL_ADDRESS : OUT_OF_MEMORY, loses);
 }
 
 const char *driver_failed_function(void)
 {
-    return stand_in_failed_function();
+    return mock_failed_function();
 }
 
 bool driver_is_blamed(const char *message)
@@ -25,8 +25,8 @@ bool driver_is_blamed(const char *message)
 
 bool driver_has_leftovers(void)
 {
-    struct stand_in_counters left = stand_in_count();
+    struct mock_counters left = mock_count();
     bool was_a_release = fnmatch("*@(Destroy|Free|Release|Unload|Unregister|Push|Pop)*",
-                                 stand_in_failed_function(), FNM_EXTMATCH) == 0;
+                                 mock_failed_function(), FNM_EXTMATCH) == 0;
     return !was_a_release && left.contexts + left.abandoned > 0;
 }

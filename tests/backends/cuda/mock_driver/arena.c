@@ -1,6 +1,6 @@
 /* The bytes of device memory. The driver reaches them with pread() and pwrite(), so that they are
  * mapped nowhere in the application, and cost it no page faults. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "arena.h"
 
 #include "driver.h"
@@ -35,7 +35,7 @@ bool arena_open(void)
 {
     if (!reserve_addresses())
         return false;
-    arena_file = above_runners(memfd_create("stand-in", MFD_CLOEXEC));
+    arena_file = above_runners(memfd_create("mock", MFD_CLOEXEC));
     if (arena_file < 0)
         return false;
     if (ftruncate(arena_file, ARENA_BYTES + TABLE_BYTES) == 0) {

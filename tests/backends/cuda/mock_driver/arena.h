@@ -3,8 +3,8 @@
  *
  * A chunk takes up memory only once it is used. Until then the table says what it is filled with.
  */
-#ifndef STAND_IN_ARENA_H
-#define STAND_IN_ARENA_H
+#ifndef MOCK_ARENA_H
+#define MOCK_ARENA_H
 
 #include <sched.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* What every call goes through: the lock, the state that it needs, and the tests' interference. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 #include <limits.h>
@@ -19,7 +19,7 @@ struct function {
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 struct settings settings;
-struct stand_in_counters counters;
+struct mock_counters counters;
 _Thread_local bool in_callback;
 
 static _Thread_local const char *calling = "a stream";
@@ -54,19 +54,19 @@ static int setting(const char *name, int otherwise)
     return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
-/* Until cuInit() succeeds, so that a test which links the stand-in can still set them. */
+/* Until cuInit() succeeds, so that a test which links the mock driver can still set them. */
 static void read_settings(void)
 {
-    int gpus = setting("STAND_IN_GPUS", 2);
+    int gpus = setting("MOCK_GPUS", 2);
     settings = (struct settings){
         .gpus = gpus < MAX_GPUS ? gpus : MAX_GPUS,
-        .version = setting("STAND_IN_VERSION", CUDA_VERSION),
-        .architecture = setting("STAND_IN_SM", 86),
-        .memory = (size_t)setting("STAND_IN_MEMORY_MIB", 16384) << 20,
-        .max_pitch = (size_t)setting("STAND_IN_MAX_PITCH", INT_MAX),
-        .late_us = (unsigned)setting("STAND_IN_LATE_US", 300),
-        .forbids_leaks = setting("STAND_IN_NO_LEAKS", 0) != 0,
-        .peers = setting("STAND_IN_PEERS", 1) != 0,
+        .version = setting("MOCK_VERSION", CUDA_VERSION),
+        .architecture = setting("MOCK_SM", 86),
+        .memory = (size_t)setting("MOCK_MEMORY_MIB", 16384) << 20,
+        .max_pitch = (size_t)setting("MOCK_MAX_PITCH", INT_MAX),
+        .late_us = (unsigned)setting("MOCK_LATE_US", 300),
+        .forbids_leaks = setting("MOCK_NO_LEAKS", 0) != 0,
+        .peers = setting("MOCK_PEERS", 1) != 0,
     };
 }
 
@@ -150,13 +150,13 @@ CUresult misuse(CUresult error, const char *what)
     counters.misuses++;
     if (tolerant)
         return error;
-    fprintf(stderr, "stand-in libcuda: misuse of %s: %s\n", calling, what);
+    fprintf(stderr, "mock libcuda: misuse of %s: %s\n", calling, what);
     abort();
 }
 
 CUresult unsupported(const char *what)
 {
-    fprintf(stderr, "stand-in libcuda: %s: the stand-in lacks %s\n", calling, what);
+    fprintf(stderr, "mock libcuda: %s: the mock driver lacks %s\n", calling, what);
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
@@ -171,7 +171,7 @@ void *keep(size_t bytes)
         left = bytes > SLAB_BYTES ? bytes : SLAB_BYTES;
         next = mmap(NULL, left, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (next == MAP_FAILED) {
-            perror("stand-in libcuda: mmap");
+            perror("mock libcuda: mmap");
             abort();
         }
     }
@@ -182,15 +182,15 @@ void *keep(size_t bytes)
 
 /* ---- For tests ---- */
 
-struct stand_in_counters stand_in_count(void)
+struct mock_counters mock_count(void)
 {
     pthread_mutex_lock(&lock);
-    struct stand_in_counters now = counters;
+    struct mock_counters now = counters;
     pthread_mutex_unlock(&lock);
     return now;
 }
 
-uint64_t stand_in_calls(const char *function)
+uint64_t mock_calls(const char *function)
 {
     pthread_mutex_lock(&lock);
     uint64_t calls = function_named(function)->calls;
@@ -206,17 +206,17 @@ static void set_held(const char *function, bool held)
     pthread_mutex_unlock(&lock);
 }
 
-void stand_in_hold_call(const char *function)
+void mock_hold_call(const char *function)
 {
     set_held(function, true);
 }
 
-void stand_in_release_call(const char *function)
+void mock_release_call(const char *function)
 {
     set_held(function, false);
 }
 
-void stand_in_fail(const char *name, int error, unsigned skip, unsigned count)
+void mock_fail(const char *name, int error, unsigned skip, unsigned count)
 {
     pthread_mutex_lock(&lock);
     struct function *function = function_named(name);
@@ -226,7 +226,7 @@ void stand_in_fail(const char *name, int error, unsigned skip, unsigned count)
     pthread_mutex_unlock(&lock);
 }
 
-void stand_in_fail_nth(unsigned calls, int error, bool sticky)
+void mock_fail_nth(unsigned calls, int error, bool sticky)
 {
     pthread_mutex_lock(&lock);
     nth.calls_left = calls;
@@ -235,7 +235,7 @@ void stand_in_fail_nth(unsigned calls, int error, bool sticky)
     pthread_mutex_unlock(&lock);
 }
 
-const char *stand_in_failed_function(void)
+const char *mock_failed_function(void)
 {
     pthread_mutex_lock(&lock);
     const char *function = nth.function;
@@ -243,14 +243,14 @@ const char *stand_in_failed_function(void)
     return function;
 }
 
-void stand_in_hide(const char *function)
+void mock_hide(const char *function)
 {
     pthread_mutex_lock(&lock);
     function_named(function)->hidden = true;
     pthread_mutex_unlock(&lock);
 }
 
-void stand_in_tolerate_misuse(void)
+void mock_tolerate_misuse(void)
 {
     pthread_mutex_lock(&lock);
     tolerant = true;

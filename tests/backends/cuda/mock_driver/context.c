@@ -1,5 +1,5 @@
 /* Primary contexts, and each thread's stack of them. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 enum { MAX_DEPTH = 64 };

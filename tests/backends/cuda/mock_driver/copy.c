@@ -1,5 +1,5 @@
 /* Copies and fills: what they may name, and which of them make the caller wait. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 #include <stdlib.h>
@@ -40,20 +40,20 @@ static bool is_pageable(const struct side *side)
     return !side->context && !side->pinned;
 }
 
-static enum stand_in_work tally(const struct copy *copy)
+static enum mock_work tally(const struct copy *copy)
 {
     size_t bytes = copy->bytes * copy->rows;
     CUcontext to = copy->to.context, from = copy->from.context;
     if (!to != !from) {
         bool pinned = copy->to.pinned || copy->from.pinned;
         *(pinned ? &counters.pinned_bytes : &counters.pageable_bytes) += bytes;
-        return to ? STAND_IN_UPLOADS : STAND_IN_DOWNLOADS;
+        return to ? MOCK_UPLOADS : MOCK_DOWNLOADS;
     }
     if (to && from && to != from) {
         bool direct = to->peers & 1U << from->gpu || from->peers & 1U << to->gpu;
         *(direct ? &counters.peer_bytes : &counters.bounced_bytes) += bytes;
     }
-    return STAND_IN_OTHER_COPIES;
+    return MOCK_OTHER_COPIES;
 }
 
 /* A pageable upload waits for the stream and takes the bytes, but they reach the GPU later. */
@@ -82,9 +82,9 @@ static CUresult submit(struct copy *copy, CUmemorytype to, CUmemorytype from, CU
     if (overlaps_itself(copy))
         return misuse(CUDA_ERROR_INVALID_VALUE, "the source and the destination overlap");
 
-    enum stand_in_work kind = tally(copy);
+    enum mock_work kind = tally(copy);
     bool waits;
-    if (kind == STAND_IN_OTHER_COPIES) {
+    if (kind == MOCK_OTHER_COPIES) {
         waits = !copy->to.context;
     } else if (is_pageable(&copy->from)) {
         TRY(stage(copy, stream));
@@ -143,7 +143,7 @@ static CUresult fill(CUdeviceptr to, uint32_t pattern, uint32_t unit, size_t cou
     TRY(place(&fill.to, CU_MEMORYTYPE_DEVICE, &fill));
     if (fill.to.context != stream->context)
         return CUDA_ERROR_INVALID_VALUE;
-    struct operation *operation = operation_new(STAND_IN_FILLS);
+    struct operation *operation = operation_new(MOCK_FILLS);
     operation->copy = fill;
     enqueue(stream, operation);
     return CUDA_SUCCESS;

@@ -1,5 +1,5 @@
 /* What the GPUs say of themselves. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 #include <limits.h>
@@ -44,7 +44,7 @@ CUresult cuDeviceGetName(char *name, int bytes, CUdevice gpu)
     TRY(check_gpu(gpu));
     if (!name || bytes <= 0)
         return CUDA_ERROR_INVALID_VALUE;
-    snprintf(name, (size_t)bytes, "Stand-in GPU %d", gpu);
+    snprintf(name, (size_t)bytes, "Mock GPU %d", gpu);
     return CUDA_SUCCESS;
 }
 

@@ -1,10 +1,10 @@
-/* What the files of the stand-in libcuda share. One lock covers all of it, and is held in every
+/* What the files of the mock libcuda share. One lock covers all of it, and is held in every
  * function here unless its comment says otherwise. */
-#ifndef STAND_IN_DRIVER_H
-#define STAND_IN_DRIVER_H
+#ifndef MOCK_DRIVER_H
+#define MOCK_DRIVER_H
 
+#include "mock.h"
 #include "runner.h"
-#include "stand_in.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -44,7 +44,7 @@ struct copy {
     uint32_t pattern, unit;
 };
 
-enum { WAIT = STAND_IN_WORK_KINDS, RECORD }; /* the kinds beyond enum stand_in_work */
+enum { WAIT = MOCK_WORK_KINDS, RECORD }; /* the kinds beyond enum mock_work */
 
 struct operation {
     STAILQ_ENTRY(operation) link;
@@ -122,7 +122,7 @@ struct settings {
 extern pthread_mutex_t lock;
 extern pthread_cond_t progress; /* work has ended, or a hold has */
 extern struct settings settings;
-extern struct stand_in_counters counters;
+extern struct mock_counters counters;
 extern _Thread_local bool in_callback;
 
 enum needs { NOTHING, INITIALISED, CONTEXT /* a current one, which is not lost */ };
@@ -146,7 +146,7 @@ bool is_hidden(const char *function);
 /* Returns `error`, if misuse is tolerated. */
 CUresult misuse(CUresult error, const char *what);
 
-/* Prints why the stand-in cannot do what a GPU could, and returns CUDA_ERROR_NOT_SUPPORTED. */
+/* Prints why the mock driver cannot do what a GPU could, and returns CUDA_ERROR_NOT_SUPPORTED. */
 CUresult unsupported(const char *what);
 
 /* Zeroed memory that is never freed. It is not malloc()'s, which some tests count. */

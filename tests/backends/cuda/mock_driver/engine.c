@@ -1,6 +1,6 @@
 /* When work runs. A GPU has a thread each for copies, kernels and host functions. Of the streams
  * that could go on, each takes the one whose work was issued last, and streams often start late. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 #include <signal.h>
@@ -12,7 +12,7 @@
 static LIST_HEAD(, CUstream_st) busy;
 static struct operation *spare; /* chained by `link` */
 static uint64_t tickets;
-static bool held[STAND_IN_WORK_KINDS];
+static bool held[MOCK_WORK_KINDS];
 
 static uint64_t now(void)
 {
@@ -45,7 +45,7 @@ struct operation *operation_new(int kind)
 
 static bool is_copy(const struct operation *operation)
 {
-    return operation->kind <= STAND_IN_OTHER_COPIES;
+    return operation->kind <= MOCK_OTHER_COPIES;
 }
 
 struct point issue(CUstream stream, struct operation *operation)
@@ -56,7 +56,7 @@ struct point issue(CUstream stream, struct operation *operation)
     }
     operation->ticket = ++tickets;
     STAILQ_INSERT_TAIL(&stream->operations, operation, link);
-    if (operation->kind < STAND_IN_WORK_KINDS) {
+    if (operation->kind < MOCK_WORK_KINDS) {
         counters.issued[operation->kind]++;
         counters.streams_used[operation->kind] |= UINT64_C(1) << stream->number % 64;
     }
@@ -72,7 +72,7 @@ static void end_first(CUstream stream)
     if (STAILQ_EMPTY(&stream->operations))
         LIST_REMOVE(stream, busy_link);
     stream->ended++;
-    if (operation->kind < STAND_IN_WORK_KINDS)
+    if (operation->kind < MOCK_WORK_KINDS)
         counters.ended[operation->kind]++;
     if (operation->kind == RECORD)
         operation->event->time = now();
@@ -102,12 +102,12 @@ static bool ends_alone(CUstream stream)
 static struct engine *engine_for(CUstream stream)
 {
     int kind = STAILQ_FIRST(&stream->operations)->kind;
-    if (stream->running || stream->held || kind >= STAND_IN_WORK_KINDS || held[kind])
+    if (stream->running || stream->held || kind >= MOCK_WORK_KINDS || held[kind])
         return NULL;
     struct engine *engines = stream->context->engines;
-    if (kind == STAND_IN_KERNELS)
+    if (kind == MOCK_KERNELS)
         return &engines[KERNEL_ENGINE];
-    return &engines[kind == STAND_IN_CALLBACKS ? CALLBACK_ENGINE : COPY_ENGINE];
+    return &engines[kind == MOCK_CALLBACKS ? CALLBACK_ENGINE : COPY_ENGINE];
 }
 
 void advance(void)
@@ -150,15 +150,15 @@ void lose(CUcontext context, CUresult error)
 
 static CUresult perform(CUcontext context, struct operation *operation)
 {
-    if (operation->kind == STAND_IN_KERNELS)
+    if (operation->kind == MOCK_KERNELS)
         return run_kernel(context, operation);
 
     bool done = true;
     pthread_mutex_unlock(&lock);
-    if (operation->kind == STAND_IN_CALLBACKS) {
+    if (operation->kind == MOCK_CALLBACKS) {
         in_callback = true;
         operation->callback.function(operation->callback.argument);
-    } else if (operation->kind == STAND_IN_FILLS) {
+    } else if (operation->kind == MOCK_FILLS) {
         arena_fill(&operation->copy);
     } else {
         done = arena_copy(&operation->copy);
@@ -227,7 +227,7 @@ void engines_start(CUcontext context)
         engine->context = context;
         pthread_cond_init(&engine->wake, &monotonic);
         if (pthread_create(&engine->thread, NULL, serve, engine) != 0) {
-            fputs("stand-in libcuda: cannot start a thread\n", stderr);
+            fputs("mock libcuda: cannot start a thread\n", stderr);
             abort();
         }
     }
@@ -293,27 +293,27 @@ static void set_hold(bool *flag, bool value)
     pthread_mutex_unlock(&lock);
 }
 
-void stand_in_hold(enum stand_in_work kind)
+void mock_hold(enum mock_work kind)
 {
     set_hold(&held[kind], true);
 }
 
-void stand_in_release(enum stand_in_work kind)
+void mock_release(enum mock_work kind)
 {
     set_hold(&held[kind], false);
 }
 
-void stand_in_hold_stream(CUstream stream)
+void mock_hold_stream(CUstream stream)
 {
     set_hold(&stream->held, true);
 }
 
-void stand_in_release_stream(CUstream stream)
+void mock_release_stream(CUstream stream)
 {
     set_hold(&stream->held, false);
 }
 
-void stand_in_lose(int gpu, int error)
+void mock_lose(int gpu, int error)
 {
     pthread_mutex_lock(&lock);
     lose(context_of(gpu), (CUresult)error);

@@ -1,5 +1,5 @@
 /* cuGetProcAddress(), and the names of errors. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 #include <cudaTypedefs.h>
@@ -169,7 +169,7 @@ CUresult cuGetErrorName(CUresult error, const char **name)
 CUresult cuGetErrorString(CUresult error, const char **text)
 {
     TRY(cuGetErrorName(error, text));
-    *text = error == CUDA_SUCCESS ? "no error" : "an error of the stand-in driver";
+    *text = error == CUDA_SUCCESS ? "no error" : "an error of the mock driver";
     return CUDA_SUCCESS;
 }
 

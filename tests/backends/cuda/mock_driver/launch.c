@@ -1,5 +1,5 @@
 /* Launches: what they may ask for, and how they reach the GPU's runner. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "arena.h"
 #include "driver.h"
 #include "store.h"
@@ -81,7 +81,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     memset(packed, 0, function->parameter_bytes);
     TRY(pack(function, values, extra, packed));
 
-    struct operation *operation = operation_new(STAND_IN_KERNELS);
+    struct operation *operation = operation_new(MOCK_KERNELS);
     struct request *request = &operation->launch.request;
     operation->launch.parameter_bytes = function->parameter_bytes;
     request->module = (uint64_t)function->module;
@@ -127,8 +127,8 @@ static bool runner_start(CUcontext context)
     posix_spawnattr_t attributes; /* a signal to the caller's group does not reach a GPU */
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    if (posix_spawn(&context->runner, STAND_IN_RUNNER, &actions, &attributes,
-                    (char *[]){STAND_IN_RUNNER, base, NULL}, (char *[]){NULL}) != 0) {
+    if (posix_spawn(&context->runner, MOCK_RUNNER, &actions, &attributes,
+                    (char *[]){MOCK_RUNNER, base, NULL}, (char *[]){NULL}) != 0) {
         context->runner = 0;
         close(context->runner_socket);
     }
@@ -209,7 +209,7 @@ static int exchange(int socket, const void *message, size_t bytes)
 CUresult run_kernel(CUcontext context, struct operation *launch)
 {
     if (!context->runner && !runner_start(context))
-        return unsupported("the means to start " STAND_IN_RUNNER);
+        return unsupported("the means to start " MOCK_RUNNER);
     struct request *request = &launch->launch.request;
     request->generation = arena_generation;
     request->heap_bytes = context->heap_bytes;

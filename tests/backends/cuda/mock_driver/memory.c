@@ -1,5 +1,5 @@
 /* Blocks of device memory and of pinned host memory. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "arena.h"
 #include "driver.h"
 

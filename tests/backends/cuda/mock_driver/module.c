@@ -1,5 +1,5 @@
-/* Modules and their functions, which the stand-in knows by the PTX behind each image. */
-#ifdef STAND_IN_CACHE_DIR
+/* Modules and their functions, which the mock driver knows by the PTX behind each image. */
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 #include "store.h"
 

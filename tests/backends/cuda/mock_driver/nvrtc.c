@@ -1,6 +1,6 @@
 /* A libnvrtc in front of NVIDIA's. It remembers the answers of the real one, which it loads only
  * for a program that it has not seen, and has a host build made of whatever compiles. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "store.h"
 
 #include <dlfcn.h>
@@ -28,9 +28,9 @@ static void *library;
 
 static void load(void)
 {
-    library = dlopen(STAND_IN_REAL_NVRTC, RTLD_NOW | RTLD_LOCAL);
+    library = dlopen(MOCK_REAL_NVRTC, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        fprintf(stderr, "stand-in libnvrtc: %s\n", dlerror());
+        fprintf(stderr, "mock libnvrtc: %s\n", dlerror());
         abort();
     }
 }
@@ -52,9 +52,9 @@ static void *need(void *memory)
 static uint64_t library_key(void)
 {
     struct stat status = {0};
-    stat(STAND_IN_REAL_NVRTC, &status);
+    stat(MOCK_REAL_NVRTC, &status);
     const int64_t marks[] = {status.st_size, status.st_mtime};
-    return hash_bytes(hash_text(0, STAND_IN_REAL_NVRTC STAND_IN_RECIPE), marks, sizeof marks);
+    return hash_bytes(hash_text(0, MOCK_REAL_NVRTC MOCK_RECIPE), marks, sizeof marks);
 }
 
 /* ---- What NVRTC says of itself ---- */

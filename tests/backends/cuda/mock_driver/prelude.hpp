@@ -17,28 +17,28 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #define __INTADDR__(address) ((size_t)(address))
 
 // clang-format off
-#define STAND_IN_MATH(result, name, parameters, arguments)                                         \
-    namespace stand_in_double { typedef double T; extern "C" result name parameters noexcept; }    \
-    namespace stand_in_float { typedef float T; extern "C" result name##f parameters noexcept;     \
+#define MOCK_MATH(result, name, parameters, arguments)                                         \
+    namespace mock_double { typedef double T; extern "C" result name parameters noexcept; }    \
+    namespace mock_float { typedef float T; extern "C" result name##f parameters noexcept;     \
                                inline result name parameters { return name##f arguments; } }       \
-    using stand_in_double::name; using stand_in_float::name; using stand_in_float::name##f;
-#define M1(name) STAND_IN_MATH(T, name, (T x), (x))
-#define M2(name) STAND_IN_MATH(T, name, (T x, T y), (x, y))
+    using mock_double::name; using mock_float::name; using mock_float::name##f;
+#define M1(name) MOCK_MATH(T, name, (T x), (x))
+#define M2(name) MOCK_MATH(T, name, (T x, T y), (x, y))
 M1(sqrt) M1(cbrt) M1(fabs) M1(erf) M1(erfc) M1(exp) M1(exp2) M1(exp10) M1(expm1) M1(tgamma)
 M1(lgamma) M1(log) M1(log2) M1(log10) M1(log1p) M1(logb) M1(sin) M1(cos) M1(tan) M1(asin) M1(acos)
 M1(atan) M1(sinh) M1(cosh) M1(tanh) M1(asinh) M1(acosh) M1(atanh) M1(floor) M1(ceil) M1(round)
 M1(trunc) M1(rint) M1(nearbyint)
 M2(pow) M2(atan2) M2(hypot) M2(fmod) M2(fmin) M2(fmax) M2(fdim) M2(copysign) M2(remainder)
 M2(nextafter)
-STAND_IN_MATH(T, fma, (T x, T y, T z), (x, y, z))
-STAND_IN_MATH(T, ldexp, (T x, int n), (x, n))
-STAND_IN_MATH(T, frexp, (T x, int *n), (x, n))
-STAND_IN_MATH(T, modf, (T x, T *whole), (x, whole))
-STAND_IN_MATH(void, sincos, (T x, T *s, T *c), (x, s, c))
-STAND_IN_MATH(long, lrint, (T x), (x))
-STAND_IN_MATH(long, lround, (T x), (x))
-STAND_IN_MATH(long long, llrint, (T x), (x))
-STAND_IN_MATH(long long, llround, (T x), (x))
+MOCK_MATH(T, fma, (T x, T y, T z), (x, y, z))
+MOCK_MATH(T, ldexp, (T x, int n), (x, n))
+MOCK_MATH(T, frexp, (T x, int *n), (x, n))
+MOCK_MATH(T, modf, (T x, T *whole), (x, whole))
+MOCK_MATH(void, sincos, (T x, T *s, T *c), (x, s, c))
+MOCK_MATH(long, lrint, (T x), (x))
+MOCK_MATH(long, lround, (T x), (x))
+MOCK_MATH(long long, llrint, (T x), (x))
+MOCK_MATH(long long, llround, (T x), (x))
 #undef M1
 #undef M2
 
@@ -62,37 +62,37 @@ void *memset(void *, int, size_t) noexcept;
 #include <string.h>
 #endif
 
-#define STAND_IN_VECTORS(name, T)                                                                  \
+#define MOCK_VECTORS(name, T)                                                                  \
     struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                             \
     struct name##3 { T x, y, z; };                                                                 \
     struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };                  \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; }                                     \
     inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                             \
     inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
-STAND_IN_VECTORS(char, signed char) STAND_IN_VECTORS(uchar, unsigned char)
-STAND_IN_VECTORS(short, short) STAND_IN_VECTORS(ushort, unsigned short)
-STAND_IN_VECTORS(int, int) STAND_IN_VECTORS(uint, unsigned)
-STAND_IN_VECTORS(longlong, long long) STAND_IN_VECTORS(ulonglong, unsigned long long)
-STAND_IN_VECTORS(float, float) STAND_IN_VECTORS(double, double)
+MOCK_VECTORS(char, signed char) MOCK_VECTORS(uchar, unsigned char)
+MOCK_VECTORS(short, short) MOCK_VECTORS(ushort, unsigned short)
+MOCK_VECTORS(int, int) MOCK_VECTORS(uint, unsigned)
+MOCK_VECTORS(longlong, long long) MOCK_VECTORS(ulonglong, unsigned long long)
+MOCK_VECTORS(float, float) MOCK_VECTORS(double, double)
 typedef uint3 dim3;
 
 // From runner.c.
 extern "C" {
 extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
-[[noreturn]] void stand_in_end(int error);
-void stand_in_barrier();
-void *stand_in_malloc(size_t bytes);
-void stand_in_free(void *block);
+[[noreturn]] void mock_end(int error);
+void mock_barrier();
+void *mock_malloc(size_t bytes);
+void mock_free(void *block);
 }
 
 const int warpSize = 32;
-#define malloc stand_in_malloc
-#define free stand_in_free
+#define malloc mock_malloc
+#define free mock_free
 #ifndef assert
-#define assert(condition) ((condition) ? (void)0 : stand_in_end(710))
+#define assert(condition) ((condition) ? (void)0 : mock_end(710))
 #endif
-inline void __trap() { stand_in_end(719); }
-inline void __syncthreads() { stand_in_barrier(); }
+inline void __trap() { mock_end(719); }
+inline void __syncthreads() { mock_barrier(); }
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 inline void __threadfence_system() {}
@@ -117,14 +117,14 @@ constexpr unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned
 #define __cosf cosf
 #define __powf powf
 
-#define STAND_IN_ATOMIC(name, next)                                                                \
+#define MOCK_ATOMIC(name, next)                                                                \
     template <class T, class V> T atomic##name(T *at, V operand)                                   \
     { T old = *at, value = operand; *at = (next); return old; }
-STAND_IN_ATOMIC(Add, old + value) STAND_IN_ATOMIC(Sub, old - value) STAND_IN_ATOMIC(Exch, value)
-STAND_IN_ATOMIC(Min, min(old, value)) STAND_IN_ATOMIC(Max, max(old, value))
-STAND_IN_ATOMIC(And, old & value) STAND_IN_ATOMIC(Or, old | value) STAND_IN_ATOMIC(Xor, old ^ value)
-STAND_IN_ATOMIC(Inc, old >= value ? 0 : old + 1)
-STAND_IN_ATOMIC(Dec, old == 0 || old > value ? value : old - 1)
+MOCK_ATOMIC(Add, old + value) MOCK_ATOMIC(Sub, old - value) MOCK_ATOMIC(Exch, value)
+MOCK_ATOMIC(Min, min(old, value)) MOCK_ATOMIC(Max, max(old, value))
+MOCK_ATOMIC(And, old & value) MOCK_ATOMIC(Or, old | value) MOCK_ATOMIC(Xor, old ^ value)
+MOCK_ATOMIC(Inc, old >= value ? 0 : old + 1)
+MOCK_ATOMIC(Dec, old == 0 || old > value ? value : old - 1)
 template <class T, class C, class V> T atomicCAS(T *at, C expected, V value)
 { T old = *at; if (old == (T)expected) *at = value; return old; }
 // clang-format on
@@ -134,16 +134,16 @@ template <class T, class C, class V> T atomicCAS(T *at, C expected, V value)
 asm(".macro trap\nint3\n.endm");
 #endif
 
-#define STAND_IN_EXPORT extern "C" __attribute__((visibility("default")))
+#define MOCK_EXPORT extern "C" __attribute__((visibility("default")))
 
 // Parameters are packed one after another, each at its own alignment.
-template <class T> inline T stand_in_take(const unsigned char *packed, size_t &at)
+template <class T> inline T mock_take(const unsigned char *packed, size_t &at)
 {
     at = (at + alignof(T) - 1) / alignof(T) * alignof(T) + sizeof(T);
     return *(const T *)(packed + at - sizeof(T));
 }
 
-template <class... T> inline void stand_in_call(void (*kernel)(T...), const unsigned char *packed)
+template <class... T> inline void mock_call(void (*kernel)(T...), const unsigned char *packed)
 {
     struct InOrder {
         InOrder(void (*kernel)(T...), T... values)
@@ -152,13 +152,13 @@ template <class... T> inline void stand_in_call(void (*kernel)(T...), const unsi
         }
     };
     size_t at = 0;
-    InOrder{kernel, stand_in_take<T>(packed, at)...};
+    InOrder{kernel, mock_take<T>(packed, at)...};
 }
 
 // For translate.awk.
-inline unsigned long long stand_in_aligned(unsigned long long address, size_t bytes)
+inline unsigned long long mock_aligned(unsigned long long address, size_t bytes)
 {
     if (address % bytes)
-        stand_in_end(716);
+        mock_end(716);
     return address;
 }

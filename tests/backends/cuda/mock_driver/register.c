@@ -1,6 +1,6 @@
-/* stand-in-register PTX IMAGE SOURCE [OPTION...]: makes the host build of a source that nvcc has
- * compiled, for the stand-in to run when it is given that PTX or that other image. */
-#ifdef STAND_IN_CACHE_DIR
+/* mock-register PTX IMAGE SOURCE [OPTION...]: makes the host build of a source that nvcc has
+ * compiled, for the mock driver to run when it is given that PTX or that other image. */
+#ifdef MOCK_CACHE_DIR
 #include "store.h"
 
 #include <stdio.h>
@@ -9,7 +9,7 @@
 int main(int count, char **arguments)
 {
     if (count < 4) {
-        fputs("usage: stand-in-register PTX IMAGE SOURCE [OPTION...]\n", stderr);
+        fputs("usage: mock-register PTX IMAGE SOURCE [OPTION...]\n", stderr);
         return 2;
     }
     struct blob ptx = read_file(arguments[1]), image = read_file(arguments[2]);

@@ -1,7 +1,7 @@
-/* stand-in-runner: runs one GPU's kernels. It is a process of its own, so that device addresses can
+/* mock-runner: runs one GPU's kernels. It is a process of its own, so that device addresses can
  * be valid here and fault in the application, and so that a kernel's fault is only an error there.
  */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "runner.h"
 
 #include "arena.h"
@@ -50,20 +50,20 @@ static size_t heap_in_use;
 
 struct triple threadIdx, blockIdx, blockDim, gridDim;
 
-_Noreturn void stand_in_end(int error)
+_Noreturn void mock_end(int error)
 {
     send(RUNNER_SOCKET, &error, sizeof error, MSG_NOSIGNAL);
     _exit(0);
 }
 
-void stand_in_barrier(void)
+void mock_barrier(void)
 {
     at_barrier = true;
     if (running)
         swapcontext(running, &scheduler);
 }
 
-void *stand_in_malloc(size_t bytes)
+void *mock_malloc(size_t bytes)
 {
     if (heap_in_use > request.heap_bytes || bytes > request.heap_bytes - heap_in_use)
         return NULL;
@@ -72,7 +72,7 @@ void *stand_in_malloc(size_t bytes)
     return block ? memset(block, FRESH_BYTE, bytes) : NULL;
 }
 
-void stand_in_free(void *block)
+void mock_free(void *block)
 {
     heap_in_use -= malloc_usable_size(block);
     free(block);
@@ -112,8 +112,8 @@ static void on_fault(int signal, siginfo_t *info, void *unused)
     if (signal == SIGSEGV && open_chunk(info->si_addr))
         return;
     if (signal == SIGSEGV || signal == SIGBUS)
-        stand_in_end(CUDA_ERROR_ILLEGAL_ADDRESS);
-    stand_in_end(signal == SIGILL ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_LAUNCH_FAILED);
+        mock_end(CUDA_ERROR_ILLEGAL_ADDRESS);
+    mock_end(signal == SIGILL ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_LAUNCH_FAILED);
 }
 
 static void catch_faults(void)
@@ -138,8 +138,8 @@ static void catch_faults(void)
 
 static _Noreturn void give_up(const char *why)
 {
-    fprintf(stderr, "stand-in-runner: %s\n", why);
-    stand_in_end(CUDA_ERROR_UNKNOWN);
+    fprintf(stderr, "mock-runner: %s\n", why);
+    mock_end(CUDA_ERROR_UNKNOWN);
 }
 
 /* From a copy, so that each module has its own variables. */
@@ -149,7 +149,7 @@ static void *load_copy(void)
     struct path copy = store_path(request.module, ".XXXXXX");
     int file = mkstemp(copy.text);
     if (file < 0 || !build.bytes || write(file, build.bytes, build.size) != (ssize_t)build.size)
-        give_up("cannot copy a host build within " STAND_IN_CACHE_DIR);
+        give_up("cannot copy a host build within " MOCK_CACHE_DIR);
     close(file);
     free(build.bytes);
     void *library = dlopen(copy.text, RTLD_NOW | RTLD_LOCAL);
@@ -172,7 +172,7 @@ static void find_kernel(void)
         modules = module;
     }
     char symbol[MAX_NAME_BYTES + 16];
-    snprintf(symbol, sizeof symbol, "stand_in_entry_%s", request.name);
+    snprintf(symbol, sizeof symbol, "mock_entry_%s", request.name);
     if (!(*(void **)&kernel = dlsym(module->library, symbol)))
         give_up(dlerror());
 }

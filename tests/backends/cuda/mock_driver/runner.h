@@ -1,8 +1,8 @@
 /* What the driver sends to a runner, the process in which a GPU's kernels run. The runner answers
  * each request with an int, which is a CUresult. Before that it may send ~N, to have chunk N filled
  * from the host, and is answered with a CUresult. */
-#ifndef STAND_IN_RUNNER_H
-#define STAND_IN_RUNNER_H
+#ifndef MOCK_RUNNER_H
+#define MOCK_RUNNER_H
 
 #include <stdint.h>
 

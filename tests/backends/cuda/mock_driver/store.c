@@ -1,5 +1,5 @@
 /* Keys, and the files of the cache. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "store.h"
 
 #include <elf.h>
@@ -58,13 +58,13 @@ static size_t image_size(const char *image)
 
 uint64_t image_key(const void *image)
 {
-    return hash_bytes(hash_text(0, STAND_IN_RECIPE), image, image_size(image));
+    return hash_bytes(hash_text(0, MOCK_RECIPE), image, image_size(image));
 }
 
 struct path store_path(uint64_t key, const char *suffix)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%016" PRIx64 "%s", STAND_IN_CACHE_DIR, key, suffix);
+    snprintf(path.text, sizeof path.text, "%s/%016" PRIx64 "%s", MOCK_CACHE_DIR, key, suffix);
     return path;
 }
 
@@ -99,11 +99,11 @@ struct blob store_get(uint64_t key, const char *suffix)
 void store_put(uint64_t key, const char *suffix, const void *bytes, size_t size)
 {
     struct path path = store_path(key, suffix), draft = store_path(key, ".XXXXXX");
-    mkdir(STAND_IN_CACHE_DIR, 0777);
+    mkdir(MOCK_CACHE_DIR, 0777);
     int file = mkostemp(draft.text, O_CLOEXEC);
     if (file < 0 || write(file, bytes, size) != (ssize_t)size || close(file) != 0 ||
         rename(draft.text, path.text) != 0) {
-        fprintf(stderr, "stand-in: cannot write %s: %s\n", path.text, strerror(errno));
+        fprintf(stderr, "mock: cannot write %s: %s\n", path.text, strerror(errno));
         abort();
     }
 }
@@ -123,7 +123,7 @@ bool store_build(uint64_t key, const char *const *how)
     while (how[count])
         count++;
     struct path stem = store_path(key, "");
-    const char *first[] = {STAND_IN_HOST_BUILD, STAND_IN_CXX, STAND_IN_PTXAS, stem.text};
+    const char *first[] = {MOCK_HOST_BUILD, MOCK_CXX, MOCK_PTXAS, stem.text};
     char **arguments = calloc(1, sizeof first + (count + 1) * sizeof *how);
     if (!arguments)
         return false;

@@ -5,8 +5,8 @@
  *     IMAGE.invalid            or ptxas
  *     PROGRAM.log, .out, .bin  NVRTC's log, PTX and CUBIN for a source, its headers and options
  */
-#ifndef STAND_IN_STORE_H
-#define STAND_IN_STORE_H
+#ifndef MOCK_STORE_H
+#define MOCK_STORE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,7 +28,7 @@ uint64_t hash_text(uint64_t hash, const char *text);
 bool is_cubin(const void *image);
 bool is_fatbin(const void *image);
 
-/* Also depends on how the stand-in makes host builds. */
+/* Also depends on how the mock driver makes host builds. */
 uint64_t image_key(const void *image);
 
 struct path store_path(uint64_t key, const char *suffix);

@@ -1,5 +1,5 @@
 /* Streams and events. */
-#ifdef STAND_IN_CACHE_DIR
+#ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
 CUstream stream_new(CUcontext context, unsigned flags)
@@ -132,7 +132,7 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *argument)
     TRY(check_stream(&stream));
     if (!function)
         return CUDA_ERROR_INVALID_VALUE;
-    struct operation *operation = operation_new(STAND_IN_CALLBACKS);
+    struct operation *operation = operation_new(MOCK_CALLBACKS);
     operation->callback.function = function;
     operation->callback.argument = argument;
     enqueue(stream, operation);

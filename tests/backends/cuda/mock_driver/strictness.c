@@ -1,6 +1,6 @@
-/* Holds the stand-in to what its README claims, through NVIDIA's interface and with no ferry. */
-#ifdef STAND_IN_SOURCE
-#include "stand_in.h"
+/* Holds the mock driver to what its README claims, through NVIDIA's interface and with no ferry. */
+#ifdef MOCK_SOURCE
+#include "mock.h"
 
 #include <criterion/criterion.h>
 #include <cuda.h>
@@ -74,7 +74,7 @@ static CUresult load_source(const char *source, const char *architecture, const 
 static CUfunction kernel(const char *name)
 {
     if (!module)
-        OK(load_source(contents(STAND_IN_SOURCE), "-arch=sm_86", "."));
+        OK(load_source(contents(MOCK_SOURCE), "-arch=sm_86", "."));
     CUfunction function;
     OK(cuModuleGetFunction(&function, module, name));
     return function;
@@ -125,22 +125,22 @@ Test(start, a_symbol_depends_on_the_version_asked_for)
     cr_assert(look_up("cuMemAlloc", 3010, CU_GET_PROC_ADDRESS_SUCCESS) != (void *)cuMemAlloc);
     GIVES(look_up("cuFuncLoad", 12030, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT), NULL);
     GIVES(look_up("cuMemAlloc_v2", 12000, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND), NULL);
-    stand_in_hide("cuMemAlloc");
+    mock_hide("cuMemAlloc");
     GIVES(look_up("cuMemAlloc", 12000, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND), NULL);
 
     void *function;
-    setenv("STAND_IN_VERSION", "12000", 1);
+    setenv("MOCK_VERSION", "12000", 1);
     REFUSED(cuGetProcAddress("cuFuncLoad", &function, 12040, 0, NULL));
 }
 
 Test(start, calls_need_a_gpu_and_then_a_context)
 {
     int count;
-    setenv("STAND_IN_GPUS", "0", 1);
+    setenv("MOCK_GPUS", "0", 1);
     GIVES(cuInit(0), CUDA_ERROR_NO_DEVICE);
     GIVES(cuDeviceGetCount(&count), CUDA_ERROR_NOT_INITIALIZED);
-    unsetenv("STAND_IN_GPUS");
-    setenv("STAND_IN_NO_LEAKS", "1", 1);
+    unsetenv("MOCK_GPUS");
+    setenv("MOCK_NO_LEAKS", "1", 1);
     OK(cuInit(0));
     OK(cuDeviceGetCount(&count));
     GIVES(count, 2);
@@ -151,12 +151,12 @@ Test(start, calls_need_a_gpu_and_then_a_context)
     GIVES(cuCtxPopCurrent(NULL), CUDA_ERROR_INVALID_CONTEXT);
     OK(cuCtxPushCurrent(context));
     OK(cuMemAlloc(&memory, 1));
-    stand_in_tolerate_misuse();
+    mock_tolerate_misuse();
     OK(cuDevicePrimaryCtxRelease(1));
-    GIVES(stand_in_count().misuses, 1);
+    GIVES(mock_count().misuses, 1);
     GIVES(cuMemFree(memory), CUDA_ERROR_CONTEXT_IS_DESTROYED);
-    GIVES(stand_in_count().abandoned, 1);
-    GIVES(stand_in_count().allocations, 0);
+    GIVES(mock_count().abandoned, 1);
+    GIVES(mock_count().allocations, 0);
 }
 
 static void *allocate_without_context(void *result)
@@ -169,23 +169,23 @@ Test(gpu, a_context_is_current_on_one_thread_and_a_call_can_be_held)
 {
     pthread_t thread;
     CUresult result;
-    stand_in_hold_call("cuMemAlloc");
+    mock_hold_call("cuMemAlloc");
     OK(pthread_create(&thread, NULL, allocate_without_context, &result));
-    while (!stand_in_count().held_calls)
+    while (!mock_count().held_calls)
         sched_yield();
-    stand_in_release_call("cuMemAlloc");
+    mock_release_call("cuMemAlloc");
     OK(pthread_join(thread, NULL));
     GIVES(result, CUDA_ERROR_INVALID_CONTEXT);
 }
 
 Test(gpu, an_injected_error_hits_the_chosen_calls)
 {
-    stand_in_fail("cuMemAlloc", CUDA_ERROR_OUT_OF_MEMORY, 1, 1);
+    mock_fail("cuMemAlloc", CUDA_ERROR_OUT_OF_MEMORY, 1, 1);
     OK(cuMemAlloc(&memory, 1));
     GIVES(cuMemAlloc(&memory, 1), CUDA_ERROR_OUT_OF_MEMORY);
     OK(cuMemAlloc(&memory, 1));
-    GIVES(stand_in_calls("cuMemAlloc"), 4);
-    GIVES(stand_in_count().allocations, 3);
+    GIVES(mock_calls("cuMemAlloc"), 4);
+    GIVES(mock_count().allocations, 3);
 }
 
 /* ---- Memory ---- */
@@ -312,8 +312,8 @@ Test(gpu, a_kernel_needs_peer_access_and_a_copy_is_only_slower_without)
     OK(store(first, far, 6));
     OK(cuMemcpyPeerAsync(memory, context, far, other, 8, first));
     GIVES(word_at(memory), 6);
-    GIVES(stand_in_count().bounced_bytes, 4);
-    GIVES(stand_in_count().peer_bytes, 8);
+    GIVES(mock_count().bounced_bytes, 4);
+    GIVES(mock_count().peer_bytes, 8);
 
     OK(cuCtxDisablePeerAccess(other));
     OK(store(first, far, 7));
@@ -326,14 +326,14 @@ Test(gpu, a_kernel_needs_peer_access_and_a_copy_is_only_slower_without)
 Test(gpu, a_pinned_copy_reads_when_it_runs_and_a_pageable_one_at_once)
 {
     unsigned pageable = *pinned = 1;
-    stand_in_hold(STAND_IN_UPLOADS);
+    mock_hold(MOCK_UPLOADS);
     OK(cuMemcpyHtoDAsync(memory, pinned, 4, first));
     OK(cuMemcpyHtoDAsync(memory + 4, &pageable, 4, second));
     pageable = *pinned = 2;
     GIVES(cuStreamQuery(first), CUDA_ERROR_NOT_READY);
-    GIVES(stand_in_count().pinned_bytes, 4);
-    GIVES(stand_in_count().pageable_bytes, 4);
-    stand_in_release(STAND_IN_UPLOADS);
+    GIVES(mock_count().pinned_bytes, 4);
+    GIVES(mock_count().pageable_bytes, 4);
+    mock_release(MOCK_UPLOADS);
     OK(cuCtxSynchronize());
     GIVES(word_at(memory), pageable);
     GIVES(word_at(memory + 4), 1);
@@ -341,22 +341,22 @@ Test(gpu, a_pinned_copy_reads_when_it_runs_and_a_pageable_one_at_once)
 
 Test(start, later_work_overtakes_unless_an_event_orders_it)
 {
-    setenv("STAND_IN_LATE_US", "0", 1);
+    setenv("MOCK_LATE_US", "0", 1);
     set_up();
     for (int ordered = 0; ordered <= 1; ordered++) {
-        stand_in_hold(STAND_IN_KERNELS);
+        mock_hold(MOCK_KERNELS);
         OK(store(first, memory, 1));
         OK(cuEventRecord(event, first));
         if (ordered)
             OK(cuStreamWaitEvent(second, event, 0));
         OK(store(second, memory, 2));
         GIVES(cuEventQuery(event), CUDA_ERROR_NOT_READY);
-        stand_in_release(STAND_IN_KERNELS);
+        mock_release(MOCK_KERNELS);
         OK(cuCtxSynchronize());
         GIVES(word_at(memory), 1 + ordered);
-        GIVES(stand_in_count().event_waits, ordered);
+        GIVES(mock_count().event_waits, ordered);
     }
-    GIVES(__builtin_popcountll(stand_in_count().streams_used[STAND_IN_KERNELS]), 2);
+    GIVES(__builtin_popcountll(mock_count().streams_used[MOCK_KERNELS]), 2);
     tear_down();
 }
 
@@ -364,21 +364,21 @@ Test(gpu, the_default_stream_orders_only_blocking_streams)
 {
     CUstream blocking;
     OK(cuStreamCreate(&blocking, CU_STREAM_DEFAULT));
-    stand_in_hold_stream(blocking);
+    mock_hold_stream(blocking);
     OK(cuMemsetD32Async(memory, 1, 1, blocking));
     OK(cuMemsetD32(memory, 2, 1));
     GIVES(word_at(memory), 0xcbcbcbcb);
     GIVES(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
-    stand_in_release_stream(blocking);
+    mock_release_stream(blocking);
     OK(cuStreamSynchronize(NULL));
     GIVES(word_at(memory), 2);
 }
 
 static void *release_once_free_is_called(void *unused)
 {
-    while (!stand_in_calls("cuMemFree"))
+    while (!mock_calls("cuMemFree"))
         sched_yield();
-    stand_in_release(STAND_IN_DOWNLOADS);
+    mock_release(MOCK_DOWNLOADS);
     return unused;
 }
 
@@ -386,7 +386,7 @@ Test(gpu, a_free_waits_for_the_context)
 {
     pthread_t thread;
     *pinned = 0;
-    stand_in_hold(STAND_IN_DOWNLOADS);
+    mock_hold(MOCK_DOWNLOADS);
     OK(cuMemcpyDtoHAsync(pinned, memory, 4, first));
     OK(pthread_create(&thread, NULL, release_once_free_is_called, NULL));
     OK(cuMemFree(memory));
@@ -405,19 +405,19 @@ Test(gpu, misuse_is_counted_when_it_is_tolerated)
 {
     static unsigned own[4];
     CUresult result;
-    stand_in_tolerate_misuse();
+    mock_tolerate_misuse();
     OK(cuMemHostRegister(own, sizeof own, 0));
-    stand_in_hold_stream(first);
+    mock_hold_stream(first);
     OK(cuMemcpyHtoDAsync(memory, own, sizeof own, first));
     REFUSED(cuMemHostUnregister(own));
-    stand_in_release_stream(first);
+    mock_release_stream(first);
     REFUSED(cuMemcpyDtoDAsync(memory + 3, memory, 4, first));
     OK(cuLaunchHostFunc(first, call_cuda, &result));
     OK(cuStreamSynchronize(first));
     GIVES(result, CUDA_ERROR_NOT_PERMITTED);
     OK(cuEventDestroy(event));
     GIVES(cuEventRecord(event, first), CUDA_ERROR_INVALID_HANDLE);
-    GIVES(stand_in_count().misuses, 4);
+    GIVES(mock_count().misuses, 4);
 }
 
 Test(gpu, misuse_aborts_otherwise, .signal = SIGABRT)
@@ -430,12 +430,12 @@ Test(gpu, misuse_aborts_otherwise, .signal = SIGABRT)
 Test(gpu, a_trap_sticks_to_its_gpu)
 {
     CUresult called = CUDA_SUCCESS;
-    stand_in_hold_stream(first);
-    stand_in_hold_stream(second);
+    mock_hold_stream(first);
+    mock_hold_stream(second);
     OK(launch(first, "stop", NULL));
     OK(cuLaunchHostFunc(first, call_cuda, &called));
     OK(cuEventRecord(event, second));
-    stand_in_release_stream(first);
+    mock_release_stream(first);
     GIVES(cuEventSynchronize(event), CUDA_ERROR_LAUNCH_FAILED);
     GIVES(cuStreamSynchronize(first), CUDA_ERROR_LAUNCH_FAILED);
     GIVES(cuEventQuery(event), CUDA_ERROR_LAUNCH_FAILED);
@@ -473,9 +473,9 @@ Test(gpu, a_loss_ends_a_kernel_that_would_run_for_ever)
 {
     OK(store(first, memory, 1));
     OK(launch(first, "spin", ARGS(&memory)));
-    while (!stand_in_count().ended[STAND_IN_KERNELS])
+    while (!mock_count().ended[MOCK_KERNELS])
         sched_yield();
-    stand_in_lose(0, CUDA_ERROR_LAUNCH_TIMEOUT);
+    mock_lose(0, CUDA_ERROR_LAUNCH_TIMEOUT);
     GIVES(cuCtxSynchronize(), CUDA_ERROR_LAUNCH_TIMEOUT);
 }
 
@@ -535,13 +535,13 @@ Test(gpu, a_template_takes_parameters_of_any_size)
 Test(gpu, an_edit_to_an_included_file_is_seen)
 {
     char path[4096];
-    snprintf(path, sizeof path, "%s/edited.h", STAND_IN_SCRATCH);
+    snprintf(path, sizeof path, "%s/edited.h", MOCK_SCRATCH);
     for (unsigned value = 1; value <= 2; value++) {
         FILE *file = fopen(path, "w");
         cr_assert(file && fprintf(file, "#define VALUE %u\n", value) > 0 && fclose(file) == 0);
         OK(load_source("#include <edited.h>\n"
                        "extern \"C\" __global__ void put(unsigned *at) { *at = VALUE; }",
-                       "-arch=sm_86", STAND_IN_SCRATCH));
+                       "-arch=sm_86", MOCK_SCRATCH));
         OK(launch(first, "put", ARGS(&memory)));
         GIVES(word_at(memory), value);
     }
@@ -590,10 +590,10 @@ Test(gpu, ptx_that_calls_a_missing_function_is_refused)
 
 Test(gpu, images_from_nvcc_run_and_ptxas_judges_ptx)
 {
-#ifdef STAND_IN_HAS_NVCC
-    OK(cuModuleLoadData(&module, contents(STAND_IN_SCRATCH "/strictness.ptx")));
+#ifdef MOCK_HAS_NVCC
+    OK(cuModuleLoadData(&module, contents(MOCK_SCRATCH "/strictness.ptx")));
     check_census();
-    OK(cuModuleLoadData(&module, contents(STAND_IN_SCRATCH "/strictness.cubin")));
+    OK(cuModuleLoadData(&module, contents(MOCK_SCRATCH "/strictness.cubin")));
     check_census();
 
     char log[1000];

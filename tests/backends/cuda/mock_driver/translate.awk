@@ -37,7 +37,7 @@ function access(address, first, count, type, is_store,    parts, text, i, elemen
     split(address, parts, "+")
     text = (operation ~ /\.param\./ ? "(U)packed + " offset[trim(parts[1])] \
                                     : value(trim(parts[1]), "u64")) " + " (parts[2] + 0)
-    text = "{ auto *at = (" c_type(type) " *)stand_in_aligned(" text ", " count * substr(type, 2) / 8 ");"
+    text = "{ auto *at = (" c_type(type) " *)mock_aligned(" text ", " count * substr(type, 2) / 8 ");"
     for (i = 0; i < count; i++) {
         element = "at[" i "]"
         text = text (is_store ? element " = " value(o[first + i], type) ";" \
@@ -102,14 +102,14 @@ function begin_entry(text,    name, count, parameters, words, w, i, bytes, at) {
         words = split(parameters[i], w, " ")
         bytes = substr(w[2], 3) / 8
         if (bytes < 1) {
-            print "#error the stand-in cannot translate: " parameters[i]
+            print "#error the mock driver cannot translate: " parameters[i]
             continue
         }
         at = int((at + bytes - 1) / bytes) * bytes
         offset[w[words]] = at
         at += bytes
     }
-    print "STAND_IN_EXPORT void stand_in_entry_" name "(const unsigned char *packed) {"
+    print "MOCK_EXPORT void mock_entry_" name "(const unsigned char *packed) {"
 }
 
 function declare(text,    count, names, parts, i, j) {
@@ -145,7 +145,7 @@ function statement(text,    guard, code) {
     }
     known = 1
     code = instruction(text)
-    print (known ? guard code : "#error the stand-in cannot translate: " text)
+    print (known ? guard code : "#error the mock driver cannot translate: " text)
 }
 
 BEGIN {

@@ -1,7 +1,7 @@
-/* What a test may ask of the stand-in libcuda, beyond NVIDIA's interface. Each of these may be
+/* What a test may ask of the mock libcuda, beyond NVIDIA's interface. Each of these may be
  * called from any thread, and before cuInit(). A `function` is named as in "cuMemAlloc". */
-#ifndef STAND_IN_H
-#define STAND_IN_H
+#ifndef MOCK_H
+#define MOCK_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,23 +9,23 @@
 
 struct CUstream_st;
 
-enum stand_in_work {
-    STAND_IN_UPLOADS,
-    STAND_IN_DOWNLOADS,
-    STAND_IN_OTHER_COPIES, /* within or between GPUs, and from host to host */
-    STAND_IN_FILLS,
-    STAND_IN_KERNELS,
-    STAND_IN_CALLBACKS,
-    STAND_IN_WORK_KINDS
+enum mock_work {
+    MOCK_UPLOADS,
+    MOCK_DOWNLOADS,
+    MOCK_OTHER_COPIES, /* within or between GPUs, and from host to host */
+    MOCK_FILLS,
+    MOCK_KERNELS,
+    MOCK_CALLBACKS,
+    MOCK_WORK_KINDS
 };
 
 /* For the whole process, over all GPUs. */
-struct stand_in_counters {
+struct mock_counters {
     /* Given to a stream so far, and ended or dropped so far. */
-    uint64_t issued[STAND_IN_WORK_KINDS], ended[STAND_IN_WORK_KINDS];
+    uint64_t issued[MOCK_WORK_KINDS], ended[MOCK_WORK_KINDS];
 
     /* The streams that were given each kind of work: bit N for the Nth one made, modulo 64. */
-    uint64_t streams_used[STAND_IN_WORK_KINDS];
+    uint64_t streams_used[MOCK_WORK_KINDS];
 
     uint64_t pageable_bytes, pinned_bytes; /* between host and GPU, either way */
     uint64_t peer_bytes;                   /* between GPUs with peer access */
@@ -40,7 +40,7 @@ struct stand_in_counters {
     uint64_t device_memory, pinned_memory; /* in bytes */
     uint64_t abandoned;
 
-    uint64_t held_calls; /* threads that stand_in_hold_call() has stopped now */
+    uint64_t held_calls; /* threads that mock_hold_call() has stopped now */
 
     /* Of the latest launch. */
     unsigned grid[3], block[3], shared_bytes;
@@ -48,39 +48,39 @@ struct stand_in_counters {
 
 #pragma GCC visibility push(default)
 
-struct stand_in_counters stand_in_count(void);
+struct mock_counters mock_count(void);
 
 /* How often a function has been called. */
-uint64_t stand_in_calls(const char *function);
+uint64_t mock_calls(const char *function);
 
 /* Work that is held does not start, and nor does what is ordered after it. Holds do not nest. */
-void stand_in_hold(enum stand_in_work kind);
-void stand_in_release(enum stand_in_work kind);
-void stand_in_hold_stream(struct CUstream_st *stream);
-void stand_in_release_stream(struct CUstream_st *stream);
+void mock_hold(enum mock_work kind);
+void mock_release(enum mock_work kind);
+void mock_hold_stream(struct CUstream_st *stream);
+void mock_release_stream(struct CUstream_st *stream);
 
 /* Stops each thread that calls the function, before the call has any effect. */
-void stand_in_hold_call(const char *function);
-void stand_in_release_call(const char *function);
+void mock_hold_call(const char *function);
+void mock_release_call(const char *function);
 
 /* After `skip` more calls, the next `count` return the CUresult `error` and do nothing. */
-void stand_in_fail(const char *function, int error, unsigned skip, unsigned count);
+void mock_fail(const char *function, int error, unsigned skip, unsigned count);
 
 /* Has the Nth call from now fail, or none if that is 0. cuGetProcAddress() is not counted, and the
  * polling of an event counts once. If `sticky`, the call's GPU gets the error too. The second tells
  * which function that was, or NULL. */
-void stand_in_fail_nth(unsigned nth, int error, bool sticky);
-const char *stand_in_failed_function(void);
+void mock_fail_nth(unsigned nth, int error, bool sticky);
+const char *mock_failed_function(void);
 
 /* Gives a GPU a sticky error, as a kernel's fault does. */
-void stand_in_lose(int gpu, int error);
+void mock_lose(int gpu, int error);
 
 /* cuGetProcAddress() no longer finds the function. */
-void stand_in_hide(const char *function);
+void mock_hide(const char *function);
 
 /* A misuse is a call whose effect NVIDIA leaves undefined, such as on a destroyed stream. It prints
  * a line and aborts, or after this call is counted and returns an error. */
-void stand_in_tolerate_misuse(void);
+void mock_tolerate_misuse(void);
 
 #pragma GCC visibility pop
 
