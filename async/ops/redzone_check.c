@@ -84,7 +84,7 @@ void redzone_add_check(struct submission *submission, const struct launch *launc
     *inspection = (struct inspection){launch->kernel->name, has_run, 0};
     command->call.function = inspect;
     command->call.user = inspection;
-    command->call.kind = JOB_BLOCKING;
+    command->call.kind = JOB_DRIVER;
 
     for (size_t i = 0; i < launch->buffer_count; i++)
         add_suspect(inspection, launch, launch->buffers[i], 0, launch->buffers[i]->bytes);
