@@ -39,7 +39,8 @@ function(add_cuda_source target source)
   add_custom_command(OUTPUT ${object}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${FERRY_NVCC_HOST} -O2 -arch=all-major
             -Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra
-            "$<$<BOOL:${FERRY_WERROR}>:-Werror;all-warnings>" -I ${PROJECT_SOURCE_DIR}/include
+            "$<$<BOOL:${FERRY_WERROR}>:-Werror;all-warnings>"
+            -I ${PROJECT_SOURCE_DIR} -I ${PROJECT_SOURCE_DIR}/include
             -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(${target} PRIVATE ${object})

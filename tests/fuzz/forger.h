@@ -11,7 +11,7 @@ enum forgery {
     FORGE_TIMES,    /* gives every command `value` as a start or an end */
     FORGE_REPLY,    /* sends status `small` and `value`, with a message that has no end */
     FORGE_SCRAP,    /* sends a reply of `value` bytes */
-    FORGE_BELL,     /* rings it `small` times */
+    FORGE_DOORBELL, /* rings it `small` times */
     FORGE_END,      /* crashes, or exits with `small` */
     FORGERIES
 };

@@ -92,7 +92,7 @@ add_custom_command(OUTPUT ${program}
   COMMAND ${FERRY_OFFLOAD_CC} -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wconversion
           "$<$<BOOL:${FERRY_WERROR}>:-Werror>" -O3 -march=native -fopenmp -fopenmp-targets=${triple}
           -Xopenmp-target -march=native
-          -I ${PROJECT_SOURCE_DIR}/include -I ${PROJECT_SOURCE_DIR}/bench
+          -I ${PROJECT_SOURCE_DIR}/include -I ${PROJECT_SOURCE_DIR}
           ${CMAKE_CURRENT_SOURCE_DIR}/llvm.c $<TARGET_FILE:contender> $<TARGET_LINKER_FILE:ferry> -lm
           -L ${llvm}/lib -Wl,-rpath,${llvm}/lib:$<TARGET_FILE_DIR:ferry> -o ${program}
   DEPENDS llvm.c contender ferry COMMAND_EXPAND_LISTS VERBATIM)

@@ -386,7 +386,7 @@ Test(pools, a_buffer_that_grows_a_little_each_time_keeps_its_pool_near_the_peak)
 
 Test(pools, a_host_range_that_grows_a_little_each_time_keeps_the_pool_near_the_peak)
 {
-    require_no_debug("freed memory to be reused at once, with no quarantine");
+    require_no_canaries();
     ferry_kernel *add = portable_kernel(device, "add");
     uint32_t *words = scratch_zeros((size_t)GROWTH_STEPS * GROWTH_STEP);
     for (size_t step = 1; step <= GROWTH_STEPS; step++) {
