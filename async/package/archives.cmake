@@ -3,7 +3,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 
 # The manual, and all that it links to.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/include TYPE DOC
-        PATTERN reference EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN *.in EXCLUDE)
+        PATTERN api EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN *.in EXCLUDE)
 foreach(file README.md LICENSE bench/peers/README.md bench/peers/opencl/by_hand.c
              tests/backends/cuda/mock_driver/README.md tests/backends/cuda/mock_driver/mock.h)
   cmake_path(GET file PARENT_PATH folder)

@@ -28,7 +28,7 @@ execute_process(COMMAND ${CMAKE_OBJDUMP} --reloc ${FERRY_JEMALLOC} OUTPUT_VARIAB
                 COMMAND_ERROR_IS_FATAL ANY)
 if(relocations MATCHES "GOTTPOFF|GOT_?TPREL|TLS_GOT_HI|TLS_(GOT)?IE")
   message(STATUS "jemalloc: ${FERRY_JEMALLOC} has initial-exec TLS, so ferry cannot be loaded with "
-                 "dlopen(); see docs/install.md")
+                 "dlopen(); see docs/reference/install.md")
 else()
   message(STATUS "jemalloc: ${FERRY_JEMALLOC} has dynamic TLS, so ferry can be loaded with dlopen()")
 endif()

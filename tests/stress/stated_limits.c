@@ -1,4 +1,5 @@
-/* The limits of docs/guarantees.md: the limit itself works, and one more is refused by name. */
+/* The limits of docs/reference/guarantees.md: the limit itself works, and one more is refused by
+ * name. */
 #include "trial.h"
 
 #include <stdio.h>

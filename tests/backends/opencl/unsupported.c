@@ -1,4 +1,4 @@
-/* Each FERRY_UNSUPPORTED that docs/opencl.md lists. */
+/* Each FERRY_UNSUPPORTED that docs/backends/opencl.md lists. */
 #include "support.h"
 
 #include <stdlib.h>

@@ -102,7 +102,7 @@ void *calloc(size_t count, size_t bytes)
     return REFUSES(ENOMEM) ? NULL : __interceptor_calloc(count, bytes);
 }
 
-/* libuv aborts if its table of descriptors cannot grow, which docs/guarantees.md says. */
+/* libuv aborts if its table of descriptors cannot grow, which docs/reference/guarantees.md says. */
 void *realloc(void *block, size_t bytes)
 {
     return !is_in(LIBUV, CALLER) && REFUSES(ENOMEM) ? NULL : __interceptor_realloc(block, bytes);

@@ -3,7 +3,7 @@
 END {
     print "# Reference\n"
     print "This page is made from the headers in [`include/`](../include) by"
-    print "`docs/reference/generate > docs/reference.md`. An installation has the same as man"
+    print "`docs/api/generate > docs/reference/api.md`. An installation has the same as man"
     print "pages: `man libferry`, and one for each name, such as `man ferry_launch`.\n"
 
     print "| section | declares |\n|---|---|"
