@@ -1,4 +1,7 @@
-/* One step of a queue, and one tick of its timeline. */
+/* A command: one entry of a queue. Each command takes one tick of its queue's timeline.
+ *
+ * submission.h says how commands are enqueued, and scheduler.c how they start and end.
+ */
 #ifndef ASYNC_CORE_COMMAND_H
 #define ASYNC_CORE_COMMAND_H
 
@@ -7,12 +10,12 @@
 #include "pool/backing/region.h"
 
 enum command_kind {
-    COMMAND_MARK,   /* nothing */
-    COMMAND_COPY,   /* the payload is `count` of the struct that its shape names */
+    COMMAND_MARK,   /* does nothing, except wait for its `prior` signal if it has one */
+    COMMAND_COPY,   /* the payload is `count` structs, of the type that `copy.shape` names */
     COMMAND_LAUNCH, /* the payload is `count` 64-bit values, then a byte for the type of each */
-    COMMAND_NATIVE, /* the payload is as for a launch, and all are pointers */
-    COMMAND_CALL,   /* the user's function */
-    COMMAND_TASK    /* the library's function, which may park: see queue_resume() */
+    COMMAND_NATIVE, /* ferry_native(): payload as for a launch, but all values are pointers */
+    COMMAND_CALL,   /* runs the user's function on the host: ferry_call() */
+    COMMAND_TASK    /* runs a library function on the host, which may park: see queue_resume() */
 };
 
 struct copy {
@@ -20,6 +23,7 @@ struct copy {
     size_t bytes;
 };
 
+/* A strided copy, of `planes` planes of `rows` rows of `row_bytes` bytes. */
 struct box {
     struct side {
         struct mem_ref first;
@@ -28,6 +32,7 @@ struct box {
     size_t row_bytes, rows, planes;
 };
 
+/* Returns the start of row `y` of plane `z`. */
 static inline struct mem_ref side_row(const struct side *side, size_t y, size_t z)
 {
     return mem_ref_after(side->first, y * side->row_stride + z * side->plane_stride);
@@ -39,12 +44,13 @@ struct fill {
     char pattern[];
 };
 
+/* The payload of a COMMAND_COPY: struct copy, struct box or struct fill, respectively. */
 enum shape { SHAPE_CONTIGUOUS, SHAPE_BOX, SHAPE_FILL };
 
-/* The bytes of a COMMAND_COPY: all of them, and those that cross between host and device. */
+/* How many bytes a COMMAND_COPY writes in all, and how many cross between host and device. */
 struct traffic {
     size_t bytes, to_device, to_host;
-    bool remote; /* some are out of the host's direct reach */
+    bool remote; /* the host cannot access some of the bytes directly */
 };
 
 static inline bool mem_ref_is_remote(struct mem_ref ref)
@@ -61,7 +67,8 @@ static inline void traffic_add(struct traffic *traffic, struct mem_ref to, struc
     traffic->remote |= mem_ref_is_remote(to) || mem_ref_is_remote(from);
 }
 
-/* What a piece of work counts against: see queue_wait_for_room(). */
+/* Which of its queue's limits a submission counts against: see is_full() in submission.c. Only the
+ * last command of a submission has a quota other than QUOTA_NONE. */
 enum quota { QUOTA_NONE, QUOTA_COMMANDS, QUOTA_WAITS, QUOTAS };
 
 struct command {
@@ -70,30 +77,33 @@ struct command {
     enum command_kind kind;
     enum quota quota;
     bool order_only, begun, ended;
-    bool followed; /* the device waits for `prior`, and this ends when that does */
-    struct failure *failure;
+    bool followed; /* the device itself waits for `prior`, and the command ends when `prior` does */
+    struct failure *failure; /* why it failed, or NULL */
 
-    ferry_signal prior;  /* must have succeeded before it starts; or ended, if `order_only` */
-    struct waiter after; /* for that */
+    /* The command starts only after `prior` has succeeded or, if `order_only`, has ended with any
+     * result. Zero if there is nothing to wait for. */
+    ferry_signal prior;
+    struct waiter after; /* waits for `prior` */
 
-    /* Its function is blocked now until one of these ends. */
+    /* While the command's function is blocked in a wait: the signals of which one must end.
+     * signal_check_wait() reads them to find deadlocks. */
     const ferry_signal *waiting_on;
     size_t waiting_count;
 
-    uint64_t ready_at;           /* accepted, and `prior` has ended; if the queue is observed */
+    uint64_t ready_at;           /* when it was enqueued and `prior` had ended; if it is profiled */
     uint64_t begun_at, ended_at; /* of its latest run, if the queue is timed */
 
     union {
         struct {
             enum shape shape;
             struct traffic traffic;
-            bool no_waiters; /* nothing waits for it but what follows on its queue */
+            bool no_waiters; /* nothing waits for it, except later commands of its queue */
         } copy;
         struct {
             ferry_kernel *kernel;
             uint64_t items;
             const ferry_grid *grid; /* with no zeros; NULL: the device chooses one for `items` */
-            bool has_raw_pointers;  /* it has an address that is not a pool's */
+            bool has_raw_pointers;  /* an argument points outside the pools' memory */
         } launch;
         struct {
             ferry_status (*enqueue)(const ferry_native_call *call, void *user);
@@ -108,7 +118,7 @@ struct command {
     size_t count;
     void *payload;
 
-    /* These outlive the work, as the queue reuses the record. */
+    /* The fields above are cleared when the queue reuses this record. Those below are kept. */
     TAILQ_ENTRY(command) link;
     void *heap_payload;
     size_t heap_capacity;
@@ -117,10 +127,13 @@ struct command {
 
 TAILQ_HEAD(command_list, command);
 
-/* The work has ended, with `failure` if it failed. */
+/* Records that the command has ended, with `failure`, or with NULL for success. A failure also
+ * fails the queue. The next queue_advance() retires the command and ends its signal. The caller
+ * holds the engine lock, and keeps its own reference to `failure`. */
 void command_end(struct command *command, struct failure *failure);
 
-/* The work whose function the calling thread is in, or NULL. Needs no lock. */
+/* The command whose callback, task or native function the calling thread is in, or NULL. Needs no
+ * lock. */
 struct command *command_current(void);
 void command_set_current(struct command *command);
 

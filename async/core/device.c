@@ -1,4 +1,5 @@
-/* What the queues and a device's own code ask of one another while it is open. */
+/* The calls between the queues and the backend of an open device, and the public functions
+ * ferry_adopt() and ferry_device_describe(). */
 #include "async/core/device.h"
 
 #include "async/core/scheduler.h"
@@ -13,54 +14,57 @@ void device_use_cores(ferry_device *device, size_t cores)
     device->cores = cores == 0 || cores == FERRY_ALL_CORES ? cores_usable() : cores;
 }
 
+/* Step 7 of a launch (see async/ops/launch.c), and the last that all devices share. Next is the
+ * `submit` member of the device's struct backend_ops, in its folder under async/backend/. */
 bool device_submit(ferry_device *device, struct command *command)
 {
     ferry_queue *queue = command->queue;
-    if (queue->wants_device)
+    if (queue->needs_retry)
         return false;
     if (device->backend->submit(device, command))
         return true;
-    queue->wants_device = true;
-    TAILQ_INSERT_TAIL(&device->wanting, queue, wanting_link);
+    queue->needs_retry = true;
+    TAILQ_INSERT_TAIL(&device->retry_queues, queue, retry_link);
     return false;
 }
 
-static void stop_wanting(ferry_queue *queue)
+static void remove_from_retry_list(ferry_queue *queue)
 {
-    TAILQ_REMOVE(&queue->device->wanting, queue, wanting_link);
-    queue->wants_device = false;
+    TAILQ_REMOVE(&queue->device->retry_queues, queue, retry_link);
+    queue->needs_retry = false;
 }
 
-/* Once the device is full again, the other queues would only be refused. */
-static void admit_queues(struct deferred *admit)
+/* Lets the queues that found the device full try again, oldest first. It stops as soon as the
+ * device is full again, because the other queues would only be refused. */
+static void retry_submissions(struct deferred *retry)
 {
-    ferry_device *device = CONTAINER_OF(admit, ferry_device, admit);
-    for (ferry_queue *queue; (queue = TAILQ_FIRST(&device->wanting));) {
-        stop_wanting(queue);
+    ferry_device *device = CONTAINER_OF(retry, ferry_device, retry);
+    for (ferry_queue *queue; (queue = TAILQ_FIRST(&device->retry_queues));) {
+        remove_from_retry_list(queue);
         queue_advance(&queue->advance);
-        if (queue->wants_device)
+        if (queue->needs_retry)
             break;
     }
 }
 
 void device_has_room(ferry_device *device)
 {
-    device->admit.run = admit_queues;
-    if (!TAILQ_EMPTY(&device->wanting))
-        engine_defer(&device->admit);
+    device->retry.run = retry_submissions;
+    if (!TAILQ_EMPTY(&device->retry_queues))
+        engine_defer(&device->retry);
 }
 
 void device_has_room_for(ferry_queue *queue)
 {
-    if (!queue->wants_device)
+    if (!queue->needs_retry)
         return;
-    stop_wanting(queue);
+    remove_from_retry_list(queue);
     engine_defer(&queue->advance);
 }
 
 void device_lose(ferry_device *device, struct failure *failure)
 {
-    failure_release(device->lost); /* a restart's new worker may die too */
+    failure_release(device->lost); /* a restarted device can be lost again */
     device->lost = failure_retain(failure);
     ferry_queue *queue;
     TAILQ_FOREACH(queue, &device->queues, link)
@@ -78,7 +82,7 @@ ferry_status device_find_buffer(ferry_device *device, ferry_buffer handle, struc
 {
     ferry_status status = buffer_find(handle, buffer);
     if (status == FERRY_OK && device_of(*buffer) != device)
-        return fail(FERRY_INVALID, "the buffer is on another device than the queue; move its "
+        return fail(FERRY_INVALID, "the buffer is on a different device from the queue; copy its "
                                    "bytes with ferry_copy()");
     return status;
 }

@@ -1,4 +1,4 @@
-/* Devices: the table of operations that each kind fills in, and what all of them have. */
+/* An open device, and the table of operations that its backend fills in. */
 #ifndef ASYNC_CORE_DEVICE_H
 #define ASYNC_CORE_DEVICE_H
 
@@ -8,79 +8,93 @@
 #include "pool/pool.h"
 
 struct device_variant {
-    char name[32]; /* "" for the kind's plain name */
+    char name[32]; /* "" for the backend's plain name */
     char description[256];
 };
 
-/* A device's memory is a struct memory_provider, and it tells of finished work through a struct
- * monitor. Neither asks that the host can touch the memory or runs the work. */
+/* A backend: the code for one type of device. Beside these operations, it supplies memory through a
+ * struct memory_provider, and reports finished commands through a struct completion_source. Neither
+ * requires that the host can access the memory, or that the host runs the commands. */
 struct backend_ops {
     const char *name, *description;
-    size_t size; /* of its struct, which begins with a ferry_device and starts as zeros */
+    size_t size; /* of its device struct, which begins with a ferry_device and starts as zeros */
 
-    /* Up to submit(), all are called without the lock. */
+    /* ---- Called without the engine lock ---- */
 
-    /* `variant` is what follows a colon in the name, or "". FERRY_UNAVAILABLE, with the reason, if
-     * that cannot be opened here. A kind without a list() is only asked about "". */
+    /* Checks whether the device can be opened on this machine. If not, returns FERRY_UNAVAILABLE
+     * with the reason. `variant` is what follows the colon in the device's name, or "". A backend
+     * with no list() is only asked about "". */
     ferry_status (*probe)(const char *variant);
 
-    /* Describes the variants one by one from index 0, and returns false when there are no more. A
-     * kind that has none to give is listed under its plain name. May be NULL. */
+    /* Describes the variant with this index, counted from 0, and returns false if there is none. A
+     * backend with no variants is listed under its plain name. May be NULL. */
     bool (*list)(size_t index, struct device_variant *variant);
 
-    /* Fills in `memory`, `pinned` and `pid`. The close follows even if it fails. */
+    /* Fills in the device's `memory`, `pinned` and `pid`. close() is called even if this fails. */
     ferry_status (*open)(ferry_device *device, const char *variant,
                          const ferry_device_options *options);
 
-    /* No work is left, and all memory has been given back. */
+    /* Called when no command is left, and all memory has been returned to the providers. */
     void (*close)(ferry_device *device);
 
-    /* Fills in the kernel's name, entry, signature and `has_statics`. One call of this or of
-     * unload() is made at a time. */
+    /* Fills in the kernel's name, entry, signature and `has_statics`. The device's `load_lock` is
+     * held, so only one load() or unload() runs at a time. */
     ferry_status (*load)(ferry_device *device, const ferry_kernel_options *options,
                          ferry_kernel *kernel);
 
-    /* Undoes one load(), even if it fails. A file goes with the last load of its kernels, and no
-     * work names one of them then. The close undoes those that are left. */
+    /* Undoes one load(); the load counts as undone even if this fails. A file is unloaded with the
+     * last load of its kernels, and no command uses them by then. close() undoes the loads that are
+     * left. */
     ferry_status (*unload)(ferry_device *device, const ferry_kernel *kernel);
 
-    /* Brings a lost device back, up to device_regain(), while nothing loads. Called only if it is
-     * FERRY_ISOLATED. */
+    /* Brings a lost device back, and calls device_regain(). The device's `load_lock` is held.
+     * Called only for a FERRY_ISOLATED device. */
     ferry_status (*restart)(ferry_device *device);
 
-    /* Both NULL if pinning gains nothing. The second may wait for work on the range. */
+    /* Both are NULL if pinning gains nothing. unpin() may wait for commands that use the range. */
     ferry_status (*pin)(ferry_device *device, void *host, size_t bytes, void **handle);
     void (*unpin)(ferry_device *device, void *host, void *handle);
 
-    /* Whether it copies this host range with no staging. NULL if it is FERRY_HOST_VISIBLE. */
+    /* Returns whether the device can copy this host range without staging it. NULL for a
+     * FERRY_HOST_VISIBLE device. */
     bool (*is_direct)(ferry_device *device, const void *host, size_t bytes);
 
-    /* Releases what the device keeps for a queue, which is idle. May be NULL. */
+    /* Releases what the backend keeps for a queue, which is idle. May be NULL. */
     void (*forget)(ferry_device *device, ferry_queue *queue);
 
-    /* Whether it takes this move, which is otherwise the host's to do through `copy_sync`. Called
-     * with the lock. NULL if it takes all, or is FERRY_HOST_VISIBLE. */
+    /* ---- Called with the engine lock held ---- */
+
+    /* Returns whether the device can run this copy command. If not, the host runs it through the
+     * memory provider's copy_sync(). NULL if the device runs all copies, or is
+     * FERRY_HOST_VISIBLE. */
     bool (*can_copy)(ferry_device *device, const struct command *command);
 
-    /* Takes a launch, native work, or a move unless it is FERRY_HOST_VISIBLE, to run after what it
-     * took from the same queue. It must not block: with no room it returns false, and later calls
-     * device_has_room(). It calls command_end() for all that it takes, even if it is lost. */
+    /* Takes a command, to run after the earlier ones of the same queue. The command is a launch, a
+     * COMMAND_NATIVE or, unless the device is FERRY_HOST_VISIBLE, a copy. A launch's arguments are
+     * in its payload: see COMMAND_LAUNCH.
+     *
+     * This must not block. If the device is full, it returns false, and the backend later calls
+     * device_has_room(). The backend calls command_end() for every command that it took, even if
+     * the device is lost.
+     */
     bool (*submit)(ferry_device *device, struct command *command);
 
-    /* Skips what it can of a failed queue's work, and ends that with the queue's failure. */
+    /* Skips those commands of a failed queue that can still be skipped, and ends them with the
+     * queue's failure. */
     void (*withdraw)(ferry_device *device, ferry_queue *queue);
 
-    /* Has the device itself wait for `command->prior`, which it has taken, before what it takes
-     * next from this queue. False if it cannot yet: see queue_offer_to_followers(). May be NULL. */
+    /* Makes the device itself wait for `command->prior` before the next command of this queue.
+     * `prior` is the signal of work that the device has already taken. Returns false if it cannot
+     * do that yet: see queue_offer_to_followers(). May be NULL. */
     bool (*follow)(ferry_device *device, struct command *command);
 };
 
-/* What a queue takes of the pinned pool to move much pageable memory. */
+/* How much of the staging pool one queue uses for a large copy of pageable memory. */
 #define STAGING_BYTES (16 * MIB)
 
 #define DEFAULT_DEVICE "process"
 
-/* Ends with NULL. */
+/* All backends, then NULL. Defined in async/backend/registry.c. */
 extern const struct backend_ops *const backends[];
 
 struct ferry_device {
@@ -88,56 +102,59 @@ struct ferry_device {
     struct memory_provider memory, pinned;
     int64_t pid;
     size_t cores;         /* that share a FERRY_FOR; 0 unless it is a CPU device of this rank */
-    bool cores_given;     /* by the user, and not by default */
-    bool copies_on_cores; /* those that run its kernels, so copies gain nothing from own queues */
+    bool cores_given;     /* the user chose `cores` */
+    bool copies_on_cores; /* copies share the kernels' cores, so separate queues gain nothing */
     ferry_pool *pool;
-    ferry_pool *staging; /* pinned; NULL if the host can touch its memory */
-    struct map *map;
+    ferry_pool *staging;       /* pinned; NULL if the host can access the device's memory */
+    struct map *map;           /* its mappings: see async/mapping/plan.h */
     struct profiler *profiler; /* or NULL */
 
-    pthread_mutex_t pinning; /* for `pins` */
+    pthread_mutex_t pin_lock; /* protects `pins` */
     struct range_table pins;
 
-    pthread_mutex_t zeroing; /* for a buffer's stale bytes; taken before the engine's lock */
-    ferry_queue *zero_queue; /* see zero.h; set under both locks, when it is first needed */
+    pthread_mutex_t zero_lock; /* held to zero a buffer; taken before the engine lock */
+    ferry_queue *zero_queue;   /* see zero.h; set on first use, under both of those locks */
 
-    pthread_mutex_t loading; /* for `kernels`, and held during a restart */
+    pthread_mutex_t load_lock; /* protects `kernels`, and is held during a restart */
     SLIST_HEAD(, ferry_kernel) kernels;
 
-    /* Under the engine's lock. */
+    /* The fields from here to `launches` are protected by the engine lock. */
     struct queue_list queues;
-    struct queue_list wanting; /* those that found no room on the device */
-    struct deferred admit;
-    size_t notices;        /* callbacks of its signals that have not returned */
-    struct event released; /* a queue has been, or the last notice */
+    struct queue_list retry_queues; /* queues whose next command found the device full */
+    struct deferred retry;          /* lets those queues try again */
+    size_t notifications;           /* callbacks of ferry_notify() that have not returned yet */
+    struct event released;          /* set when a queue is released, or `notifications` reaches 0 */
     struct timeline_list spare_timelines;
     TAILQ_HEAD(, device_pool) pools;
-    struct failure *lost;
+    struct failure *lost; /* why the device is lost, or NULL */
     uint64_t launches;
 
     _Atomic uint64_t bytes_to_device, bytes_to_host;
 };
 
-/* Needs no lock. `name` is as for ferry_open(); the kind's probe() has accepted the variant. */
+/* Splits a name, as ferry_open() takes it, into a backend and a variant that the backend's probe()
+ * has accepted. Needs no lock. Defined in async/device/name.c, as is the next function. */
 ferry_status device_find_backend(const char *name, const struct backend_ops **backend,
                                  char variant[32]);
 
-/* For a probe() and an open(): the number that a variant spells, with "" for 0, or else UINT_MAX.
- */
+/* For probe() and open(): returns the number that a variant spells, 0 for "", or UINT_MAX if the
+ * variant is not a number. */
 unsigned variant_index(const char *variant);
 
-/* For the open() of a CPU device, with the option of that name. Needs no lock. */
+/* For the open() of a CPU device: applies the `cores` option. Needs no lock. */
 void device_use_cores(ferry_device *device, size_t cores);
 
-/* The kind's submit(), tried again when there is room. */
+/* Calls the backend's submit(). Returns false if the device is full; the queue then tries again
+ * after the backend has called one of the next two functions. */
 bool device_submit(ferry_device *device, struct command *command);
 void device_has_room(ferry_device *device);
-void device_has_room_for(ferry_queue *queue); /* where each queue has room of its own */
+void device_has_room_for(ferry_queue *queue); /* if each queue has its own limit */
 
-/* Fails every queue. The device no longer touches any memory. */
+/* Marks the device as lost, and fails all its queues. The device must have stopped accessing
+ * memory. */
 void device_lose(ferry_device *device, struct failure *failure);
 
-/* Queues may forget their failure from now on. */
+/* Marks the device as working again, so that its queues can be reset. */
 void device_regain(ferry_device *device);
 
 static inline ferry_device *device_of(const struct buffer *buffer)
@@ -145,7 +162,7 @@ static inline ferry_device *device_of(const struct buffer *buffer)
     return buffer->pool->provider->owner;
 }
 
-/* Needs no lock. FERRY_INVALID if the buffer is another device's. */
+/* Looks up a buffer's handle. FERRY_INVALID if the buffer is on another device. Needs no lock. */
 ferry_status device_find_buffer(ferry_device *device, ferry_buffer handle, struct buffer **buffer);
 
 #endif

@@ -1,4 +1,4 @@
-/* Causes of failure, counted under the engine's lock. */
+/* Reference-counted failures. The engine lock protects the counts. */
 #include "async/core/failure.h"
 
 #include "pool/base/error.h"
@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A caller acts on the first two, so they keep their status even with no room for a message. */
+/* Returns a static failure, for when the heap is exhausted. Callers act on FERRY_DEVICE_LOST and
+ * FERRY_CANCELLED, so these two keep their status. Any other becomes FERRY_NO_MEMORY. */
 static struct failure *failure_without_memory(ferry_status status)
 {
     static struct failure spares[] = {
@@ -55,14 +56,14 @@ ferry_status failure_report(struct failure *failure)
     return fail(failure->status, "%s", failure->message);
 }
 
-static bool is_news(const struct failure *failure)
+static bool needs_reporting(const struct failure *failure)
 {
     return failure && !failure->reported && failure->status != FERRY_CANCELLED;
 }
 
 struct failure *failure_first_unreported(struct failure *a, struct failure *b)
 {
-    if (is_news(a) && (!is_news(b) || a->serial <= b->serial))
+    if (needs_reporting(a) && (!needs_reporting(b) || a->serial <= b->serial))
         return a;
-    return is_news(b) ? b : NULL;
+    return needs_reporting(b) ? b : NULL;
 }

@@ -1,4 +1,5 @@
-/* Every move is taken as rows: those of a box, the blocks of a fill, or the slices of one range. */
+/* Copies and fills by the host's CPU. Each is treated as a set of rows: the rows of a box, the
+ * blocks of a fill, or the slices of one contiguous range. */
 #include "async/core/host_copy.h"
 
 #include "async/os/vector_copy.h"
@@ -6,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Less is done before another thread has woken. */
-#define LEAST_SHARED (2 * MIB)
+/* A smaller copy is not shared among threads: it would be over before another thread has woken. */
+#define MIN_PARALLEL_COPY (2 * MIB)
 
-/* What a thread takes at a time. It is small, so that one that joins late still finds its part. */
+/* How much a thread takes at a time. It is small, so that a thread that joins late still gets
+ * some. */
 #define SLICE (256 * KIB)
 
-/* A trip to a device on another machine is worth a block of this size. */
+/* A copy between two remote memories passes through a host block of this size, which is large
+ * enough to be worth a round trip to another machine. */
 #define RELAY_BLOCK (2 * MIB)
 
 static ferry_status copy_between_remotes(struct mem_ref to, struct mem_ref from, size_t bytes)
@@ -36,7 +39,7 @@ static bool is_local(struct mem_ref to, struct mem_ref from)
     return !mem_ref_is_remote(to) && !mem_ref_is_remote(from);
 }
 
-/* The caller's memory may itself be a buffer's host address. */
+/* The sides can overlap, because the caller's memory may itself be a buffer's host address. */
 static bool overlap(struct mem_ref to, struct mem_ref from, size_t bytes)
 {
     return ranges_overlap((uintptr_t)to.at, bytes, (uintptr_t)from.at, bytes);
@@ -62,7 +65,7 @@ struct shared_box {
     bool streaming;
 };
 
-/* Copies a part of a box that is not remote. Its bytes are counted row after row. */
+/* Copies one slice of a box in local memory. `offset` counts the box's bytes row after row. */
 static void copy_slice(void *user, size_t offset, size_t bytes)
 {
     const struct shared_box *shared = user;
@@ -81,7 +84,7 @@ static void copy_slice(void *user, size_t offset, size_t bytes)
 static ferry_status copy_box(const struct box *box, bool streaming)
 {
     size_t bytes = box->row_bytes * box->rows * box->planes;
-    if (bytes >= LEAST_SHARED && is_local(box->to.first, box->from.first) &&
+    if (bytes >= MIN_PARALLEL_COPY && is_local(box->to.first, box->from.first) &&
         !overlap(box->to.first, box->from.first, box->row_bytes)) {
         parallel_for(copy_slice, &(struct shared_box){box, streaming}, bytes, SLICE);
         return FERRY_OK;
@@ -96,7 +99,7 @@ static ferry_status copy_box(const struct box *box, bool streaming)
 
 ferry_status copy_bytes(struct mem_ref to, struct mem_ref from, size_t bytes, bool streaming)
 {
-    if (bytes < LEAST_SHARED)
+    if (bytes < MIN_PARALLEL_COPY)
         return copy_on_this_thread(to, from, bytes, streaming);
     return copy_box(&(struct box){{.first = to}, {.first = from}, bytes, 1, 1}, streaming);
 }
@@ -108,7 +111,7 @@ static void zero_slice(void *to, size_t offset, size_t bytes)
 
 void copy_zeros(char *to, size_t bytes)
 {
-    if (bytes < LEAST_SHARED)
+    if (bytes < MIN_PARALLEL_COPY)
         memset(to, 0, bytes);
     else
         parallel_for(zero_slice, to, bytes, SLICE);
@@ -123,7 +126,8 @@ size_t copy_pattern_block(const struct fill *fill, char block[FILL_BLOCK])
     return size;
 }
 
-/* A box whose rows all come from one block, and then the rest. */
+/* Fills by copying a box whose rows all come from one block of the pattern, and then the
+ * remainder. */
 static ferry_status copy_pattern(const struct fill *fill, bool streaming)
 {
     char block[FILL_BLOCK];
@@ -144,12 +148,12 @@ ferry_status copy_command(const struct command *command)
     bool streaming = is_beyond_caches(command->copy.traffic.bytes);
     if (command->copy.shape == SHAPE_FILL)
         return copy_pattern(command->payload, streaming);
-    const struct copy *moves = command->payload;
+    const struct copy *copies = command->payload;
     const struct box *boxes = command->payload;
     ferry_status status = FERRY_OK;
     for (size_t i = 0; status == FERRY_OK && i < command->count; i++)
         status = command->copy.shape == SHAPE_BOX
                      ? copy_box(&boxes[i], streaming)
-                     : copy_bytes(moves[i].to, moves[i].from, moves[i].bytes, streaming);
+                     : copy_bytes(copies[i].to, copies[i].from, copies[i].bytes, streaming);
     return status;
 }

@@ -7,13 +7,13 @@
 struct ferry_kernel {
     ferry_device *device;
     char *name;
-    uint64_t entry;       /* the device's own handle */
-    uint64_t set_threads; /* in a .so, the function that says how many run its loops; or 0 */
-    bool runs_anywhere;   /* on a CPU, it is known not to depend on the thread that calls it */
-    bool has_statics;     /* its file has static variables that can change, or may have */
-    void *module;         /* the device's record of the file that it is in */
-    size_t loads;        /* that have returned it, less the unloads; under the device's `loading` */
-    struct tally *tally; /* the observer's */
+    uint64_t entry;       /* the backend's handle of the kernel */
+    uint64_t set_threads; /* in a .so, the function that sets its loops' thread count; or 0 */
+    bool runs_anywhere;   /* on a CPU: it is known not to depend on which thread calls it */
+    bool has_statics;     /* its file has, or may have, static variables that can change */
+    void *module;         /* the backend's record of the kernel's file */
+    size_t loads;         /* loads minus unloads; protected by the device's `load_lock` */
+    struct report_row *report_row; /* the profiler's row for it, or NULL */
     struct signature signature;
     SLIST_ENTRY(ferry_kernel) link;
 };

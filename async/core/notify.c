@@ -1,4 +1,5 @@
-/* Telling of a signal's end: by a callback, a descriptor, or the application's own loop. */
+/* Notifying the user that a signal has ended: by a callback on the thread pool, through a file
+ * descriptor, or by a callback on the application's own libuv loop. */
 #include "async/core/notify.h"
 
 #include "async/core/device.h"
@@ -10,7 +11,7 @@
 #include <sys/socket.h>
 #include <uv.h>
 
-struct notice {
+struct notification {
     struct waiter waiter;
     void (*callback)(ferry_status status, void *user);
     void *user;
@@ -24,14 +25,15 @@ struct notice {
     };
 };
 
-static struct notice *notice_of(struct waiter *waiter)
+static struct notification *notification_of(struct waiter *waiter)
 {
-    return CONTAINER_OF(waiter, struct notice, waiter);
+    return CONTAINER_OF(waiter, struct notification, waiter);
 }
 
-/* Without the lock. */
-static ferry_status notice_new(ferry_signal signal, void (*fire)(struct waiter *waiter),
-                               struct notice **notice)
+/* Checks the signal, and allocates a notification that calls `fire`. Called without the engine
+ * lock. */
+static ferry_status notification_new(ferry_signal signal, void (*fire)(struct waiter *waiter),
+                                     struct notification **notification)
 {
     ferry_status status = check_not_forked();
     if (status != FERRY_OK)
@@ -42,9 +44,9 @@ static ferry_status notice_new(ferry_signal signal, void (*fire)(struct waiter *
     engine_unlock();
     if (status != FERRY_OK)
         return status;
-    if (!(*notice = calloc(1, sizeof **notice)))
+    if (!(*notification = calloc(1, sizeof **notification)))
         return fail_heap();
-    (*notice)->waiter.fire = fire;
+    (*notification)->waiter.fire = fire;
     return FERRY_OK;
 }
 
@@ -53,141 +55,144 @@ static ferry_status check_callback(void (*callback)(ferry_status status, void *u
     return callback ? FERRY_OK : fail(FERRY_INVALID, "the callback is NULL");
 }
 
-/* Drops the lock, and calls the user. */
-static void tell(struct notice *notice)
+/* Releases the engine lock, and calls the user's callback with the signal's result. */
+static void unlock_and_call(struct notification *notification)
 {
-    ferry_status status = failure_report(notice->waiter.failure);
-    failure_release(notice->waiter.failure);
+    ferry_status status = failure_report(notification->waiter.failure);
+    failure_release(notification->waiter.failure);
     engine_unlock();
-    notice->callback(status, notice->user);
+    notification->callback(status, notification->user);
 }
 
-/* ---- A callback ---- */
+/* ---- A callback on the thread pool ---- */
 
-static _Thread_local const ferry_device *telling_for;
+static _Thread_local const ferry_device *callback_device;
 
-ferry_status notices_check_wait(const ferry_device *device)
+ferry_status notify_check_wait(const ferry_device *device)
 {
-    if (device == telling_for)
+    if (device == callback_device)
         return fail(FERRY_BUSY, "a callback of ferry_notify() cannot close its signal's device");
     return FERRY_OK;
 }
 
-static void tell_on_thread_pool(struct job *job)
+static void call_on_thread_pool(struct job *job)
 {
-    struct notice *notice = CONTAINER_OF(job, struct notice, job);
-    ferry_device *device = notice->device;
-    telling_for = device;
-    tell(notice);
-    telling_for = NULL;
-    free(notice);
+    struct notification *notification = CONTAINER_OF(job, struct notification, job);
+    ferry_device *device = notification->device;
+    callback_device = device;
+    unlock_and_call(notification);
+    callback_device = NULL;
+    free(notification);
     engine_lock();
-    if (--device->notices == 0)
+    if (--device->notifications == 0)
         event_set(&device->released);
 }
 
-static void post(struct waiter *waiter)
+/* If the signal had already ended, there is no device, and ferry_notify() calls the user itself. */
+static void submit_callback(struct waiter *waiter)
 {
-    struct notice *notice = notice_of(waiter);
-    if (notice->device)
-        thread_pool_submit(&notice->job);
+    struct notification *notification = notification_of(waiter);
+    if (notification->device)
+        thread_pool_submit(&notification->job);
 }
 
 ferry_status ferry_notify(ferry_signal signal, void (*callback)(ferry_status status, void *user),
                           void *user)
 {
-    struct notice *notice;
+    struct notification *notification;
     ferry_status status = check_callback(callback);
-    if (status != FERRY_OK || (status = notice_new(signal, post, &notice)) != FERRY_OK)
+    if (status != FERRY_OK ||
+        (status = notification_new(signal, submit_callback, &notification)) != FERRY_OK)
         return status;
-    notice->callback = callback;
-    notice->user = user;
-    notice->job = (struct job){tell_on_thread_pool, .kind = JOB_CALLBACK};
+    notification->callback = callback;
+    notification->user = user;
+    notification->job = (struct job){call_on_thread_pool, .kind = JOB_CALLBACK};
 
     engine_lock();
     struct timeline *pending = signal_pending_on(signal);
-    notice->device = pending ? pending->queue->device : NULL;
-    signal_notify(signal, &notice->waiter);
+    notification->device = pending ? pending->queue->device : NULL;
+    signal_notify(signal, &notification->waiter);
     if (pending) {
-        notice->device->notices++;
+        notification->device->notifications++;
         engine_unlock();
     } else {
-        tell(notice);
-        free(notice);
+        unlock_and_call(notification);
+        free(notification);
     }
     return FERRY_OK;
 }
 
-/* ---- A descriptor ---- */
+/* ---- A file descriptor ---- */
 
 static void send_status(struct waiter *waiter)
 {
-    struct notice *notice = notice_of(waiter);
+    struct notification *notification = notification_of(waiter);
     struct failure *failure = waiter->failure;
     ferry_status status = failure ? failure->status : FERRY_OK;
-    send(notice->fd, &status, sizeof status, MSG_NOSIGNAL);
-    shutdown(notice->fd, SHUT_WR); /* a forked child may hold this end too */
-    fd_close(&notice->fd);
+    send(notification->fd, &status, sizeof status, MSG_NOSIGNAL);
+    shutdown(notification->fd, SHUT_WR); /* close() is not enough: a forked child may have it too */
+    fd_close(&notification->fd);
     failure_release(failure);
-    free(notice);
+    free(notification);
 }
 
 ferry_status ferry_signal_fd(ferry_signal signal, int *fd)
 {
-    struct notice *notice;
+    struct notification *notification;
     ferry_status status = check_given(fd, "the place for the descriptor");
-    if (status != FERRY_OK || (status = notice_new(signal, send_status, &notice)) != FERRY_OK)
+    if (status != FERRY_OK ||
+        (status = notification_new(signal, send_status, &notification)) != FERRY_OK)
         return status;
     int pair[2];
     if (!fd_pair(SOCK_STREAM | SOCK_NONBLOCK, pair)) {
         status = fail(FERRY_IO, "cannot create a descriptor for the signal: %m");
-        free(notice);
+        free(notification);
         return status;
     }
     *fd = pair[0];
-    notice->fd = pair[1];
+    notification->fd = pair[1];
     engine_lock();
-    signal_notify(signal, &notice->waiter);
+    signal_notify(signal, &notification->waiter);
     engine_unlock();
     return FERRY_OK;
 }
 
-/* ---- The application's loop ---- */
+/* ---- A callback on the application's loop ---- */
 
 static void wake_loop(struct waiter *waiter)
 {
-    uv_async_send(&notice_of(waiter)->wake);
+    uv_async_send(&notification_of(waiter)->wake);
 }
 
-static void free_notice(uv_handle_t *handle)
+static void free_notification(uv_handle_t *handle)
 {
-    free(CONTAINER_OF(handle, struct notice, wake));
+    free(CONTAINER_OF(handle, struct notification, wake));
 }
 
-static void tell_on_loop(uv_async_t *wake)
+static void call_on_loop(uv_async_t *wake)
 {
-    engine_lock(); /* wake_loop() has returned, so the handle may be closed */
-    uv_close((uv_handle_t *)wake, free_notice);
-    tell(CONTAINER_OF(wake, struct notice, wake));
+    engine_lock(); /* with the lock, wake_loop() has returned, so the handle may be closed */
+    uv_close((uv_handle_t *)wake, free_notification);
+    unlock_and_call(CONTAINER_OF(wake, struct notification, wake));
 }
 
 ferry_status ferry_uv_notify(uv_loop_t *loop, ferry_signal signal,
                              void (*callback)(ferry_status status, void *user), void *user)
 {
-    struct notice *notice;
+    struct notification *notification;
     ferry_status status = check_given(loop, "the loop");
     if (status != FERRY_OK || (status = check_callback(callback)) != FERRY_OK ||
-        (status = notice_new(signal, wake_loop, &notice)) != FERRY_OK)
+        (status = notification_new(signal, wake_loop, &notification)) != FERRY_OK)
         return status;
-    int error = uv_async_init(loop, &notice->wake, tell_on_loop);
+    int error = uv_async_init(loop, &notification->wake, call_on_loop);
     if (error != 0) {
-        free(notice);
+        free(notification);
         return fail(FERRY_IO, "cannot add a handle to the loop: %s", uv_strerror(error));
     }
-    notice->callback = callback;
-    notice->user = user;
+    notification->callback = callback;
+    notification->user = user;
     engine_lock();
-    signal_notify(signal, &notice->waiter);
+    signal_notify(signal, &notification->waiter);
     engine_unlock();
     return FERRY_OK;
 }

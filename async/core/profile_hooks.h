@@ -1,4 +1,4 @@
-/* What a queue tells the profiler. async/profile/queue_stats.c implements these. */
+/* The calls from a queue to the profiler. async/profile/queue_stats.c implements them. */
 #ifndef ASYNC_CORE_PROFILE_HOOKS_H
 #define ASYNC_CORE_PROFILE_HOOKS_H
 
@@ -6,19 +6,20 @@
 
 struct profiler;
 
-/* What is kept of one queue. */
+/* What the profiler records about one queue. */
 struct queue_stats;
 
-/* Both without the lock. The destruction takes NULL. */
+/* Both are called without the engine lock. queue_stats_destroy() accepts NULL, and must be called
+ * even if the creation fails. */
 ferry_status queue_stats_create(struct profiler *profiler, const char *label,
                                 struct queue_stats **stats);
 void queue_stats_destroy(struct queue_stats *stats);
 
-/* The queue's oldest work has ended. */
+/* Records the queue's oldest command, which has ended. Needs the engine lock. */
 void queue_stats_add(struct queue_stats *stats, const struct command *command,
                      const struct failure *failure);
 
-/* A step has run, and will run again. */
+/* Records one run of a task that has parked, and will run again. Needs the engine lock. */
 void queue_stats_pause(struct queue_stats *stats, const struct command *command);
 
 #endif

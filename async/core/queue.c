@@ -1,4 +1,5 @@
-/* A queue's life: creating, finishing, resetting, cancelling and destroying it. */
+/* Creating, finishing, resetting, cancelling and destroying a queue, and recycling its command
+ * records. submission.c adds commands to a queue, and scheduler.c runs them. */
 #include "async/core/queue.h"
 
 #include "async/core/device.h"
@@ -12,7 +13,8 @@
 
 #define DEFAULT_BACKLOG 1024
 
-/* Enough for a steady state to allocate nothing, without keeping all that a burst took. */
+/* How many bytes of heap payloads a queue keeps for reuse. It is enough for a steady state to
+ * allocate nothing, and avoids keeping all that a burst allocated. */
 #define KEPT_PAYLOAD (16 * MIB)
 
 struct command_block {
@@ -32,7 +34,7 @@ static bool add_command_block(ferry_queue *queue)
     return true;
 }
 
-struct command *queue_spare_command(ferry_queue *queue)
+struct command *queue_take_command(ferry_queue *queue)
 {
     if (TAILQ_EMPTY(&queue->spares) && !add_command_block(queue))
         return NULL;
@@ -41,7 +43,7 @@ struct command *queue_spare_command(ferry_queue *queue)
     return command;
 }
 
-void queue_keep_command(ferry_queue *queue, struct command *command)
+void queue_recycle_command(ferry_queue *queue, struct command *command)
 {
     if (queue->payload_bytes > KEPT_PAYLOAD) {
         queue->payload_bytes -= command->heap_capacity;
@@ -107,13 +109,13 @@ void queue_release(ferry_queue *queue)
         device->backend->forget(device, queue);
     engine_lock();
     TAILQ_REMOVE(&device->queues, queue, link);
-    if (queue->wants_device)
-        TAILQ_REMOVE(&device->wanting, queue, wanting_link);
+    if (queue->needs_retry)
+        TAILQ_REMOVE(&device->retry_queues, queue, retry_link);
     event_set(&device->released);
     queue->timeline->queue = NULL;
     SLIST_INSERT_HEAD(&device->spare_timelines, queue->timeline, link);
     failure_release(queue->failure);
-    failure_release(queue->inherited);
+    failure_release(queue->retired_failure);
     engine_unlock();
     queue_free(queue);
 }
@@ -140,7 +142,8 @@ ferry_status ferry_queue_create(ferry_device *device, const ferry_queue_options 
     return status;
 }
 
-/* Takes the lock, unless waiting for the queue is a mistake. */
+/* Takes the engine lock, to wait for the queue. Returns an error, without the lock, if the queue is
+ * NULL or the wait would deadlock. */
 static ferry_status lock_to_wait(ferry_queue *queue)
 {
     ferry_status status = check_given(queue, "the queue");
@@ -158,7 +161,7 @@ ferry_status ferry_finish(ferry_queue *queue)
     ferry_status status = lock_to_wait(queue);
     if (status != FERRY_OK)
         return status;
-    struct failure *last = NULL; /* still known if another thread resets the queue meanwhile */
+    struct failure *last = NULL; /* kept in case another thread resets the queue during the wait */
     if (!queue_is_idle(queue))
         signal_await(queue_tail(queue), NEVER, &last);
     status = failure_report(queue->failure ? queue->failure : last);
@@ -167,7 +170,7 @@ ferry_status ferry_finish(ferry_queue *queue)
     return status;
 }
 
-static ferry_status check_own(const ferry_queue *queue)
+static ferry_status check_user_queue(const ferry_queue *queue)
 {
     ferry_status status = check_given(queue, "the queue");
     if (status == FERRY_OK && queue->internal)
@@ -177,7 +180,7 @@ static ferry_status check_own(const ferry_queue *queue)
 
 ferry_status ferry_queue_reset(ferry_queue *queue)
 {
-    ferry_status status = check_own(queue);
+    ferry_status status = check_user_queue(queue);
     if (status != FERRY_OK || (status = lock_to_wait(queue)) != FERRY_OK)
         return status;
     if (!queue_is_idle(queue))
@@ -194,7 +197,7 @@ ferry_status ferry_queue_reset(ferry_queue *queue)
 
 ferry_status ferry_queue_destroy(ferry_queue *queue)
 {
-    ferry_status status = check_own(queue);
+    ferry_status status = check_user_queue(queue);
     if (status != FERRY_OK || (status = lock_to_wait(queue)) != FERRY_OK)
         return status;
     queue_wait_until_idle(queue);

@@ -1,4 +1,4 @@
-/* Finding the mapping of an address, and the pointers in a mapping. */
+/* Finding the mapping that holds an address, and finding the pointers inside a mapping. */
 #include "async/core/range_table.h"
 
 #include "pool/base/error.h"
@@ -42,19 +42,19 @@ struct mapping *range_table_find(struct range_table *table, const char *host, si
     return above && (uintptr_t)above->host - start < bytes ? above : NULL;
 }
 
-ferry_status mapping_expect_pointers(struct mapping *mapping)
+ferry_status mapping_alloc_pointer_bits(struct mapping *mapping)
 {
-    if (!mapping->pointers)
-        mapping->pointers = calloc(mapping_word(mapping, mapping->host + mapping->bytes) / BITS + 1,
-                                   sizeof(uint64_t));
-    return mapping->pointers ? FERRY_OK : fail_heap();
+    if (!mapping->pointer_bits)
+        mapping->pointer_bits = calloc(
+            mapping_word(mapping, mapping->host + mapping->bytes) / BITS + 1, sizeof(uint64_t));
+    return mapping->pointer_bits ? FERRY_OK : fail_heap();
 }
 
 char *mapping_seek(const struct mapping *mapping, char *from, char *end, bool in_pointer)
 {
     size_t first = mapping_word(mapping, from), last = mapping_word(mapping, end);
     for (size_t index = first; index <= last; index += BITS - index % BITS) {
-        uint64_t bits = mapping->pointers[index / BITS];
+        uint64_t bits = mapping->pointer_bits[index / BITS];
         bits = (in_pointer ? bits : ~bits) >> index % BITS;
         if (bits == 0)
             continue;

@@ -1,25 +1,27 @@
-/* A set of host ranges that do not overlap, each with its copy on a device. The caller locks. */
+/* A table of host ranges that do not overlap. It holds a device's mappings, and also its pinned
+ * ranges, which use only `host` and `bytes`. The caller provides the locking. */
 #ifndef ASYNC_CORE_RANGE_TABLE_H
 #define ASYNC_CORE_RANGE_TABLE_H
 
 #include "pool/base/tree.h"
 #include "pool/buffer.h"
 
-/* What a move needs comes first, and fits one cache line. */
+/* A host range that has a copy on a device. The fields that a copy command needs come first, and
+ * fit one cache line. */
 struct mapping {
     char *host;
     size_t bytes;
-    size_t uses;               /* maps less unmaps; 0 unless it can be found */
-    struct mem_ref copy;       /* of the first byte */
-    struct mapping *next_hint; /* a guess: see range_table_find_after() */
-    uint64_t *pointers;        /* a bit for each word that holds a device address; or NULL */
-    bool pointed_at;           /* kernels may reach it through another mapping */
-    bool upload_pending;       /* `moved` is not known to have filled the copy */
-    bool supersedes;           /* gone, in the place of one that another queue is emptying */
-    bool is_stale;             /* as its buffer was when last seen; it saves a look at that */
+    size_t map_count;          /* maps minus unmaps; nonzero only while it is in the table */
+    struct mem_ref on_device;  /* where the first byte's device copy is */
+    struct mapping *next_hint; /* the likely next lookup: see range_table_find_after() */
+    uint64_t *pointer_bits;    /* a bit for each word that holds a device address; or NULL */
+    bool pointed_at;           /* kernels may reach it through a pointer in another mapping */
+    bool upload_pending;       /* `transfer` is not known to have filled the device copy */
+    bool supersedes;           /* a pending unmap that replaced one of another queue */
+    bool is_stale;             /* buffer_is_stale() at the last look; saves reading the buffer */
 
     struct buffer *buffer;
-    ferry_signal moved; /* the work that filled the copy or, once it is gone, that emptied it */
+    ferry_signal transfer; /* the upload that fills it; after the unmap, the download */
     RB_ENTRY(mapping) by_address;
     STAILQ_ENTRY(mapping) link;
 };
@@ -32,7 +34,7 @@ RB_HEAD(range_table, mapping);
 void range_table_insert(struct range_table *table, struct mapping *mapping);
 void range_table_remove(struct range_table *table, struct mapping *mapping);
 
-/* The lowest mapping that shares a byte with the range, or NULL. `bytes` is not 0. */
+/* Returns the lowest mapping that overlaps the range, or NULL. `bytes` must not be 0. */
 struct mapping *range_table_find(struct range_table *table, const char *host, size_t bytes);
 
 static inline bool mapping_holds(const struct mapping *mapping, const char *host, size_t bytes)
@@ -40,45 +42,50 @@ static inline bool mapping_holds(const struct mapping *mapping, const char *host
     return range_fits((uintptr_t)host - (uintptr_t)mapping->host, bytes, mapping->bytes);
 }
 
-/* range_table_find() for ranges that come in the same order time after time, as rows do: it first
- * tries what followed `previous` before. So a record that was in the table must outlive the table.
- */
+/* A faster range_table_find() for ranges that are looked up in the same order time after time, as
+ * rows are. It first tries the mapping that followed `previous` last time. That mapping may have
+ * been removed since, so a record that was ever in the table must not be freed before the table. */
 static inline struct mapping *range_table_find_after(struct range_table *table,
                                                      struct mapping *previous, const char *host,
                                                      size_t bytes)
 {
     struct mapping *guess = previous->next_hint;
-    if (guess && guess->uses > 0 && mapping_holds(guess, host, bytes))
+    if (guess && guess->map_count > 0 && mapping_holds(guess, host, bytes))
         return guess;
     return previous->next_hint = range_table_find(table, host, bytes);
 }
 
+/* Returns where the byte at `host` is in the mapping's device copy. */
 static inline struct mem_ref mapping_mem_ref(const struct mapping *mapping, const char *host)
 {
-    return (struct mem_ref){mapping->copy.region, mapping->copy.at + (host - mapping->host)};
+    return (struct mem_ref){mapping->on_device.region,
+                            mapping->on_device.at + (host - mapping->host)};
 }
 
-/* ---- The words that no move may touch. Each is aligned on the host. ---- */
+/* ---- Pointers: words that hold a device address, which copies of the data must skip ---- */
 
+/* Returns the index of the word that holds `address`. Words are aligned in host memory. */
 static inline size_t mapping_word(const struct mapping *mapping, const char *address)
 {
     return (uintptr_t)address / sizeof(void *) - (uintptr_t)mapping->host / sizeof(void *);
 }
 
-ferry_status mapping_expect_pointers(struct mapping *mapping);
+/* Allocates the mapping's `pointer_bits`, unless it has them. */
+ferry_status mapping_alloc_pointer_bits(struct mapping *mapping);
 
-/* Returns what it was before. */
+/* Marks or unmarks a word as a pointer, and returns whether it was marked before. */
 static inline bool mapping_set_pointer(struct mapping *mapping, const char *word, bool is_pointer)
 {
     size_t index = mapping_word(mapping, word);
-    uint64_t *bits = &mapping->pointers[index / 64], bit = (uint64_t)1 << index % 64;
+    uint64_t *bits = &mapping->pointer_bits[index / 64], bit = (uint64_t)1 << index % 64;
     bool was = *bits & bit;
     if (was != is_pointer)
         *bits ^= bit;
     return was;
 }
 
-/* The first address in [from, end) that lies in a pointer, or outside one; or else `end`. */
+/* Returns the first address in [from, end) that is inside a pointer if `in_pointer`, or outside all
+ * pointers if not. Returns `end` if there is none. */
 char *mapping_seek(const struct mapping *mapping, char *from, char *end, bool in_pointer);
 
 #endif

@@ -1,7 +1,9 @@
-/* The order of a queue's work: what may start, where it runs, and how a failure spreads.
+/* The scheduler: when each command of a queue may start, where it runs, and how a failure spreads.
+ * It has no thread. Its entry, queue_advance() at the end of this file, is run by whichever thread
+ * holds the engine lock.
  *
- * A device runs a queue's work in the order given, so launches are handed over without waiting
- * for earlier ones. Work on the host waits until all before it has ended.
+ * A device runs a queue's commands in the order given, so a launch is submitted without waiting for
+ * earlier ones. A command on the host waits until all before it have ended.
  */
 #include "async/core/scheduler.h"
 
@@ -45,7 +47,7 @@ void queue_fail(ferry_queue *queue, struct failure *failure)
 void queue_cancel(ferry_queue *queue, const char *message)
 {
     struct failure *failure = failure_new(FERRY_CANCELLED, message);
-    engine_catch_up(); /* what has ended keeps its own result */
+    engine_catch_up(); /* so that commands that have already ended keep their own result */
     queue_fail(queue, failure);
     queue->device->backend->withdraw(queue->device, queue);
     failure_release(failure);
@@ -56,8 +58,8 @@ void queue_forget_failure(ferry_queue *queue)
     if (queue->device->lost)
         return;
     failure_release(queue->failure);
-    failure_release(queue->inherited);
-    queue->failure = queue->inherited = NULL;
+    failure_release(queue->retired_failure);
+    queue->failure = queue->retired_failure = NULL;
     queue->failed = false;
 }
 
@@ -77,9 +79,9 @@ void command_end(struct command *command, struct failure *failure)
     }
 }
 
-/* ---- On the host ---- */
+/* ---- Running a command on the host ---- */
 
-static ferry_status perform(struct command *command)
+static ferry_status run_command(struct command *command)
 {
     if (command->kind == COMMAND_COPY)
         return copy_command(command);
@@ -92,23 +94,23 @@ static ferry_status perform(struct command *command)
                : status;
 }
 
-static ferry_status perform_timed(struct command *command)
+static ferry_status run_timed(struct command *command)
 {
     if (!command->queue->timed)
-        return perform(command);
+        return run_command(command);
     command->begun_at = clock_now();
-    ferry_status status = perform(command);
+    ferry_status status = run_command(command);
     command->ended_at = clock_now();
     return status;
 }
 
-static ferry_status perform_unlocked(struct command *command)
+static ferry_status run_unlocked(struct command *command)
 {
     ferry_queue *queue = command->queue;
     command->begun = true;
     queue->resumed = false;
     engine_unlock();
-    ferry_status status = perform_timed(command);
+    ferry_status status = run_timed(command);
     engine_lock();
     queue->busy += command->ended_at - command->begun_at;
     if (status == FERRY_PENDING && queue->stats)
@@ -120,8 +122,8 @@ void queue_run_on_host(struct job *job)
 {
     ferry_queue *queue = CONTAINER_OF(job, ferry_queue, job);
     struct command *command = TAILQ_FIRST(&queue->commands);
-    bool too_late = queue->failure && !command->begun;
-    ferry_status status = too_late ? FERRY_CANCELLED : perform_unlocked(command);
+    bool skip = queue->failure && !command->begun;
+    ferry_status status = skip ? FERRY_CANCELLED : run_unlocked(command);
     if (status == FERRY_PENDING) {
         queue->parked = true;
         if (queue->resumed)
@@ -141,13 +143,16 @@ void queue_run_on_host(struct job *job)
     failure_release(failure);
 }
 
+/* Starts the command if it is the oldest of its queue, and returns whether it did. A tiny copy runs
+ * here, under the engine lock. Anything else goes to the thread pool, which calls
+ * queue_run_on_host(). */
 static bool start_on_host(ferry_queue *queue, struct command *command)
 {
     if (command != TAILQ_FIRST(&queue->commands))
         return false;
     const struct traffic *traffic = &command->copy.traffic;
     if (command->kind == COMMAND_COPY && traffic->bytes <= TINY_COPY && !traffic->remote) {
-        perform_timed(command);
+        run_timed(command);
         command_end(command, NULL);
         return true;
     }
@@ -158,7 +163,7 @@ static bool start_on_host(ferry_queue *queue, struct command *command)
     return true;
 }
 
-/* ---- In order ---- */
+/* ---- Starting and retiring commands in order ---- */
 
 static bool runs_on_device(const struct command *command)
 {
@@ -193,9 +198,11 @@ void queue_offer_to_followers(ferry_queue *queue, uint64_t tick, uint64_t unissu
             engine_defer(&CONTAINER_OF(waiter, struct command, after)->queue->advance);
 }
 
-/* Leaves a wait to the device, if that has all of the work waited for and will get what comes
- * next. Work that it has issued can fail only with the whole device, so nothing runs in vain. */
-static bool follow(struct command *wait)
+/* Tries to have the device itself do a mark's wait for another queue, and returns whether it will.
+ * The device must already have all the commands that are waited for, and must be what runs the next
+ * command of this queue. Commands that a device has issued can fail only with the whole device, so
+ * nothing runs after a failure that should have stopped it. */
+static bool delegate_wait(struct command *wait)
 {
     ferry_device *device = wait->queue->device;
     const ferry_queue *other = wait->after.timeline->queue;
@@ -208,12 +215,15 @@ static bool follow(struct command *wait)
     return wait->followed = next && runs_on_device(next) && device->backend->follow(device, wait);
 }
 
-/* False if it cannot start yet. */
-static bool start(ferry_queue *queue, struct command *command)
+/* Step 6 of a launch: starts one command, or ends it at once if it is a mark or must fail. Returns
+ * false if it cannot start yet. A launch goes on to device_submit() in device.c, and a command for
+ * the host to start_on_host(). */
+static bool start_command(ferry_queue *queue, struct command *command)
 {
     if (command->after.timeline && !queue->failure)
-        return follow(command);
-    /* A device skips what it has not begun of a failed queue, and earlier work must still run. */
+        return delegate_wait(command);
+    /* Its wait has failed, but it must not fail the queue until it is the oldest. A device skips
+     * what it has not begun of a failed queue, and the earlier commands must still run. */
     if (command->after.failure && !queue->failure && command != TAILQ_FIRST(&queue->commands))
         return false;
     waiter_withdraw(&command->after);
@@ -226,33 +236,37 @@ static bool start(ferry_queue *queue, struct command *command)
                                    : start_on_host(queue, command);
 }
 
-/* Ticks are counted in order, so a signal's end means that all before it has ended too. */
-static void count_ended(ferry_queue *queue)
+/* Removes the ended commands at the head of the queue, and ends their signals. This goes strictly
+ * in order, so when a signal has ended, all earlier commands of its queue have ended too. */
+static void retire_commands(ferry_queue *queue)
 {
     struct command *command;
     while ((command = TAILQ_FIRST(&queue->commands)) && command->ended) {
-        /* A mark may have ended behind a launch that was yet to fail. */
+        /* Later commands inherit a failure, even if they succeeded: a mark can end before an
+         * earlier launch fails. */
         if (command->failure) {
-            failure_release(queue->inherited);
-            queue->inherited = command->failure;
+            failure_release(queue->retired_failure);
+            queue->retired_failure = command->failure;
         }
         if (queue->stats)
-            queue_stats_add(queue->stats, command, queue->inherited);
+            queue_stats_add(queue->stats, command, queue->retired_failure);
         failure_release(command->after.failure);
         queue->submissions[command->quota]--;
         TAILQ_REMOVE(&queue->commands, command, link);
-        queue_keep_command(queue, command);
-        timeline_advance(queue->timeline, queue->inherited, queue->group);
+        queue_recycle_command(queue, command);
+        timeline_advance(queue->timeline, queue->retired_failure, queue->group);
     }
 }
 
+/* Step 5 of a launch (see async/ops/launch.c): passes each command that has not started to
+ * start_command(), until one has to wait. This runs again whenever a command or a wait ends. */
 void queue_advance(struct deferred *advance)
 {
     ferry_queue *queue = CONTAINER_OF(advance, ferry_queue, advance);
-    count_ended(queue);
-    while (queue->next && !queue->on_host && start(queue, queue->next)) {
+    retire_commands(queue);
+    while (queue->next && !queue->on_host && start_command(queue, queue->next)) {
         queue->next = TAILQ_NEXT(queue->next, link);
-        count_ended(queue);
+        retire_commands(queue);
     }
     bool stalled = queue->next;
     engine_add_blocked(stalled - queue->stalled);

@@ -1,4 +1,5 @@
-/* Accepting work into a queue, and the calls whose work names no buffer. */
+/* Building a submission and adding it to its queue. Also the public calls that enqueue work without
+ * a buffer: ferry_after(), ferry_mark() and ferry_call(). */
 #include "async/core/submission.h"
 
 #include "async/core/scheduler.h"
@@ -10,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* ferry_after() takes nothing of the backlog, but has a bound of its own so that memory does. */
+/* ferry_after() does not count against the backlog. To bound memory it has a limit of its own,
+ * which is the backlog plus this many. */
 #define EXTRA_WAITS 1024
 
 static bool is_full(const ferry_queue *queue, enum quota quota)
@@ -53,6 +55,7 @@ void submission_begin(struct submission *submission, ferry_queue *queue)
     submission->status = wait_for_room(queue, QUOTA_COMMANDS);
 }
 
+/* Returns memory for the command's payload, or NULL if the host is out of memory. */
 static void *payload_room(struct command *command, size_t bytes)
 {
     if (bytes <= sizeof command->small_payload)
@@ -72,9 +75,9 @@ struct command *submission_add(struct submission *submission, enum command_kind 
 {
     if (submission->status != FERRY_OK)
         return NULL;
-    struct command *command = queue_spare_command(submission->queue);
+    struct command *command = queue_take_command(submission->queue);
     if (command) {
-        static struct command blank; /* GCC makes a slow `rep stos` of a memset() of this size */
+        static struct command blank; /* for a memset() of this size, GCC emits a slow `rep stos` */
         memcpy(command, &blank, offsetof(struct command, link));
         command->queue = submission->queue;
         command->kind = kind;
@@ -136,13 +139,14 @@ static void add_function(struct submission *submission, enum command_kind comman
     command->call.kind = kind;
 }
 
-void submission_add_task(struct submission *submission, ferry_status (*step)(void *user),
+void submission_add_task(struct submission *submission, ferry_status (*task)(void *user),
                          void *user, enum job_kind kind)
 {
-    add_function(submission, COMMAND_TASK, step, user, kind);
+    add_function(submission, COMMAND_TASK, task, user, kind);
 }
 
-/* Expects a use of the pinned buffer at a place, if there is one; or with a tick, notes it. */
+/* Records a use of the pinned buffer that holds `ref`, if there is one. This takes two calls. The
+ * first, with a tick of 0, reserves room and may fail. The second records the signal. */
 static ferry_status use_pinned(struct mem_ref ref, ferry_signal use)
 {
     struct buffer *buffer = ref.region || !ref.at ? NULL : pinned_index_find(ref.at);
@@ -151,7 +155,8 @@ static ferry_status use_pinned(struct mem_ref ref, ferry_signal use)
     return buffer && use.tick == 0 ? buffer_expect_use(buffer, use.timeline) : FERRY_OK;
 }
 
-/* The same for all host memory that a piece names. Its steps are `command` and those after it. */
+/* Calls use_pinned() for all host memory that a submission uses. `command` is the first of its
+ * commands, and the others follow it in the same list. */
 static ferry_status use_all_pinned(const struct submission *submission,
                                    const struct command *command, ferry_signal use)
 {
@@ -159,20 +164,22 @@ static ferry_status use_all_pinned(const struct submission *submission,
     for (size_t i = 0; i < COUNT_OF(submission->named); i++)
         failed |= use_pinned((struct mem_ref){.at = submission->named[i]}, use) != FERRY_OK;
     for (; command; command = TAILQ_NEXT(command, link)) {
-        const struct copy *moves = command->payload;
+        const struct copy *copies = command->payload;
         const struct box *boxes = command->payload;
         for (size_t i = 0; command->kind == COMMAND_COPY && command->copy.shape != SHAPE_FILL &&
                            i < command->count;
              i++) {
             bool is_box = command->copy.shape == SHAPE_BOX;
-            failed |= use_pinned(is_box ? boxes[i].to.first : moves[i].to, use) != FERRY_OK;
-            failed |= use_pinned(is_box ? boxes[i].from.first : moves[i].from, use) != FERRY_OK;
+            failed |= use_pinned(is_box ? boxes[i].to.first : copies[i].to, use) != FERRY_OK;
+            failed |= use_pinned(is_box ? boxes[i].from.first : copies[i].from, use) != FERRY_OK;
         }
     }
     return failed ? FERRY_NO_MEMORY : FERRY_OK;
 }
 
-static ferry_signal accept(struct submission *submission)
+/* Gives each command its tick, moves them all to the queue, and defers queue_advance(). Returns the
+ * signal of the last command. */
+static ferry_signal accept_commands(struct submission *submission)
 {
     ferry_queue *queue = submission->queue;
     struct command *first = TAILQ_FIRST(&submission->commands), *command;
@@ -181,9 +188,10 @@ static ferry_signal accept(struct submission *submission)
         command->tick = ++queue->timeline->issued;
         queue->submissions[command->quota]++;
         if (command->kind == COMMAND_COPY && command->count == 0)
-            command->kind = COMMAND_MARK; /* no driver is asked to move nothing */
+            command->kind = COMMAND_MARK; /* so that no driver is asked to copy nothing */
 
-        /* From now, so that the result is not lost if the signal's device closes first. */
+        /* Wait for `prior` from now on, so that its result is not lost if its device closes before
+         * this command's turn. */
         command->after.fire = command_prior_ended;
         if (command->prior.timeline != 0 || queue->stats)
             signal_notify(command->prior, &command->after);
@@ -195,6 +203,9 @@ static ferry_signal accept(struct submission *submission)
     return queue_tail(queue);
 }
 
+/* Step 4 of a launch (see async/ops/launch.c). All that can fail comes before accept_commands(),
+ * which puts the commands in the queue. The final engine_unlock() then runs the next step,
+ * queue_advance() in scheduler.c. */
 ferry_status submission_end(struct submission *submission, struct buffer *const *buffers,
                             size_t count, ferry_signal *done)
 {
@@ -210,7 +221,7 @@ ferry_status submission_end(struct submission *submission, struct buffer *const 
         status = use_all_pinned(submission, first,
                                 (ferry_signal){.timeline = submission->queue->timeline->id});
     if (status == FERRY_OK) {
-        ferry_signal signal = accept(submission);
+        ferry_signal signal = accept_commands(submission);
         if (any_pinned)
             use_all_pinned(submission, first, signal);
         for (size_t i = 0; i < count; i++)
@@ -226,12 +237,12 @@ ferry_status submission_end(struct submission *submission, struct buffer *const 
     return status;
 }
 
-ferry_status queue_task(ferry_queue *queue, ferry_signal after, ferry_status (*step)(void *user),
+ferry_status queue_task(ferry_queue *queue, ferry_signal after, ferry_status (*task)(void *user),
                         void *user, enum job_kind kind, ferry_signal *done)
 {
     struct submission submission;
     submission_begin(&submission, queue);
-    submission_add_task(&submission, step, user, kind);
+    submission_add_task(&submission, task, user, kind);
     if (submission.status == FERRY_OK)
         TAILQ_FIRST(&submission.commands)->prior = after;
     return submission_end(&submission, NULL, 0, done);

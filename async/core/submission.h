@@ -1,12 +1,13 @@
-/* Enqueueing. One call makes one piece of work, of one or more steps, which the queue accepts
+/* Enqueueing. One API call makes one submission, of one or more commands, which the queue accepts
  * whole or not at all:
  *
- *     struct submission piece;
- *     submission_begin(&piece, queue);
+ *     struct submission submission;
+ *     submission_begin(&submission, queue);
  *     submission_add(...);
- *     return submission_end(&piece, buffers, count, done);
+ *     return submission_end(&submission, buffers, count, done);
  *
- * The first refusal sticks, and submission_end() returns it.
+ * The engine lock is held from the beginning to the end. After an error, further additions do
+ * nothing, and submission_end() returns the first error. scheduler.c runs the accepted commands.
  */
 #ifndef ASYNC_CORE_SUBMISSION_H
 #define ASYNC_CORE_SUBMISSION_H
@@ -17,47 +18,52 @@
 struct submission {
     ferry_queue *queue;
     struct command_list commands;
-    char *named[2]; /* host memory that its steps use, other than by moves */
+    char *named[2]; /* host memory that its commands use, other than by copying */
     enum quota quota;
     ferry_status status;
 };
 
-/* Without the lock. Waits while the queue's backlog is full. */
+/* Waits while the queue's backlog is full. Called without the engine lock. */
 ferry_status queue_wait_for_room(ferry_queue *queue);
 
-/* Takes the lock, and waits while the queue's backlog is full. */
+/* Takes the engine lock, and waits while the queue's backlog is full. */
 void submission_begin(struct submission *submission, ferry_queue *queue);
 
-/* Takes the lock for a caller that has waited for room already, and must not wait now. The
- * backlog may be passed by one piece for each thread. */
+/* Takes the engine lock, for a caller that has called queue_wait_for_room() and must not wait now.
+ * So the backlog can be exceeded, by one submission for each thread. */
 void submission_begin_admitted(struct submission *submission, ferry_queue *queue);
 
-/* A further step, with room for its payload. NULL after a refusal. */
+/* Adds a command with room for its payload, for the caller to fill in. Returns NULL if the
+ * submission has an error. */
 struct command *submission_add(struct submission *submission, enum command_kind kind,
                                size_t payload_bytes);
 
-/* The steps that follow start once `signal` has succeeded; or has ended, if `order_only`. */
+/* Makes the commands that follow start only after `signal` has succeeded or, if `order_only`, has
+ * ended with any result. */
 void submission_add_wait(struct submission *submission, ferry_signal signal, bool order_only);
 
-/* A step with room for `count` moves, each added by command_add_copy(). */
+/* Adds a command with room for `count` copies. command_add_copy() adds each; it accepts NULL. */
 struct command *submission_add_copies(struct submission *submission, size_t count);
 void command_add_copy(struct command *command, struct mem_ref to, struct mem_ref from,
                       size_t bytes);
 
-/* A step that repeats a pattern, which is copied. NULL after a refusal. */
+/* Adds a command that fills memory with a pattern, and keeps its own copy of the pattern. Returns
+ * NULL if the submission has an error. */
 struct command *submission_add_fill(struct submission *submission, struct mem_ref to, size_t bytes,
                                     const void *pattern, size_t pattern_bytes);
 
-void submission_add_task(struct submission *submission, ferry_status (*step)(void *user),
+/* Adds a COMMAND_TASK, which runs `task` on the thread pool as a job of this kind. */
+void submission_add_task(struct submission *submission, ferry_status (*task)(void *user),
                          void *user, enum job_kind kind);
 
-/* Enqueues the steps, notes them as a use of each buffer, and drops the lock. They start after
- * the zeroing of those buffers: see zero.h. */
+/* Enqueues the commands, records them as a use of each buffer, and releases the engine lock. The
+ * commands start after the zeroing of those buffers: see zero.h. On success, `*done`, if wanted, is
+ * the signal of the last command. */
 ferry_status submission_end(struct submission *submission, struct buffer *const *buffers,
                             size_t count, ferry_signal *done);
 
-/* Without the lock. A piece of one COMMAND_TASK. */
-ferry_status queue_task(ferry_queue *queue, ferry_signal after, ferry_status (*step)(void *user),
+/* Enqueues one task, to start once `after` has succeeded. Called without the engine lock. */
+ferry_status queue_task(ferry_queue *queue, ferry_signal after, ferry_status (*task)(void *user),
                         void *user, enum job_kind kind, ferry_signal *done);
 
 #endif

@@ -10,15 +10,17 @@
 #define BLOCK_TIMELINES ((uint64_t)1 << 8)
 #define KEPT_FAILED_RANGES 1024
 
-/* Signals of refused work. The tick holds a count of refusals, and the status in its low byte,
- * so the status is known for good though only the latest messages are. */
+/* A call that refuses to enqueue returns a signal of this pseudo-timeline. The signal's tick holds
+ * the status in its low byte, and the number of the refusal above that. So the status is always
+ * known, although only the latest messages are kept. */
 #define REFUSALS ((uint64_t)1)
 #define STATUS_BITS 8
 
+/* Consecutive ticks that ended with the same failure. */
 struct failed_range {
     uint64_t first, last; /* ticks */
     struct failure *failure;
-    bool quiet;
+    bool quiet; /* ferry_close() need not report it */
     TAILQ_ENTRY(failed_range) link;
 };
 
@@ -30,16 +32,16 @@ static struct {
     uint64_t refusal_count;
 } table;
 
-/* No two are equal: a newcomer goes after those of its tick. */
-static int compare_waiters(const struct waiter *newcomer, const struct waiter *waiter)
+/* Never returns 0: a new waiter goes after those that wait for the same tick. */
+static int compare_waiters(const struct waiter *added, const struct waiter *waiter)
 {
-    return newcomer->tick < waiter->tick ? -1 : 1;
+    return added->tick < waiter->tick ? -1 : 1;
 }
 
 /* NOLINTNEXTLINE: not our code. */
 TREE_FUNCTIONS(waiter_tree, waiter, link, compare_waiters)
 
-/* The table is too large to be initialised in the file. */
+/* An initialiser would put the whole of the large table into the library's file. */
 __attribute__((constructor)) static void table_init(void)
 {
     table.next_id = REFUSALS + 1;
@@ -53,7 +55,7 @@ static struct timeline *timeline_at(uint64_t id)
 static ferry_status timeline_new(struct timeline **result)
 {
     if (table.next_id == MAX_TIMELINES)
-        return fail(FERRY_NO_MEMORY, "this process has a million queues, which is the most");
+        return fail(FERRY_NO_MEMORY, "this process has a million queues, which is the limit");
     struct timeline **block = &table.blocks[table.next_id / BLOCK_TIMELINES];
     if (!*block && !(*block = calloc(BLOCK_TIMELINES, sizeof **block)))
         return fail_heap();
@@ -74,7 +76,7 @@ ferry_status timeline_take(struct timeline_list *spares, struct timeline **timel
     return FERRY_OK;
 }
 
-/* Leaves in `*kept` the first unreported of the two. */
+/* Replaces `*kept` with failure_first_unreported() of itself and `failure`. */
 static void keep_unreported(struct failure **kept, struct failure *failure)
 {
     struct failure *first = failure_retain(failure_first_unreported(*kept, failure));
@@ -123,7 +125,7 @@ static void remember_failed_range(struct timeline *timeline, uint64_t tick, stru
     }
     range = malloc(sizeof *range);
     if (!range) {
-        timeline->forgotten = tick; /* stale is the truth; success would not be */
+        timeline->forgotten = tick; /* so that its result is FERRY_STALE, and never success */
         keep_unreported(&timeline->unreported, failure);
         return;
     }
@@ -202,9 +204,11 @@ static struct failure *refusal_failure(ferry_signal signal)
     uint64_t number = signal.tick >> STATUS_BITS;
     if (number > 0 && table.refusal_count - number < KEPT_FAILED_RANGES)
         return failure_retain(table.refusals[number % KEPT_FAILED_RANGES]);
-    return failure_new(refusal_status(signal), "the work was refused, too long ago to say why");
+    return failure_new(refusal_status(signal),
+                       "the work was refused, and the reason is no longer stored");
 }
 
+/* Returns the result of a signal that has ended: a failure for the caller to release, or NULL. */
 static struct failure *ended_failure(ferry_signal signal)
 {
     if (signal.timeline <= REFUSALS)

@@ -1,5 +1,8 @@
-/* A waiting thread makes itself useful: it watches the devices and does its queue's copies, so
- * that work which ends soon costs no system call. Then it sleeps, and the loop takes over. */
+/* Waiting for signals, and detecting waits that would deadlock.
+ *
+ * A waiting thread first spins. It polls the devices and runs its queue's copies, so that work that
+ * ends soon costs no system call. Then it sleeps, and the event loop watches the devices.
+ */
 #include "async/core/wait.h"
 
 #include "async/core/zero.h"
@@ -17,6 +20,7 @@ static void wake_sleeper(struct waiter *waiter)
     event_set(CONTAINER_OF(waiter, struct sleeper, waiter)->fired);
 }
 
+/* If the queue has a copy that waits for a pool thread, runs it on this thread and returns true. */
 static bool do_pending_copy(ferry_queue *queue)
 {
     if (!queue->job.ready || TAILQ_FIRST(&queue->commands)->kind != COMMAND_COPY)
@@ -25,7 +29,7 @@ static bool do_pending_copy(ferry_queue *queue)
     return true;
 }
 
-/* Waits for the first of the signals to set `fired`. */
+/* Spins and then sleeps, until one of the signals has set `fired` or the deadline has passed. */
 static void wait_for(struct event *fired, const ferry_signal *signals, size_t count,
                      uint64_t deadline)
 {
@@ -37,12 +41,13 @@ static void wait_for(struct event *fired, const ferry_signal *signals, size_t co
     }
     struct spin spin = {0};
     thread_pool_will_wait();
-    for (bool patient = true; !fired->happened && patient && spin.now < deadline;) {
-        /* A copy may be long, so a wait that could end sooner leaves it to the crew. */
+    for (bool spinning = true; !fired->happened && spinning && spin.now < deadline;) {
+        /* A copy may take long, so a wait that could end before it, with a deadline or with several
+         * signals, leaves the copy to the thread pool. */
         if (queue && deadline == NEVER && do_pending_copy(queue))
             spin = (struct spin){0};
         else
-            patient = thread_pool_spin_waiter(&spin, &fired->happened);
+            spinning = thread_pool_spin_waiter(&spin, &fired->happened);
         engine_catch_up();
     }
     if (!fired->happened)
@@ -80,24 +85,27 @@ bool signal_has_failed(ferry_signal ended)
     return failed;
 }
 
-/* ---- Waits that would never end ---- */
+/* ---- Detecting waits that would deadlock ---- */
 
-static bool needs(struct timeline *timeline, uint64_t tick, const struct command *target,
-                  uint64_t visit);
+static bool depends_on(struct timeline *timeline, uint64_t tick, const struct command *target,
+                       uint64_t visit);
 
-static bool callback_needs(const struct command *command, const struct command *target,
-                           uint64_t visit)
+/* Returns whether the command's function is blocked in a wait, and every signal that could end that
+ * wait depends on `target`. */
+static bool callback_depends_on(const struct command *command, const struct command *target,
+                                uint64_t visit)
 {
     for (size_t i = 0; i < command->waiting_count; i++)
-        if (!needs(signal_pending_on(command->waiting_on[i]), command->waiting_on[i].tick, target,
-                   visit))
+        if (!depends_on(signal_pending_on(command->waiting_on[i]), command->waiting_on[i].tick,
+                        target, visit))
             return false;
     return command->waiting_count > 0;
 }
 
-/* Whether the timeline's work up to `tick` needs `target` to end first. */
-static bool needs(struct timeline *timeline, uint64_t tick, const struct command *target,
-                  uint64_t visit)
+/* Returns whether the timeline's commands up to `tick` cannot all end before `target` does. `visit`
+ * numbers this search, so that it looks at no command twice. */
+static bool depends_on(struct timeline *timeline, uint64_t tick, const struct command *target,
+                       uint64_t visit)
 {
     ferry_queue *queue = timeline ? timeline->queue : NULL;
     if (!queue || queue_is_idle(queue))
@@ -109,15 +117,15 @@ static bool needs(struct timeline *timeline, uint64_t tick, const struct command
     queue->visited_tick = tick;
 
     for (size_t i = 0; queue->waits_for_group && i < queue->waits_for_group->count; i++)
-        if (needs(queue->waits_for_group->queues[i]->timeline, UINT64_MAX, target, visit))
+        if (depends_on(queue->waits_for_group->queues[i]->timeline, UINT64_MAX, target, visit))
             return true;
     /* Newest first, so that a long chain is searched from its far end and only once. */
     struct command *command;
     TAILQ_FOREACH_REVERSE(command, &queue->commands, command_list, link)
         if (command->tick > searched && command->tick <= tick &&
             (command == target ||
-             needs(command->after.timeline, command->after.tick, target, visit) ||
-             callback_needs(command, target, visit)))
+             depends_on(command->after.timeline, command->after.tick, target, visit) ||
+             callback_depends_on(command, target, visit)))
             return true;
     return false;
 }
@@ -126,7 +134,7 @@ ferry_status signal_check_wait(ferry_signal signal)
 {
     static uint64_t visits;
     struct command *callback = command_current();
-    if (callback && needs(signal_pending_on(signal), signal.tick, callback, ++visits))
+    if (callback && depends_on(signal_pending_on(signal), signal.tick, callback, ++visits))
         return fail(FERRY_BUSY, "this call would wait for work that cannot end before the "
                                 "callback that made the call has returned");
     return FERRY_OK;
@@ -137,7 +145,7 @@ ferry_status queue_check_wait(ferry_queue *queue)
     return queue_is_idle(queue) ? FERRY_OK : signal_check_wait(queue_tail(queue));
 }
 
-static bool use_needs_caller(ferry_signal use)
+static bool use_depends_on_caller(ferry_signal use)
 {
     engine_lock();
     ferry_status status = signal_check_wait(use);
@@ -147,7 +155,7 @@ static bool use_needs_caller(ferry_signal use)
 
 ferry_status pool_check_wait(ferry_pool *pool)
 {
-    return command_current() && pool_any_use(pool, use_needs_caller) ? FERRY_BUSY : FERRY_OK;
+    return command_current() && pool_any_use(pool, use_depends_on_caller) ? FERRY_BUSY : FERRY_OK;
 }
 
 /* ---- With a timeout in seconds ---- */
@@ -157,7 +165,8 @@ static uint64_t deadline_after(double timeout)
     return timeout <= 0 ? 0 : isinf(timeout) ? NEVER : clock_after(clock_now(), timeout);
 }
 
-/* FERRY_OK if the work has ended, however it did. */
+/* Returns FERRY_OK if the signal has ended with any result, FERRY_PENDING if the time ran out, or
+ * FERRY_BUSY if the wait would deadlock. */
 static ferry_status await_for(ferry_signal signal, double timeout, struct failure **failure)
 {
     ferry_status status = timeout > 0 ? signal_check_wait(signal) : FERRY_OK;
@@ -199,7 +208,7 @@ ferry_status ferry_wait(ferry_signal signal, double timeout)
     return status == FERRY_PENDING ? fail_plainly(status, "the work has not ended yet") : status;
 }
 
-/* ---- The first of several ---- */
+/* ---- Waiting for the first of several signals ---- */
 
 static ferry_status check_any(const ferry_signal *signals, size_t count, double timeout)
 {
@@ -208,7 +217,7 @@ static ferry_status check_any(const ferry_signal *signals, size_t count, double 
         status = signal_check(signals[i]);
     if (status != FERRY_OK || timeout <= 0)
         return status;
-    for (size_t i = 0; i < count; i++) /* one that can end is enough */
+    for (size_t i = 0; i < count; i++) /* there is no deadlock if one of them can end */
         if ((status = signal_check_wait(signals[i])) == FERRY_OK)
             break;
     return status;

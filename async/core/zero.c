@@ -1,4 +1,4 @@
-/* When a buffer's stale bytes are zeroed, by whom, and what waits for that. */
+/* Zeroing a buffer's stale bytes, and making commands wait for that. zero.h gives the rules. */
 #include "async/core/zero.h"
 
 #include "async/core/host_copy.h"
@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* ---- In a piece ---- */
+/* ---- Inside a submission ---- */
 
 bool zero_owns_signal(const ferry_device *device, ferry_signal signal)
 {
@@ -19,7 +19,8 @@ void zero_add_wait(struct submission *submission, const struct buffer *buffer)
     ferry_signal zeroed = buffer->overwritten;
     if (submission->status != FERRY_OK || !zero_owns_signal(device_of(buffer), zeroed))
         return;
-    /* Of two steps that are pending on one queue, the later succeeds only if the earlier does. */
+    /* If the submission already begins with a wait for pending zeroing, waiting for the later of
+     * the two is enough: on one queue, the later command succeeds only if the earlier does. */
     struct command *wait = TAILQ_FIRST(&submission->commands);
     if (wait->prior.timeline == zeroed.timeline && !wait->order_only &&
         !signal_ended(wait->prior) && !signal_ended(zeroed)) {
@@ -43,8 +44,9 @@ struct command *zero_add_range(struct submission *submission, struct mem_ref ref
 
 /* ---- Buffers ---- */
 
-/* Needs `device->zeroing`. */
-static ferry_status enqueue(ferry_device *device, struct buffer *buffer)
+/* Enqueues the zeroing on the device's zeroing queue, which it creates on first use. The caller
+ * holds `device->zero_lock`. */
+static ferry_status enqueue_zeroing(ferry_device *device, struct buffer *buffer)
 {
     ferry_queue *queue = device->zero_queue;
     ferry_status status = queue ? FERRY_OK : queue_create(device, SIZE_MAX, "zeroing", &queue);
@@ -53,21 +55,23 @@ static ferry_status enqueue(ferry_device *device, struct buffer *buffer)
     struct submission submission;
     submission_begin(&submission, queue);
     device->zero_queue = queue;
-    if (queue_is_idle(queue)) /* what waited for failed zeroing has failed with it */
+    if (queue_is_idle(queue)) /* commands that waited for a failed zeroing have failed already */
         queue_forget_failure(queue);
     buffer->overwritten = (ferry_signal){0};
     submission_add_fill(&submission, buffer->start, buffer->stale_bytes, "", 1);
     return submission_end(&submission, &buffer, 1, &buffer->overwritten);
 }
 
-/* Needs `device->zeroing`. */
+/* Does nothing while a command that overwrites the stale bytes is pending. If that command has
+ * succeeded, marks the buffer as clean. If it has failed or there is none, zeroes the bytes. The
+ * caller holds `device->zero_lock`. */
 static ferry_status zero_unless_overwritten(ferry_device *device, struct buffer *buffer)
 {
     if (!buffer_is_stale(buffer) || !signal_ended(buffer->overwritten))
         return FERRY_OK;
     if (buffer->overwritten.timeline == 0 || signal_has_failed(buffer->overwritten)) {
         if (mem_ref_is_remote(buffer->start))
-            return enqueue(device, buffer);
+            return enqueue_zeroing(device, buffer);
         copy_zeros(buffer->start.at, buffer->stale_bytes);
     }
     /* Publishes the zeros; pairs with the load in buffer_is_stale(). */
@@ -78,9 +82,9 @@ static ferry_status zero_unless_overwritten(ferry_device *device, struct buffer 
 ferry_status zero_stale_bytes(struct buffer *buffer)
 {
     ferry_device *device = device_of(buffer);
-    pthread_mutex_lock(&device->zeroing);
+    pthread_mutex_lock(&device->zero_lock);
     ferry_status status = zero_unless_overwritten(device, buffer);
-    pthread_mutex_unlock(&device->zeroing);
+    pthread_mutex_unlock(&device->zero_lock);
     return status;
 }
 

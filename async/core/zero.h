@@ -1,10 +1,10 @@
-/* Zeroing the stale bytes that a new buffer has from an earlier use of its memory.
+/* Zeroing stale bytes: those that a new buffer has from an earlier use of its memory.
  *
- * An allocation writes nothing, so that it costs the same for any size. The first call that names
+ * An allocation writes nothing, so that it costs the same for any size. The first call that uses
  * the buffer zeroes it. Even a write of all its bytes does so, because the write may be cancelled.
  *
- * Memory that the host can touch is zeroed during that call. Other memory is zeroed on a queue that
- * the device keeps for it: the caller's own queue may be held up or cancelled while another queue
+ * Memory that the host can access is zeroed during that call. Other memory is zeroed on a separate
+ * queue of the device, because the caller's queue may be held up or cancelled while another queue
  * uses the same buffer.
  */
 #ifndef ASYNC_CORE_ZERO_H
@@ -13,29 +13,32 @@
 #include "async/core/device.h"
 #include "async/core/submission.h"
 
-/* ---- Without the lock ---- */
+/* ---- Called without the engine lock ---- */
 
+/* The slow path of zero_before_use(). */
 ferry_status zero_stale_bytes(struct buffer *buffer);
 
-/* Before a piece names the buffer. */
+/* Zeroes the buffer's stale bytes, or enqueues that. Call it before a submission uses the
+ * buffer. */
 static inline ferry_status zero_before_use(struct buffer *buffer)
 {
     return buffer_is_stale(buffer) ? zero_stale_bytes(buffer) : FERRY_OK;
 }
 
-/* The same, but it also waits for the device's zeroing. */
+/* Like zero_before_use(), but also waits for zeroing that was enqueued. */
 ferry_status zero_and_wait(struct buffer *buffer);
 
-/* ---- In a piece ---- */
+/* ---- Inside a submission, with the engine lock held ---- */
 
-/* If the device is still zeroing the buffer, all of the piece's steps start after that. */
+/* If the device is still zeroing the buffer, makes all of the submission's commands wait for
+ * that. */
 void zero_add_wait(struct submission *submission, const struct buffer *buffer);
 
-/* Zeroes memory that no other work is using, before the steps that follow. Returns the step, if
- * that takes one. */
+/* Zeroes memory that no other command is using, before the commands that follow. Returns the
+ * command that it added, or NULL if it added none: a small local range is zeroed at once. */
 struct command *zero_add_range(struct submission *submission, struct mem_ref ref, size_t bytes);
 
-/* Whether the signal is of a device's queue for zeroing. */
+/* Returns whether the signal belongs to the device's zeroing queue. */
 bool zero_owns_signal(const ferry_device *device, ferry_signal signal);
 
 #endif

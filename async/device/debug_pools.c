@@ -1,4 +1,4 @@
-/* Which guard a pool gets, and what was left in it. */
+/* Choosing a pool's debug checks, and listing the buffers that were never freed. */
 #include "async/device/debug.h"
 
 #include "async/core/device.h"
@@ -21,7 +21,8 @@ static ferry_status read_variable(bool *debug)
     return fail(FERRY_INVALID, "FERRY_DEBUG is \"%s\"; give 1 to check buffers, or 0", text);
 }
 
-/* One use after another is waited for, by a waiter that outlives the buffer's record. */
+/* A heap block to free once all its uses have ended. The waiter waits for one use after another.
+ * The uses are copied here, because the buffer's record may be reused before then. */
 struct late_free {
     struct waiter waiter;
     void *heap;

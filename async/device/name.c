@@ -1,4 +1,4 @@
-/* From the name that a person gives a device to its kind and variant. */
+/* Parsing a device's name, such as "cuda:0", into a backend and a variant. */
 #include "async/core/device.h"
 #include "pool/base/error.h"
 
@@ -16,9 +16,9 @@ unsigned variant_index(const char *variant)
     return variant[digits] == '\0' && digits < 9 ? (unsigned)strtoul(variant, NULL, 10) : UINT_MAX;
 }
 
-/* Copies in small letters, without the blanks at the ends and beside ':' and '/'. False if it does
- * not fit. */
-static bool tidy(const char *name, char *to, size_t capacity)
+/* Copies the name in lower case, without blanks at its ends or next to ':' and '/'. Returns false
+ * if it does not fit. */
+static bool normalize(const char *name, char *to, size_t capacity)
 {
     size_t length = 0;
     for (const char *at = name; *at && length < capacity; at++) {
@@ -37,21 +37,22 @@ ferry_status device_find_backend(const char *name, const struct backend_ops **re
     const char *origin = name ? "" : " (from FERRY_DEVICE)";
     if (!name && (!(name = getenv("FERRY_DEVICE")) || !*name))
         name = DEFAULT_DEVICE;
-    char whole[32];
-    bool fits = tidy(name, whole, sizeof whole);
-    size_t letters = strspn(whole, "abcdefghijklmnopqrstuvwxyz");
+    char normalized[32];
+    bool fits = normalize(name, normalized, sizeof normalized);
+    size_t letters = strspn(normalized, "abcdefghijklmnopqrstuvwxyz");
 
     for (const struct backend_ops *const *backend = backends; fits && *backend; backend++) {
-        if (strlen((*backend)->name) != letters || strncmp((*backend)->name, whole, letters) != 0)
+        if (strlen((*backend)->name) != letters ||
+            strncmp((*backend)->name, normalized, letters) != 0)
             continue;
-        /* What follows another separator, as in "CUDA 0" or "cuda0", goes into the advice. */
-        const char *rest = whole + letters;
+        /* A wrong separator, as in "CUDA 0" or "cuda0", is refused with the right spelling. */
+        const char *rest = normalized + letters;
         size_t separator = *rest == ':' ? 1 : strspn(rest, BLANKS ":/=._-");
-        const char *meant = (*backend)->list ? rest + separator : "";
-        if (*rest && !(*rest == ':' && *meant))
+        const char *suffix = (*backend)->list ? rest + separator : "";
+        if (*rest && !(*rest == ':' && *suffix))
             return fail(FERRY_UNAVAILABLE, "there is no device \"%s\"%s; try \"%s%s%s\"", name,
-                        origin, (*backend)->name, *meant ? ":" : "", meant);
-        snprintf(variant, 32, "%s", meant);
+                        origin, (*backend)->name, *suffix ? ":" : "", suffix);
+        snprintf(variant, 32, "%s", suffix);
         if ((*backend)->probe(variant) != FERRY_OK)
             return fail(FERRY_UNAVAILABLE, "cannot open \"%s\"%s: %s", name, origin, ferry_error());
         *result = *backend;

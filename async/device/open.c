@@ -1,4 +1,4 @@
-/* Listing devices, opening one, and closing it with all that was made on it. */
+/* Listing devices, opening a device, and closing it with everything that was made on it. */
 #include "async/device/open.h"
 
 #include "async/core/notify.h"
@@ -21,7 +21,7 @@
 
 typedef ferry_status visitor(const ferry_device_entry *entry, void *user);
 
-/* Reads the variables that every device depends on. */
+/* Reads the environment variables that apply to every device. */
 static ferry_status read_environment(size_t *cores)
 {
     ferry_status status = cores_read_option(cores);
@@ -58,8 +58,9 @@ ferry_status ferry_device_list(visitor *visit, void *user)
     return status;
 }
 
-/* No work is left on the device. Returns its first unreported failure, for the caller to drop. */
-static struct failure *release(ferry_device *device, bool was_open)
+/* Frees a device that has no commands left. Returns its first unreported failure, for the caller to
+ * release, or NULL. */
+static struct failure *release_device(ferry_device *device, bool was_open)
 {
     map_destroy(device->map);
     device_pools_release(device);
@@ -68,28 +69,28 @@ static struct failure *release(ferry_device *device, bool was_open)
     pins_release(device);
     device->backend->close(device);
     kernels_release(device);
-    ferry_status observed = profiler_close(device->profiler, was_open ? device : NULL);
+    ferry_status trace_status = profiler_close(device->profiler, was_open ? device : NULL);
 
     engine_lock();
     struct failure *failure = timelines_release(&device->spare_timelines);
     struct failure *first = failure_retain(failure_first_unreported(failure, device->lost));
-    if (!first && observed != FERRY_OK)
-        first = failure_new(observed, ferry_error());
+    if (!first && trace_status != FERRY_OK)
+        first = failure_new(trace_status, ferry_error());
     failure_release(failure);
     failure_release(device->lost);
     engine_unlock();
 
-    pthread_mutex_destroy(&device->loading);
-    pthread_mutex_destroy(&device->zeroing);
-    pthread_mutex_destroy(&device->pinning);
+    pthread_mutex_destroy(&device->load_lock);
+    pthread_mutex_destroy(&device->zero_lock);
+    pthread_mutex_destroy(&device->pin_lock);
     free(device);
     runtime_release();
     return first;
 }
 
-static ferry_status open_kind(const struct backend_ops *backend, const char *variant,
-                              const ferry_device_options *options, bool observed,
-                              ferry_device **result)
+static ferry_status open_backend(const struct backend_ops *backend, const char *variant,
+                                 const ferry_device_options *options, bool profiled,
+                                 ferry_device **result)
 {
     ferry_status status = runtime_acquire();
     if (status != FERRY_OK)
@@ -103,11 +104,11 @@ static ferry_status open_kind(const struct backend_ops *backend, const char *var
         .backend = backend,
         .memory = {backend->name, .owner = device},
         .pinned = {"pinned host memory", device, .is_host = true, .features = FERRY_HOST_VISIBLE},
-        .pinning = PTHREAD_MUTEX_INITIALIZER,
-        .zeroing = PTHREAD_MUTEX_INITIALIZER,
-        .loading = PTHREAD_MUTEX_INITIALIZER,
+        .pin_lock = PTHREAD_MUTEX_INITIALIZER,
+        .zero_lock = PTHREAD_MUTEX_INITIALIZER,
+        .load_lock = PTHREAD_MUTEX_INITIALIZER,
         .queues = TAILQ_HEAD_INITIALIZER(device->queues),
-        .wanting = TAILQ_HEAD_INITIALIZER(device->wanting),
+        .retry_queues = TAILQ_HEAD_INITIALIZER(device->retry_queues),
         .released = EVENT_INITIALIZER,
         .pools = TAILQ_HEAD_INITIALIZER(device->pools),
     };
@@ -118,13 +119,14 @@ static ferry_status open_kind(const struct backend_ops *backend, const char *var
         !(device->memory.features & FERRY_ISOLATED))
         status = fail(FERRY_UNSUPPORTED, "%s cannot stop a kernel, so it takes no kernel_timeout",
                       device->memory.name);
-    if (status == FERRY_OK && observed)
+    if (status == FERRY_OK && profiled)
         status = profiler_open(device->memory.name, &device->profiler);
     if (status == FERRY_OK)
         status = ferry_pool_create(device, &pool, &device->pool);
-    /* Only a driver needs its staging pinned in advance. */
-    size_t ring = device->memory.features & FERRY_NATIVE ? STAGING_BYTES + MIB : 0;
-    ferry_pool_options staging = {sizeof staging, ring, .label = "staging", .flags = FERRY_PINNED};
+    /* Only a device with a driver needs its staging memory pinned in advance. */
+    size_t staging_reserve = device->memory.features & FERRY_NATIVE ? STAGING_BYTES + MIB : 0;
+    ferry_pool_options staging = {sizeof staging, staging_reserve, .label = "staging",
+                                  .flags = FERRY_PINNED};
     if (status == FERRY_OK && !(device->memory.features & FERRY_HOST_VISIBLE))
         status = ferry_pool_create(device, &staging, &device->staging);
     if (status == FERRY_OK)
@@ -133,14 +135,14 @@ static ferry_status open_kind(const struct backend_ops *backend, const char *var
         *result = device;
         return FERRY_OK;
     }
-    struct failure *unreported = release(device, false);
+    struct failure *unreported = release_device(device, false);
     engine_lock();
     failure_release(unreported);
     engine_unlock();
     return status;
 }
 
-static ferry_status open_named(const char *name, const ferry_device_options *given, bool observed,
+static ferry_status open_named(const char *name, const ferry_device_options *given, bool profiled,
                                ferry_device **device)
 {
     ferry_device_options options;
@@ -156,7 +158,7 @@ static ferry_status open_named(const char *name, const ferry_device_options *giv
         status = read_environment(&options.cores);
     if (status == FERRY_OK)
         status = device_find_backend(name, &backend, variant);
-    return status == FERRY_OK ? open_kind(backend, variant, &options, observed, device) : status;
+    return status == FERRY_OK ? open_backend(backend, variant, &options, profiled, device) : status;
 }
 
 ferry_status ferry_open(const char *name, const ferry_device_options *options,
@@ -171,9 +173,10 @@ ferry_status device_open_unprofiled(const char *name, const ferry_device_options
     return open_named(name, options, false, device);
 }
 
+/* Returns FERRY_BUSY if the close would wait for the callback that is calling it. */
 static ferry_status check_close(ferry_device *device)
 {
-    ferry_status status = notices_check_wait(device);
+    ferry_status status = notify_check_wait(device);
     engine_lock();
     ferry_queue *queue;
     TAILQ_FOREACH(queue, &device->queues, link)
@@ -185,8 +188,8 @@ static ferry_status check_close(ferry_device *device)
     return status == FERRY_OK ? device_pools_check_wait(device) : status;
 }
 
-/* The last that has work or is leaving, or NULL. The idle ones behind it go to the front, so that
- * the next search does not pass them again. */
+/* Returns the last queue that has commands or that another thread is releasing, or NULL. It moves
+ * the idle queues after that one to the front, so that the next search does not pass them again. */
 static ferry_queue *find_busy_queue(ferry_device *device)
 {
     ferry_queue *queue;
@@ -200,16 +203,17 @@ static ferry_queue *find_busy_queue(ferry_device *device)
     return queue;
 }
 
-/* Waits for one queue, or for the callbacks of signals. False if nothing was left. */
-static bool wait_for_some_command(ferry_device *device)
+/* Waits for one busy queue, or for callbacks of ferry_notify(). Returns false if there was nothing
+ * to wait for. */
+static bool wait_for_some_work(ferry_device *device)
 {
     engine_lock();
     ferry_queue *queue = find_busy_queue(device);
     device->released.happened = false;
-    bool busy = queue || device->notices > 0;
+    bool busy = queue || device->notifications > 0;
     if (queue && !queue->leaving)
         signal_await(queue_tail(queue), NEVER, NULL);
-    else if (busy) /* a queue leaves with a pipeline that the close of another device destroys */
+    else if (busy) /* callbacks, or a pipeline's queue that another device's close is releasing */
         event_wait(&device->released, NEVER);
     engine_unlock();
     return busy;
@@ -221,11 +225,11 @@ ferry_status ferry_close(ferry_device *device)
     if (status != FERRY_OK || (status = check_close(device)) != FERRY_OK)
         return status;
     device_pools_stop_warming(device);
-    do /* callbacks that are still to run may make more */
+    do /* callbacks that are still to run may create more pipelines */
         pipelines_destroy(device);
-    while (wait_for_some_command(device));
+    while (wait_for_some_work(device));
 
-    struct failure *unreported = release(device, true);
+    struct failure *unreported = release_device(device, true);
     engine_lock();
     status = failure_report(unreported);
     failure_release(unreported);

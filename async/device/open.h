@@ -4,7 +4,8 @@
 
 #include "pool/base/base.h"
 
-/* ferry_open() with no report and no trace, for a device whose work is observed elsewhere. */
+/* Like ferry_open(), but with no report and no trace, for a device whose work is profiled
+ * elsewhere. */
 ferry_status device_open_unprofiled(const char *name, const ferry_device_options *options,
                                     ferry_device **device);
 

@@ -1,4 +1,5 @@
-/* Creating and destroying pools. Warming is work on a queue, so its end is a signal. */
+/* Creating, warming and destroying a device's pools. A pool's reserve is warmed by tasks on queues
+ * of their own, the warmers, so that the end of warming is a signal. */
 #include "async/device/pools.h"
 
 #include "async/core/scheduler.h"
@@ -12,7 +13,8 @@
 
 #include <stdlib.h>
 
-/* Warming is bound by the rate at which a core clears pages, so several share a large reserve. */
+/* Warming is limited by how fast one core clears pages, so several warmers share a large
+ * reserve. */
 #define MAX_WARMERS 64
 #define BYTES_PER_WARMER (32 * MIB)
 
@@ -21,77 +23,78 @@ struct device_pool {
     ferry_device *device;
     ferry_queue *warmers[MAX_WARMERS];
     size_t warmer_count;
-    ferry_signal warm;
+    ferry_signal warm; /* ends when all warmers have finished */
     TAILQ_ENTRY(device_pool) link;
 };
 
-/* Held while warmers are given work, and for `warm`. Taken before the engine's lock. */
-static pthread_mutex_t assigning = PTHREAD_MUTEX_INITIALIZER;
+/* Held while warmers are given their tasks, and protects `warm`. Taken before the engine lock. */
+static pthread_mutex_t warming_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct device_pool *owner_of(ferry_pool *pool)
+static struct device_pool *device_pool_of(ferry_pool *pool)
 {
     return CONTAINER_OF(pool, struct device_pool, pool);
 }
 
 static ferry_status warm(void *user)
 {
-    struct device_pool *owner = user;
+    struct device_pool *self = user;
     ferry_status status = FERRY_OK;
     for (bool more = true; more;) {
         if (command_current()->queue->failed)
             return FERRY_CANCELLED;
-        status = pool_warm_step(&owner->pool, &more);
+        status = pool_warm_step(&self->pool, &more);
     }
-    if (status == FERRY_NO_MEMORY) /* pages that are not there must not be handed out */
-        ferry_pool_trim(&owner->pool, 0);
+    if (status == FERRY_NO_MEMORY) /* pages that could not be warmed must not be handed out */
+        ferry_pool_trim(&self->pool, 0);
     return status;
 }
 
-static void stop_warming(struct device_pool *owner)
+static void stop_warming(struct device_pool *self)
 {
-    for (size_t i = 0; i < owner->warmer_count; i++)
-        queue_cancel(owner->warmers[i], "the pool was destroyed before it was warm");
+    for (size_t i = 0; i < self->warmer_count; i++)
+        queue_cancel(self->warmers[i], "the pool was destroyed before it was warm");
 }
 
-/* The last warmer's signal is the pool's, as each ends by waiting for the one before. */
-static ferry_status assign(struct device_pool *owner, ferry_queue *warmer)
+/* Enqueues a warmer's task. Each warmer then waits for the one before it, so the last warmer's
+ * signal stands for the whole pool. */
+static ferry_status enqueue_warming(struct device_pool *self, ferry_queue *warmer)
 {
-    ferry_status status = queue_task(warmer, (ferry_signal){0}, warm, owner, JOB_BLOCKING, NULL);
+    ferry_status status = queue_task(warmer, (ferry_signal){0}, warm, self, JOB_BLOCKING, NULL);
     if (status == FERRY_OK)
-        status = ferry_after(warmer, owner->warm);
-    return status == FERRY_OK ? ferry_mark(warmer, &owner->warm)
-                              : signal_refusal(status, &owner->warm);
+        status = ferry_after(warmer, self->warm);
+    return status == FERRY_OK ? ferry_mark(warmer, &self->warm)
+                              : signal_refusal(status, &self->warm);
 }
 
-static ferry_status add_warmer(struct device_pool *owner)
+static ferry_status add_warmer(struct device_pool *self)
 {
-    ferry_queue **warmer = &owner->warmers[owner->warmer_count];
-    pthread_mutex_lock(&assigning);
-    ferry_status status = queue_create(owner->device, 0, "warming", warmer);
+    ferry_queue **warmer = &self->warmers[self->warmer_count];
+    pthread_mutex_lock(&warming_lock);
+    ferry_status status = queue_create(self->device, 0, "warming", warmer);
     if (status == FERRY_OK) {
-        owner->warmer_count++;
-        status = assign(owner, *warmer);
+        self->warmer_count++;
+        status = enqueue_warming(self, *warmer);
     }
-    pthread_mutex_unlock(&assigning);
+    pthread_mutex_unlock(&warming_lock);
     return status;
 }
 
-static void destroy(struct device_pool *owner)
+static void destroy(struct device_pool *self)
 {
-    pthread_mutex_lock(&assigning);
+    pthread_mutex_lock(&warming_lock);
     engine_lock();
-    TAILQ_REMOVE(&owner->device->pools, owner, link);
-    pthread_mutex_unlock(&assigning);
-    stop_warming(owner);
-    for (size_t i = 0; i < owner->warmer_count; i++)
-        queue_wait_until_idle(owner->warmers[i]);
+    TAILQ_REMOVE(&self->device->pools, self, link);
+    pthread_mutex_unlock(&warming_lock);
+    stop_warming(self);
+    for (size_t i = 0; i < self->warmer_count; i++)
+        queue_wait_until_idle(self->warmers[i]);
     engine_unlock();
-    for (size_t i = 0; i < owner->warmer_count; i++)
-        queue_release(owner->warmers[i]);
-    if (owner->pool.debug)
-        debug_list_unfreed(&owner->pool);
-    pool_release(&owner->pool);
-    free(owner);
+    for (size_t i = 0; i < self->warmer_count; i++)
+        queue_release(self->warmers[i]);
+    if (self->pool.debug)
+        debug_list_unfreed(&self->pool);
+    pool_release(&self->pool);
+    free(self);
 }
 
 static ferry_status create(ferry_device *device, const ferry_pool_options *options,
@@ -100,32 +103,32 @@ static ferry_status create(ferry_device *device, const ferry_pool_options *optio
     if (options->flags & ~(uint64_t)FERRY_PINNED)
         return fail(FERRY_UNSUPPORTED, "this version of ferry does not know the pool flags %#zx",
                     (size_t)options->flags);
-    struct device_pool *owner = calloc(1, sizeof *owner);
-    if (!owner)
+    struct device_pool *self = calloc(1, sizeof *self);
+    if (!self)
         return fail_heap();
     ferry_status status =
-        pool_init(&owner->pool, options->flags & FERRY_PINNED ? &device->pinned : &device->memory,
+        pool_init(&self->pool, options->flags & FERRY_PINNED ? &device->pinned : &device->memory,
                   &runtime_for_pools, options);
     if (status != FERRY_OK) {
-        free(owner);
+        free(self);
         return status;
     }
-    owner->device = device;
-    status = debug_configure(device, &owner->pool);
+    self->device = device;
+    status = debug_configure(device, &self->pool);
     engine_lock();
-    TAILQ_INSERT_TAIL(&device->pools, owner, link);
+    TAILQ_INSERT_TAIL(&device->pools, self, link);
     if (status == FERRY_OK && device->profiler)
-        status = profiler_watch_pool(device->profiler, &owner->pool, options->label);
+        status = profiler_watch_pool(device->profiler, &self->pool, options->label);
     engine_unlock();
 
     size_t most = min_size(MAX_WARMERS, (size_t)thread_pool_cores());
-    while (status == FERRY_OK && owner->warmer_count < most &&
-           owner->warmer_count * BYTES_PER_WARMER < options->reserve)
-        status = add_warmer(owner);
+    while (status == FERRY_OK && self->warmer_count < most &&
+           self->warmer_count * BYTES_PER_WARMER < options->reserve)
+        status = add_warmer(self);
     if (status == FERRY_OK)
-        *pool = &owner->pool;
+        *pool = &self->pool;
     else
-        destroy(owner);
+        destroy(self);
     return status;
 }
 
@@ -151,9 +154,9 @@ ferry_signal ferry_pool_warm(ferry_pool *pool)
     ferry_signal refused;
     if (signal_refusal(check_given(pool, "the pool"), &refused) != FERRY_OK)
         return refused;
-    pthread_mutex_lock(&assigning);
-    ferry_signal warm = owner_of(pool)->warm;
-    pthread_mutex_unlock(&assigning);
+    pthread_mutex_lock(&warming_lock);
+    ferry_signal warm = device_pool_of(pool)->warm;
+    pthread_mutex_unlock(&warming_lock);
     return warm;
 }
 
@@ -163,14 +166,14 @@ ferry_status ferry_pool_destroy(ferry_pool *pool)
     ferry_status status = ferry_pool_describe(pool, &info);
     if (status != FERRY_OK)
         return status;
-    if (pool == owner_of(pool)->device->pool)
+    if (pool == device_pool_of(pool)->device->pool)
         return fail(FERRY_INVALID, "this is the device's own pool, which ferry_close() releases");
     if (info.buffers > 0)
         return fail(FERRY_BUSY, "the pool has %zu bytes in %zu buffers; free them first",
                     info.in_use, (size_t)info.buffers);
     status = pool_check_wait(pool);
     if (status == FERRY_OK)
-        destroy(owner_of(pool));
+        destroy(device_pool_of(pool));
     return status;
 }
 
@@ -179,69 +182,71 @@ ferry_status device_pools_check_wait(ferry_device *device)
     ferry_status status = FERRY_OK;
     if (!command_current())
         return status;
-    struct device_pool *owner;
-    TAILQ_FOREACH(owner, &device->pools, link)
+    struct device_pool *self;
+    TAILQ_FOREACH(self, &device->pools, link)
         if (status == FERRY_OK)
-            status = pool_check_wait(&owner->pool);
+            status = pool_check_wait(&self->pool);
     return status;
 }
 
 void device_pools_stop_warming(ferry_device *device)
 {
     engine_lock();
-    struct device_pool *owner;
-    TAILQ_FOREACH(owner, &device->pools, link) {
-        struct timeline *warming = signal_pending_on(owner->warm);
-        if (warming && RB_EMPTY(&warming->waiters)) /* no work needs it */
-            stop_warming(owner);
+    struct device_pool *self;
+    TAILQ_FOREACH(self, &device->pools, link) {
+        struct timeline *warming = signal_pending_on(self->warm);
+        if (warming && RB_EMPTY(&warming->waiters)) /* nothing waits for the warming */
+            stop_warming(self);
     }
     engine_unlock();
 }
 
-/* Lets the warmers work again, and tells whether the device's loss had cut them short. */
-static bool recall_warmers(struct device_pool *owner)
+/* Returns whether the loss of the device interrupted the pool's warming. If so, resets the warmers
+ * so that they can run again. The caller holds the engine lock. */
+static bool reset_warmers(struct device_pool *self)
 {
-    bool cut_short = false;
-    for (size_t i = 0; i < owner->warmer_count; i++) {
-        ferry_queue *warmer = owner->warmers[i];
+    bool interrupted = false;
+    for (size_t i = 0; i < self->warmer_count; i++) {
+        ferry_queue *warmer = self->warmers[i];
         if (!warmer->failure)
             continue;
         queue_wait_until_idle(warmer);
-        cut_short |= warmer->inherited && warmer->inherited->status == FERRY_DEVICE_LOST;
+        interrupted |=
+            warmer->retired_failure && warmer->retired_failure->status == FERRY_DEVICE_LOST;
     }
-    for (size_t i = 0; cut_short && i < owner->warmer_count; i++) {
-        queue_wait_until_idle(owner->warmers[i]);
-        queue_forget_failure(owner->warmers[i]);
+    for (size_t i = 0; interrupted && i < self->warmer_count; i++) {
+        queue_wait_until_idle(self->warmers[i]);
+        queue_forget_failure(self->warmers[i]);
     }
-    return cut_short;
+    return interrupted;
 }
 
 void device_pools_resume_warming(ferry_device *device)
 {
-    pthread_mutex_lock(&assigning);
+    pthread_mutex_lock(&warming_lock);
     engine_lock();
-    struct device_pool *owner;
-    TAILQ_FOREACH(owner, &device->pools, link) {
-        if (!recall_warmers(owner))
+    struct device_pool *self;
+    TAILQ_FOREACH(self, &device->pools, link) {
+        if (!reset_warmers(self))
             continue;
         engine_unlock();
-        owner->warm = (ferry_signal){0};
-        for (size_t i = 0; i < owner->warmer_count; i++)
-            assign(owner, owner->warmers[i]); /* the signal tells of a refusal */
+        self->warm = (ferry_signal){0};
+        for (size_t i = 0; i < self->warmer_count; i++)
+            enqueue_warming(self, self->warmers[i]); /* an error shows in the `warm` signal */
         engine_lock();
     }
     engine_unlock();
-    pthread_mutex_unlock(&assigning);
+    pthread_mutex_unlock(&warming_lock);
 }
 
 void device_pools_release(ferry_device *device)
 {
-    for (struct device_pool *owner = TAILQ_FIRST(&device->pools), *next; owner; owner = next) {
-        next = TAILQ_NEXT(owner, link);
-        if (&owner->pool != device->staging)
-            destroy(owner);
+    for (struct device_pool *self = TAILQ_FIRST(&device->pools), *next; self; self = next) {
+        next = TAILQ_NEXT(self, link);
+        if (&self->pool != device->staging)
+            destroy(self);
     }
-    if (device->staging) /* last, as other devices' work on those buffers may have needed it */
-        destroy(owner_of(device->staging));
+    if (device->staging) /* last: other devices' work on the freed buffers may have needed it */
+        destroy(device_pool_of(device->staging));
     device->staging = NULL;
 }

@@ -1,4 +1,4 @@
-/* ferry_device_restart(): a new worker for a device that was lost. */
+/* ferry_device_restart(): starts a new worker for a device that was lost. */
 #include "async/core/device.h"
 #include "async/device/pools.h"
 #include "pool/base/error.h"
@@ -6,7 +6,7 @@
 static ferry_status restart(ferry_device *device)
 {
     if (pool_has_adopted(device->pool))
-        return fail(FERRY_BUSY, "the memory of its adopted buffers has gone with the worker; free "
+        return fail(FERRY_BUSY, "the memory of its adopted buffers was lost with the worker; free "
                                 "them, and wait for the work that names them");
     ferry_status status = device->backend->restart(device);
     if (status == FERRY_OK)
@@ -22,12 +22,12 @@ ferry_status ferry_device_restart(ferry_device *device)
     if (!(device->memory.features & FERRY_ISOLATED))
         return fail(FERRY_UNSUPPORTED, "%s has no worker to replace; close it and open it again",
                     device->memory.name);
-    pthread_mutex_lock(&device->loading);
+    pthread_mutex_lock(&device->load_lock);
     engine_lock();
     bool lost = device->lost;
     engine_unlock();
     if (lost && (status = restart(device)) != FERRY_OK)
         error_set(status, "cannot restart the device: %s", ferry_error());
-    pthread_mutex_unlock(&device->loading);
+    pthread_mutex_unlock(&device->load_lock);
     return status;
 }

@@ -1,7 +1,7 @@
-/* Which new mappings a map needs, and memory for them.
+/* Finding which new mappings a ferry_map() needs, and allocating their device memory.
  *
- * An allocation may wait, so it is made with the lock dropped. The table may have changed by then,
- * so the spans are looked up again, until all that are missing have their memory.
+ * An allocation may wait, so the map lock is released for it. The table may change meanwhile, so
+ * the spans are then looked up again, until every missing mapping has its memory.
  */
 #include "async/core/device.h"
 #include "async/core/zero.h"
@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-/* By address, and a range before those inside it. */
+/* Orders spans by address, and a span before those inside it. */
 static int compare_spans(const void *left, const void *right)
 {
     const struct span *a = *(struct span *const *)left, *b = *(struct span *const *)right;
@@ -24,7 +24,8 @@ static bool holds(const struct span *outer, const struct span *inner)
     return range_fits((uintptr_t)inner->host - (uintptr_t)outer->host, inner->bytes, outer->bytes);
 }
 
-/* The end of the group of spans that the one at `first` holds, which share its mapping. */
+/* A group is a span and the spans inside it, which all share one mapping. Returns the end of the
+ * group that starts at index `first` of `plan->order`. */
 static size_t group_end(const struct plan *plan, size_t first)
 {
     size_t end = first + 1;
@@ -40,13 +41,14 @@ static ferry_status check_new(const struct span *span, const struct span *previo
     if (previous && ranges_overlap((uintptr_t)previous->host, previous->bytes,
                                    (uintptr_t)span->host, span->bytes))
         return fail(FERRY_OVERLAP,
-                    "%zu bytes at %p and %zu bytes at %p overlap in part; map a range that holds "
-                    "both as well",
+                    "%zu bytes at %p and %zu bytes at %p overlap in part; also map a range that "
+                    "holds both",
                     previous->bytes, (void *)previous->host, span->bytes, (void *)span->host);
     return FERRY_OK;
 }
 
-/* Takes the record for a span from those made before, which are in the same order, or anew. */
+/* Returns a record for the span's new mapping. It reuses the one from the previous pass, if
+ * `before` has it, and recycles those that it passes. `before` is in order of address. */
 static struct mapping *record_for(struct map *map, const struct span *span,
                                   struct mapping_list *before)
 {
@@ -55,18 +57,21 @@ static struct mapping *record_for(struct map *map, const struct span *span,
         STAILQ_REMOVE_HEAD(before, link);
         if (record->host == span->host)
             return record;
-        map_give_record(map, record);
+        map_recycle_record(map, record);
     }
-    return map_take_record(map, span->host, span->bytes);
+    return map_new_record(map, span->host, span->bytes);
 }
 
-static ferry_status find_groups(struct plan *plan, struct mapping_list *made, bool *all_placed)
+/* One pass over the groups: gives each span its mapping. `created` is rebuilt as the list of
+ * mappings that are not in the table, and `*all_allocated` says whether they all have memory. */
+static ferry_status find_groups(struct plan *plan, struct mapping_list *created,
+                                bool *all_allocated)
 {
     struct mapping_list before = STAILQ_HEAD_INITIALIZER(before);
-    STAILQ_CONCAT(&before, made);
+    STAILQ_CONCAT(&before, created);
     ferry_status status = FERRY_OK;
     const struct span *previous = NULL;
-    *all_placed = true;
+    *all_allocated = true;
     for (size_t first = 0, end; first < plan->order.count; first = end) {
         struct span *outer = plan->order.items[first];
         if ((status = span_find(plan->map, outer, NULL)) != FERRY_OK)
@@ -78,34 +83,35 @@ static ferry_status find_groups(struct plan *plan, struct mapping_list *made, bo
                 status = FERRY_NO_MEMORY;
                 break;
             }
-            STAILQ_INSERT_TAIL(made, outer->mapping, link);
-            *all_placed &= outer->mapping->buffer != NULL;
+            STAILQ_INSERT_TAIL(created, outer->mapping, link);
+            *all_allocated &= outer->mapping->buffer != NULL;
         }
         end = group_end(plan, first);
         for (size_t i = first; i < end; i++)
             plan->order.items[i]->mapping = outer->mapping;
         previous = outer;
     }
-    map_give_records(plan->map, &before);
+    map_recycle_records(plan->map, &before);
     return status;
 }
 
-/* Whether the map that makes a mapping moves all of its bytes to the device. */
-static bool is_sent_whole(const struct plan *plan, const struct mapping *mapping, size_t first,
-                          size_t end)
+/* Returns whether the spans from `first` up to `end` upload every byte of their new mapping. */
+static bool is_uploaded_whole(const struct plan *plan, const struct mapping *mapping, size_t first,
+                              size_t end)
 {
-    size_t sent = 0;
+    size_t uploaded = 0;
     for (size_t i = first; i < end; i++) {
         const struct span *span = plan->order.items[i];
         size_t offset = (size_t)(span->host - mapping->host) + span->copied_offset;
-        if (span->directions & TO_DEVICE && offset <= sent)
-            sent = max_size(sent, offset + span->copied_bytes);
+        if (span->directions & TO_DEVICE && offset <= uploaded)
+            uploaded = max_size(uploaded, offset + span->copied_bytes);
     }
-    return sent == mapping->bytes;
+    return uploaded == mapping->bytes;
 }
 
-/* The copy may start off its buffer's boundary: so that what lies in it keeps the alignment of
- * its type, or so that the span that asks for the most alignment gets it. */
+/* Allocates a new mapping's device copy. It may start `skew` bytes into its buffer, so that the
+ * data keeps the alignment of its type, or so that the span that asks for the most alignment gets
+ * it. */
 static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t first, size_t end)
 {
     size_t align = 1, skew = (uintptr_t)mapping->host % _Alignof(max_align_t);
@@ -118,7 +124,7 @@ static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t 
     }
     ferry_status status = pool_alloc(plan->queue->device->pool, skew + mapping->bytes, align,
                                      OWNED_BY_MAPPING, &mapping->buffer);
-    if (status == FERRY_OK && !is_sent_whole(plan, mapping, first, end)) {
+    if (status == FERRY_OK && !is_uploaded_whole(plan, mapping, first, end)) {
         status = zero_before_use(mapping->buffer);
         mapping->is_stale = buffer_is_stale(mapping->buffer);
     }
@@ -129,15 +135,15 @@ static ferry_status allocate(struct plan *plan, struct mapping *mapping, size_t 
     if (status != FERRY_OK)
         return fail(status, "cannot map %zu bytes at %p: %s", mapping->bytes, (void *)mapping->host,
                     ferry_error());
-    mapping->copy = mem_ref_after(mapping->buffer->start, skew);
+    mapping->on_device = mem_ref_after(mapping->buffer->start, skew);
     return FERRY_OK;
 }
 
-/* Without the lock, so it touches no mapping but those that were made. */
-static ferry_status allocate_all(struct plan *plan, struct mapping_list *made)
+/* Runs without the map lock, so it touches only the mappings in `created`. */
+static ferry_status allocate_all(struct plan *plan, struct mapping_list *created)
 {
     ferry_status status = FERRY_OK;
-    struct mapping *next = STAILQ_FIRST(made);
+    struct mapping *next = STAILQ_FIRST(created);
     for (size_t first = 0, end; status == FERRY_OK && next; first = end) {
         end = group_end(plan, first);
         if (plan->order.items[first]->mapping != next)
@@ -149,62 +155,64 @@ static ferry_status allocate_all(struct plan *plan, struct mapping_list *made)
     return status;
 }
 
-static ferry_status check_placed(const struct span *span)
+static ferry_status check_span(const struct span *span)
 {
     const struct mapping *mapping = span->mapping;
-    if (span->rules & RULE_UNIQUE && mapping->uses > 0)
+    if (span->rules & RULE_UNIQUE && mapping->map_count > 0)
         return fail(FERRY_ALREADY_MAPPED, "%zu bytes at %p lie in the mapping of %zu bytes at %p",
                     span->bytes, (void *)span->host, mapping->bytes, (void *)mapping->host);
     return span_check_alignment(span);
 }
 
-/* Drops the lock meanwhile. */
-static ferry_status allocate_unlocked(struct plan *plan, struct mapping_list *made)
+/* Calls allocate_all() with the map lock released. */
+static ferry_status allocate_unlocked(struct plan *plan, struct mapping_list *created)
 {
     struct map *map = plan->map;
     map->allocating++;
     pthread_mutex_unlock(&map->lock);
-    ferry_status status = allocate_all(plan, made);
+    ferry_status status = allocate_all(plan, created);
     pthread_mutex_lock(&map->lock);
     if (--map->allocating == 0)
-        pthread_cond_broadcast(&map->settled);
+        pthread_cond_broadcast(&map->count_is_zero);
     return status;
 }
 
-/* Gives up what was made, and lets other maps go on. Those may be waiting for a callback, so a
- * callback does not wait for them. Returns whether it waited. */
-static bool make_way(struct map *map, struct mapping_list *made)
+/* Frees this call's new mappings, and waits for other threads' maps to go on. Returns whether it
+ * did so. A callback never does, because those maps may be waiting for the callback. */
+static bool yield_to_other_maps(struct map *map, struct mapping_list *created)
 {
     if (command_current())
         return false;
-    map_give_records(map, made);
-    pthread_cond_wait(&map->settled, &map->lock);
+    map_recycle_records(map, created);
+    pthread_cond_wait(&map->count_is_zero, &map->lock);
     return true;
 }
 
-/* Memory may be short only because another thread is making a copy of the same range. So a map
- * that finds none tries once more, while no other allocates. */
-static ferry_status place_all(struct plan *plan, struct mapping_list *made)
+/* Repeats lookup and allocation until all spans have mappings with memory. Memory may be short only
+ * because another thread is mapping the same range. So a map that runs out of memory tries once
+ * more, while no other map allocates. */
+static ferry_status find_and_allocate(struct plan *plan, struct mapping_list *created)
 {
     struct map *map = plan->map;
     ferry_status status;
-    bool all_placed, insists = false;
-    while ((status = find_groups(plan, made, &all_placed)) == FERRY_OK && !all_placed) {
-        if ((insists ? map->allocating : map->insisting) > 0 && make_way(map, made))
+    bool all_allocated, is_retrying = false;
+    while ((status = find_groups(plan, created, &all_allocated)) == FERRY_OK && !all_allocated) {
+        if ((is_retrying ? map->allocating : map->retrying) > 0 &&
+            yield_to_other_maps(map, created))
             continue;
-        if ((status = allocate_unlocked(plan, made)) == FERRY_OK)
+        if ((status = allocate_unlocked(plan, created)) == FERRY_OK)
             continue;
-        if (status != FERRY_NO_MEMORY || insists)
+        if (status != FERRY_NO_MEMORY || is_retrying)
             break;
-        insists = true;
-        map->insisting++;
+        is_retrying = true;
+        map->retrying++;
     }
-    if (insists && --map->insisting == 0)
-        pthread_cond_broadcast(&map->settled);
+    if (is_retrying && --map->retrying == 0)
+        pthread_cond_broadcast(&map->count_is_zero);
     return status;
 }
 
-ferry_status plan_place(struct plan *plan, struct mapping_list *made)
+ferry_status plan_find_or_create(struct plan *plan, struct mapping_list *created)
 {
     ferry_status status =
         VECTOR_RESERVE(&plan->order, plan->spans.count) ? FERRY_OK : FERRY_NO_MEMORY;
@@ -216,9 +224,9 @@ ferry_status plan_place(struct plan *plan, struct mapping_list *made)
 
     pthread_mutex_lock(&plan->map->lock);
     if (status == FERRY_OK)
-        status = place_all(plan, made);
+        status = find_and_allocate(plan, created);
     VECTOR_FOREACH(span, &plan->spans)
         if (status == FERRY_OK)
-            status = check_placed(span);
+            status = check_span(span);
     return status;
 }

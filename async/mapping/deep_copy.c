@@ -1,19 +1,19 @@
-/* From an argument to its spans: follows row pointers and struct members through host memory.
- * Nothing is remembered between calls, so a map and its unmap find the same spans. */
+/* Turning an argument into spans, by following row pointers and struct members through host memory.
+ * Nothing is remembered between calls: a map and its unmap each find the same spans again. */
 #include "async/core/device.h"
 #include "async/mapping/plan.h"
 #include "pool/base/error.h"
 
 #include <xxhash.h>
 
-#define MAX_LINKS ((size_t)1 << 30)
+#define MAX_POINTERS ((size_t)1 << 30)
 
-/* One argument's spans are those from `root` on. */
+/* The state of following one argument's pointers. Its spans are those from index `root` on. */
 struct walk {
     struct plan *plan;
     const struct arg *arg;
     uint32_t root;
-    struct span target; /* what all that its pointers lead to has in common */
+    struct span target; /* a template for the spans that the pointers lead to */
 };
 
 static char *pointer_at(const char *word)
@@ -23,31 +23,34 @@ static char *pointer_at(const char *word)
     return value;
 }
 
+/* Returns whether the pointer at `word` is in the argument's section. Only then is its target
+ * copied. */
 static bool is_selected(const struct walk *walk, const char *word)
 {
     return ranges_overlap((uintptr_t)(word - walk->arg->host), sizeof(void *), walk->arg->offset,
                           walk->arg->copied_bytes);
 }
 
-static ferry_status make_room(struct plan *plan, size_t links)
+static ferry_status make_room(struct plan *plan, size_t pointers)
 {
-    if (links > MAX_LINKS - plan->links.count)
-        return fail(FERRY_INVALID, "one call can follow %zu pointers at most", MAX_LINKS);
-    return VECTOR_RESERVE(&plan->links, links) && VECTOR_RESERVE(&plan->spans, links)
+    if (pointers > MAX_POINTERS - plan->pointers.count)
+        return fail(FERRY_INVALID, "one call can follow %zu pointers at most", MAX_POINTERS);
+    return VECTOR_RESERVE(&plan->pointers, pointers) && VECTOR_RESERVE(&plan->spans, pointers)
                ? FERRY_OK
                : FERRY_NO_MEMORY;
 }
 
-/* Fills in the span after the last, which is the caller's to count. */
+/* Fills in the span just past the end of `plan->spans`. The caller increments the count to keep
+ * it. */
 static struct span *draft_target(const struct walk *walk, char *host, size_t bytes, size_t align,
-                                 bool moves)
+                                 bool is_copied)
 {
     struct span *span = &walk->plan->spans.items[walk->plan->spans.count];
     *span = walk->target;
     span->host = host;
     span->bytes = span->copied_bytes = bytes;
     span->align = align;
-    if (!moves)
+    if (!is_copied)
         span->directions = 0;
     return span;
 }
@@ -72,8 +75,10 @@ static ferry_status add_rows(const struct walk *walk)
         return fail(FERRY_INVALID, "%zu bytes at %p are not a table of whole, aligned pointers",
                     arg->bytes, (void *)arg->host);
     if (!arg->rows || (arg->row_count != 1 && arg->row_count != count))
-        return fail(FERRY_INVALID, "the table at %p has %zu rows; describe each or all, not %zu",
-                    (void *)arg->host, count, arg->rows ? arg->row_count : 0);
+        return fail(
+            FERRY_INVALID,
+            "the table at %p has %zu rows; give one ferry_row for each, or one for all, not %zu",
+            (void *)arg->host, count, arg->rows ? arg->row_count : 0);
     ferry_status status = make_room(plan, count);
 
     const ferry_row *checked = NULL;
@@ -81,7 +86,7 @@ static ferry_status add_rows(const struct walk *walk)
         const ferry_row *row = &arg->rows[arg->row_count == 1 ? 0 : i];
         char *word = arg->host + i * sizeof(void *), *host = pointer_at(word);
         bool has_bytes = host && row->bytes > 0;
-        VECTOR_PUSH(&plan->links) = (struct link){
+        VECTOR_PUSH(&plan->pointers) = (struct pointer){
             word, host, walk->root, .target = has_bytes ? (uint32_t)plan->spans.count : NO_SPAN};
         if (!has_bytes)
             continue;
@@ -103,8 +108,9 @@ static ferry_status add_rows(const struct walk *walk)
 
 /* ---- Structs ---- */
 
-/* The entry of the hash table that has this span's index, or else NO_SPAN for it to go in. */
-static uint32_t *visit_of(const struct plan *plan, const struct span *span)
+/* Returns the hash table's entry for this span: the index of an equal span, or else a free entry,
+ * which holds NO_SPAN. */
+static uint32_t *find_visited(const struct plan *plan, const struct span *span)
 {
     const uintptr_t key[] = {(uintptr_t)span->host, span->bytes, (uintptr_t)span->layout};
     for (size_t at = XXH3_64bits(key, sizeof key);; at++) {
@@ -116,8 +122,8 @@ static uint32_t *visit_of(const struct plan *plan, const struct span *span)
     }
 }
 
-/* Keeps the hash table under half full. */
-static ferry_status expect_visit(const struct walk *walk)
+/* Makes room for one more span in the hash table, which is kept under half full. */
+static ferry_status reserve_visited(const struct walk *walk)
 {
     struct plan *plan = walk->plan;
     size_t size = max_size(2 * plan->visited.count, 16);
@@ -129,7 +135,7 @@ static ferry_status expect_visit(const struct walk *walk)
     while (plan->visited.count < size)
         VECTOR_PUSH(&plan->visited) = NO_SPAN;
     for (uint32_t i = walk->root; i < plan->spans.count; i++)
-        *visit_of(plan, &plan->spans.items[i]) = i;
+        *find_visited(plan, &plan->spans.items[i]) = i;
     return FERRY_OK;
 }
 
@@ -138,13 +144,13 @@ static ferry_status check_member(const ferry_member *member, size_t struct_bytes
     size_t width = member->count_bytes;
     if (!range_fits(member->offset, sizeof(void *), struct_bytes) ||
         !range_fits(member->count_offset, width, struct_bytes))
-        return fail(FERRY_INVALID, "it or its count lies outside the struct's %zu bytes",
+        return fail(FERRY_INVALID, "the pointer or its count lies outside the struct's %zu bytes",
                     struct_bytes);
     if (width > sizeof(uint64_t) || (width & (width - 1)))
         return fail(FERRY_INVALID, "its count has %zu bytes, and not 1, 2, 4 or 8", width);
     if (member->item_bytes == 0 || (member->layout && member->layout->bytes != member->item_bytes))
         return fail(FERRY_INVALID,
-                    "its items have %zu bytes, which is 0 or not what their layout has",
+                    "its items have %zu bytes, which is 0 or differs from the size in their layout",
                     member->item_bytes);
     return check_alignment(member->align);
 }
@@ -164,7 +170,7 @@ static ferry_status check_layout(const ferry_layout *layout, const struct span *
     return FERRY_OK;
 }
 
-static uint64_t count_of_items(const ferry_member *member, const char *owner)
+static uint64_t count_of_items(const ferry_member *member, const char *item)
 {
     union {
         uint8_t u8;
@@ -173,58 +179,63 @@ static uint64_t count_of_items(const ferry_member *member, const char *owner)
         uint64_t u64;
     } count = {.u64 = max_size(member->count, 1)};
     size_t width = member->count_bytes;
-    memcpy(&count, owner + member->count_offset, width);
+    memcpy(&count, item + member->count_offset, width);
     return width == 1 ? count.u8 : width == 2 ? count.u16 : width == 4 ? count.u32 : count.u64;
 }
 
-static ferry_status follow(const struct walk *walk, uint32_t owner, char *item,
-                           const ferry_member *member, bool moves)
+/* Records the pointer `member` of the struct at `item`, which is in span `parent`. Adds a span for
+ * the pointer's target, unless that was visited before. */
+static ferry_status follow_pointer(const struct walk *walk, uint32_t parent, char *item,
+                                   const ferry_member *member, bool is_copied)
 {
     struct plan *plan = walk->plan;
-    struct link link = {item + member->offset, pointer_at(item + member->offset), owner,
-                        .target = NO_SPAN};
-    if ((uintptr_t)link.word % sizeof(void *) != 0)
-        return fail(FERRY_INVALID, "the pointer at %p is not aligned", (void *)link.word);
-    uint64_t count = link.value ? count_of_items(member, item) : 0;
+    struct pointer pointer = {item + member->offset, pointer_at(item + member->offset), parent,
+                              .target = NO_SPAN};
+    if ((uintptr_t)pointer.word % sizeof(void *) != 0)
+        return fail(FERRY_INVALID, "the pointer at %p is not aligned", (void *)pointer.word);
+    uint64_t count = pointer.value ? count_of_items(member, item) : 0;
     size_t bytes;
     if (__builtin_mul_overflow(count, member->item_bytes, &bytes) ||
-        !range_fits((uintptr_t)link.value, bytes, PTRDIFF_MAX))
-        return fail(FERRY_INVALID, "the pointer at %p leads to %zu items, which no memory holds",
-                    (void *)link.word, (size_t)count);
+        !range_fits((uintptr_t)pointer.value, bytes, PTRDIFF_MAX))
+        return fail(FERRY_INVALID,
+                    "the pointer at %p leads to %zu items, which is more than any memory holds",
+                    (void *)pointer.word, (size_t)count);
     ferry_status status = make_room(plan, 1);
-    if (status != FERRY_OK || (status = expect_visit(walk)) != FERRY_OK)
+    if (status != FERRY_OK || (status = reserve_visited(walk)) != FERRY_OK)
         return status;
 
     if (bytes > 0) {
-        struct span *span = draft_target(walk, link.value, bytes, member->align, moves);
+        struct span *span = draft_target(walk, pointer.value, bytes, member->align, is_copied);
         span->layout = member->layout;
-        uint32_t *visit = visit_of(plan, span);
+        uint32_t *visit = find_visited(plan, span);
         if (*visit == NO_SPAN)
             *visit = (uint32_t)plan->spans.count++;
-        link.target = *visit;
-        struct span *target = &plan->spans.items[link.target];
+        pointer.target = *visit;
+        struct span *target = &plan->spans.items[pointer.target];
         target->align = max_size(target->align, member->align);
     }
-    VECTOR_PUSH(&plan->links) = link;
+    VECTOR_PUSH(&plan->pointers) = pointer;
     return FERRY_OK;
 }
 
-static ferry_status follow_members(const struct walk *walk, uint32_t owner, bool moves)
+static ferry_status follow_members(const struct walk *walk, uint32_t parent, bool is_copied)
 {
-    struct span span = walk->plan->spans.items[owner]; /* the array may move */
+    struct span span = walk->plan->spans.items[parent]; /* the vector may be reallocated */
     const ferry_layout *layout = span.layout;
     ferry_status status = check_layout(layout, &span);
     for (size_t at = 0; status == FERRY_OK && at < span.bytes; at += layout->bytes)
         for (size_t i = 0; status == FERRY_OK && i < layout->count; i++) {
             const ferry_member *member = &layout->members[i];
-            if (owner != walk->root || is_selected(walk, span.host + at + member->offset) == moves)
-                status = follow(walk, owner, span.host + at, member, moves);
+            if (parent != walk->root ||
+                is_selected(walk, span.host + at + member->offset) == is_copied)
+                status = follow_pointer(walk, parent, span.host + at, member, is_copied);
         }
     return status;
 }
 
-/* Breadth first, so a long list needs no stack. All that the section leads to is found first, so
- * that it moves even if other pointers lead there too. */
+/* Searches breadth first, so that a long linked list needs no stack. The first pass finds all that
+ * the section leads to, so that it is copied even if pointers outside the section lead there too.
+ * The second pass finds the rest. */
 static ferry_status add_structs(const struct walk *walk)
 {
     struct plan *plan = walk->plan;
@@ -232,11 +243,11 @@ static ferry_status add_structs(const struct walk *walk)
     plan->spans.items[walk->root].layout = walk->arg->layout;
     ferry_status status = FERRY_OK;
     uint32_t next = walk->root + 1;
-    for (int moves = true; status == FERRY_OK && moves >= false; moves--) {
-        status = follow_members(walk, walk->root, moves);
+    for (int is_copied = true; status == FERRY_OK && is_copied >= false; is_copied--) {
+        status = follow_members(walk, walk->root, is_copied);
         for (; status == FERRY_OK && next < plan->spans.count; next++)
             if (plan->spans.items[next].layout)
-                status = follow_members(walk, next, moves);
+                status = follow_members(walk, next, is_copied);
     }
     return status;
 }

@@ -1,4 +1,4 @@
-/* The records of a device's mappings: present, departed or spare. */
+/* The records of a device's mappings. Each is present, a pending unmap, or spare. */
 #include "async/mapping/map.h"
 
 #include "async/core/device.h"
@@ -13,11 +13,11 @@ ferry_status map_create(ferry_pool *pool, struct map **result)
         return fail_heap();
     *map = (struct map){
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-        .settled = PTHREAD_COND_INITIALIZER,
-        .departures = STAILQ_HEAD_INITIALIZER(map->departures),
+        .count_is_zero = PTHREAD_COND_INITIALIZER,
+        .pending_unmap_list = STAILQ_HEAD_INITIALIZER(map->pending_unmap_list),
         .spares = STAILQ_HEAD_INITIALIZER(map->spares),
     };
-    buffer_init_bare(&map->reached, pool);
+    buffer_init_bare(&map->pointer_users, pool);
     buffer_init_bare(&map->superseded, pool);
     return FERRY_OK;
 }
@@ -31,34 +31,36 @@ void map_destroy(struct map *map)
         range_table_remove(&map->present, mapping);
         STAILQ_INSERT_HEAD(&map->spares, mapping, link);
     }
-    STAILQ_CONCAT(&map->spares, &map->departures);
+    STAILQ_CONCAT(&map->spares, &map->pending_unmap_list);
     while ((mapping = STAILQ_FIRST(&map->spares))) {
         STAILQ_REMOVE_HEAD(&map->spares, link);
-        free(mapping->pointers);
+        free(mapping->pointer_bits);
         free(mapping);
     }
-    buffer_release_bare(&map->reached);
+    buffer_release_bare(&map->pointer_users);
     buffer_release_bare(&map->superseded);
     plan_free(map->spare_plan);
-    pthread_cond_destroy(&map->settled);
+    pthread_cond_destroy(&map->count_is_zero);
     pthread_mutex_destroy(&map->lock);
     free(map);
 }
 
-static void forget_arrived(struct map *map)
+/* Recycles the oldest pending unmaps, as far as their downloads have ended. */
+static void recycle_ended_unmaps(struct map *map)
 {
-    struct mapping *gone;
-    while ((gone = STAILQ_FIRST(&map->departures)) && signal_ended(gone->moved)) {
-        STAILQ_REMOVE_HEAD(&map->departures, link);
-        if (gone->bytes > 0)
-            range_table_remove(&map->pending_unmap, gone);
-        STAILQ_INSERT_HEAD(&map->spares, gone, link);
+    struct mapping *unmapped;
+    while ((unmapped = STAILQ_FIRST(&map->pending_unmap_list)) &&
+           signal_ended(unmapped->transfer)) {
+        STAILQ_REMOVE_HEAD(&map->pending_unmap_list, link);
+        if (unmapped->bytes > 0)
+            range_table_remove(&map->pending_unmap, unmapped);
+        STAILQ_INSERT_HEAD(&map->spares, unmapped, link);
     }
 }
 
-struct mapping *map_take_record(struct map *map, char *host, size_t bytes)
+struct mapping *map_new_record(struct map *map, char *host, size_t bytes)
 {
-    forget_arrived(map);
+    recycle_ended_unmaps(map);
     struct mapping *mapping = STAILQ_FIRST(&map->spares);
     if (mapping) {
         STAILQ_REMOVE_HEAD(&map->spares, link);
@@ -70,26 +72,26 @@ struct mapping *map_take_record(struct map *map, char *host, size_t bytes)
     return mapping;
 }
 
-static void free_copy(struct mapping *mapping)
+static void free_device_copy(struct mapping *mapping)
 {
     if (mapping->buffer)
         pool_free(mapping->buffer);
-    free(mapping->pointers);
+    free(mapping->pointer_bits);
     mapping->buffer = NULL;
-    mapping->pointers = NULL;
+    mapping->pointer_bits = NULL;
 }
 
-void map_give_record(struct map *map, struct mapping *mapping)
+void map_recycle_record(struct map *map, struct mapping *mapping)
 {
-    free_copy(mapping);
+    free_device_copy(mapping);
     STAILQ_INSERT_HEAD(&map->spares, mapping, link);
 }
 
-void map_give_records(struct map *map, struct mapping_list *mappings)
+void map_recycle_records(struct map *map, struct mapping_list *mappings)
 {
     for (struct mapping *mapping; (mapping = STAILQ_FIRST(mappings));) {
         STAILQ_REMOVE_HEAD(mappings, link);
-        map_give_record(map, mapping);
+        map_recycle_record(map, mapping);
     }
 }
 
@@ -97,25 +99,26 @@ void map_remove(struct map *map, struct mapping *mapping, ferry_signal download)
 {
     range_table_remove(&map->present, mapping);
     if (signal_ended(download)) {
-        map_give_record(map, mapping);
+        map_recycle_record(map, mapping);
         return;
     }
-    free_copy(mapping);
-    /* This download waits for those that it overlaps, so it takes their place. */
+    free_device_copy(mapping);
+    /* This download waits for the older ones that it overlaps, so it replaces them, and its range
+     * grows to cover theirs. A replaced record stays in the list, with `bytes` set to 0. */
     for (struct mapping *older;
          (older = range_table_find(&map->pending_unmap, mapping->host, mapping->bytes));
          older->bytes = 0) {
         range_table_remove(&map->pending_unmap, older);
         mapping->supersedes |=
-            !signal_ended(older->moved) && older->moved.timeline != download.timeline;
+            !signal_ended(older->transfer) && older->transfer.timeline != download.timeline;
         mapping->supersedes |= older->supersedes && buffer_in_use(&map->superseded);
         char *end = mapping->host + mapping->bytes, *older_end = older->host + older->bytes;
         mapping->host = older->host < mapping->host ? older->host : mapping->host;
         mapping->bytes = (size_t)((older_end > end ? older_end : end) - mapping->host);
     }
-    mapping->moved = download;
+    mapping->transfer = download;
     range_table_insert(&map->pending_unmap, mapping);
-    STAILQ_INSERT_TAIL(&map->departures, mapping, link);
+    STAILQ_INSERT_TAIL(&map->pending_unmap_list, mapping, link);
 }
 
 ferry_status map_find(struct map *map, const void *host, struct mapping **mapping)

@@ -1,4 +1,4 @@
-/* A plan's life, and the mappings of its spans. */
+/* Acquiring and releasing a plan, and looking up the mappings of its spans. */
 #include "async/mapping/plan.h"
 
 #include "async/core/device.h"
@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-ferry_status plan_take(ferry_queue *queue, enum purpose purpose, struct plan **result)
+ferry_status plan_acquire(ferry_queue *queue, enum purpose purpose, struct plan **result)
 {
     struct map *map = queue->device->map;
     struct plan *plan = atomic_exchange(&map->spare_plan, NULL);
@@ -15,16 +15,16 @@ ferry_status plan_take(ferry_queue *queue, enum purpose purpose, struct plan **r
     plan->queue = queue;
     plan->map = map;
     plan->purpose = purpose;
-    plan->spans.count = plan->links.count = plan->order.count = plan->waits.count = 0;
-    plan->up.moves.count = plan->down.moves.count = 0;
-    plan->up.bytes = plan->down.bytes = 0;
-    plan->addresses.count = plan->address_moves = plan->boxes.count = plan->buffers.count = 0;
+    plan->spans.count = plan->pointers.count = plan->order.count = plan->waits.count = 0;
+    plan->uploads.copies.count = plan->downloads.copies.count = 0;
+    plan->uploads.bytes = plan->downloads.bytes = 0;
+    plan->addresses.count = plan->address_copies = plan->boxes.count = plan->buffers.count = 0;
     plan->follows_pointers = false;
     *result = plan;
     return FERRY_OK;
 }
 
-void plan_give(struct plan *plan)
+void plan_release(struct plan *plan)
 {
     if (plan)
         plan_free(atomic_exchange(&plan->map->spare_plan, plan));
@@ -35,12 +35,12 @@ void plan_free(struct plan *plan)
     if (!plan)
         return;
     free(plan->spans.items);
-    free(plan->links.items);
+    free(plan->pointers.items);
     free(plan->visited.items);
     free(plan->order.items);
     free(plan->waits.items);
-    free(plan->up.moves.items);
-    free(plan->down.moves.items);
+    free(plan->uploads.copies.items);
+    free(plan->downloads.copies.items);
     free(plan->addresses.items);
     free(plan->boxes.items);
     free(plan->buffers.items);
@@ -78,7 +78,7 @@ ferry_status span_check_alignment(const struct span *span)
         return FERRY_OK;
     return fail(FERRY_INVALID,
                 "the range at %p cannot be aligned to %zu, as it lies in the mapping of %zu bytes "
-                "at %p, which is aligned otherwise",
+                "at %p, which is aligned differently",
                 (void *)span->host, span->align, mapping->bytes, (void *)mapping->host);
 }
 

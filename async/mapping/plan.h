@@ -1,10 +1,10 @@
-/* What one call does with host ranges. A plan is made in this order:
+/* A plan: what one API call does with host ranges. It is built in this order:
  *
- *     plan_take(), plan_add() for each argument      no lock
- *     the spans get their mappings                   the map's lock, from here on
- *     plan_route()
- *     plan_add_waits(), plan_add_copies(), plan_end() in a piece
- *     plan_give()                                    no lock
+ *     plan_acquire(), then plan_add() for each argument    no lock
+ *     plan_find() or plan_find_or_create()                 the map lock, from here on
+ *     plan_compute()
+ *     plan_add_waits(), plan_add_copies(), plan_end()      inside a submission
+ *     plan_release()                                       no lock
  */
 #ifndef ASYNC_MAPPING_PLAN_H
 #define ASYNC_MAPPING_PLAN_H
@@ -16,50 +16,54 @@
 
 /* The mappings of one device. */
 struct map {
-    /* Taken before the engine's lock, and never held while waiting: a callback may want it. */
+    /* The map lock. It is taken before the engine lock, and is never held while waiting for a
+     * signal, because a callback may need it. */
     pthread_mutex_t lock;
     struct range_table present;
-    unsigned allocating;    /* maps that have dropped the lock for that */
-    unsigned insisting;     /* maps that found no memory, and are trying alone */
-    pthread_cond_t settled; /* one of the two has become 0 */
+    unsigned allocating;          /* maps that have released the lock to allocate */
+    unsigned retrying;            /* maps that ran out of memory, and are trying again alone */
+    pthread_cond_t count_is_zero; /* broadcast when either count becomes 0 */
 
-    /* Unmapped under OpenMP's rule, with their bytes perhaps still on the way back. */
+    /* Ranges that were unmapped under ferry_once(), and whose download may not have ended. */
     struct range_table pending_unmap;
-    struct mapping_list departures, spares;
+    struct mapping_list pending_unmap_list; /* the same records, oldest first */
 
-    /* Has only uses: downloads whose range has departed again since, on another queue. That queue
-     * may fail, and then no longer waits for them. */
+    struct mapping_list spares; /* records for reuse */
+
+    /* Not a real buffer, only a set of uses: the downloads of pending unmaps that a later unmap on
+     * another queue has replaced. That queue may fail, and would then not wait for them. */
     struct buffer superseded;
 
-    /* Has only uses: all work that may follow pointers. What is pointed at inherits them when it
-     * is unmapped, so a launch need not name each row that it reaches. */
-    struct buffer reached;
+    /* Not a real buffer, only a set of uses: all commands that may follow pointers. A mapping that
+     * is pointed at inherits them when it is unmapped, so a launch need not list each row that it
+     * reaches. */
+    struct buffer pointer_users;
 
     _Atomic(struct plan *) spare_plan;
 };
 
-/* An argument's range, or one that its pointers lead to. */
+/* A span: an argument's host range, or a range that its pointers lead to. */
 struct span {
     char *host;
     size_t bytes;
-    size_t copied_offset, copied_bytes;
+    size_t copied_offset, copied_bytes; /* the section to copy */
     size_t align;
     struct mapping *mapping;
     const ferry_layout *layout; /* of its items, if they hold pointers */
     uint8_t directions, rules;
-    bool must_exist; /* ferry_present(), which stands for one byte */
-    bool pointed_at;
-    bool sets_pointers; /* its own, on the device, whether or not its bytes move */
-    bool repoints;      /* it was mapped before, and a map now points it at a new mapping */
+    bool must_exist;    /* made by ferry_present(), and one byte long */
+    bool pointed_at;    /* it was found through a pointer */
+    bool sets_pointers; /* its pointers are written even if its bytes are not copied */
+    bool repoints;      /* it was mapped before, and this map points it at a new mapping */
 };
 
 #define NO_SPAN UINT32_MAX
 
-/* A pointer that lies in one span and leads to another, or to no bytes. */
-struct link {
-    char *word, *value;
-    uint32_t owner, target;
-    bool marked; /* by this plan */
+/* A pointer that lies in one span, and leads to another span or to no bytes. */
+struct pointer {
+    char *word, *value;      /* its host address, and what it holds */
+    uint32_t parent, target; /* indexes of the two spans; `target` may be NO_SPAN */
+    bool marked;             /* this plan marked it in its mapping, which plan_undo() reverses */
 };
 
 enum purpose { FOR_MAP, FOR_UPDATE, FOR_UNMAP, FOR_LAUNCH };
@@ -69,8 +73,9 @@ struct wait {
     bool order_only;
 };
 
-struct route {
-    VECTOR(struct copy) moves;
+/* The copies of one direction, and their total size. */
+struct copy_list {
+    VECTOR(struct copy) copies;
     size_t bytes;
 };
 
@@ -80,65 +85,74 @@ struct plan {
     enum purpose purpose;
 
     VECTOR(struct span) spans;
-    VECTOR(struct link) links;
-    VECTOR(uint32_t) visited;    /* a hash table of one argument's spans */
-    VECTOR(struct span *) order; /* by address */
+    VECTOR(struct pointer) pointers;
+    VECTOR(uint32_t) visited;    /* a hash table of the indexes of one argument's spans */
+    VECTOR(struct span *) order; /* the spans, sorted by address */
 
     VECTOR(struct wait) waits;
-    struct route up, down;
-    VECTOR(uint64_t) addresses; /* what the first of the moves `up` write into pointers */
-    size_t address_moves;
+    struct copy_list uploads, downloads;
+    VECTOR(uint64_t) addresses; /* the device addresses to write into pointers */
+    size_t address_copies;      /* how many of the first uploads write `addresses` */
     VECTOR(struct box) boxes;
-    VECTOR(struct buffer *) buffers;
-    bool follows_pointers; /* the work may follow pointers */
+    VECTOR(struct buffer *) buffers; /* those that the commands use */
+    bool follows_pointers;           /* the commands may follow pointers */
 };
 
-/* Sending all of a mapping makes good a first map that failed. */
+/* Notes an upload of `bytes` to the mapping. An upload of all of it makes up for a first map that
+ * failed. */
 static inline void mapping_note_upload(struct mapping *mapping, size_t bytes)
 {
     if (mapping->upload_pending && bytes == mapping->bytes)
-        mapping->upload_pending = !signal_ended(mapping->moved);
+        mapping->upload_pending = !signal_ended(mapping->transfer);
 }
 
-ferry_status plan_take(ferry_queue *queue, enum purpose purpose, struct plan **plan);
-void plan_give(struct plan *plan);
+/* Gets an empty plan. plan_release(), which accepts NULL, keeps one for reuse in each map. */
+ferry_status plan_acquire(ferry_queue *queue, enum purpose purpose, struct plan **plan);
+void plan_release(struct plan *plan);
 void plan_free(struct plan *plan);
 
 /* Adds a span for the range, and then one for each range that its pointers lead to. */
 ferry_status plan_add(struct plan *plan, const struct arg *range);
 
-/* Gives a span its mapping, or NULL if it lies outside all. FERRY_OVERLAP for one that lies
- * partly inside. `previous` is a mapping that was found just before, or NULL. */
+/* Sets the span's mapping, or NULL if the span overlaps none. FERRY_OVERLAP if it lies partly
+ * inside one. `previous` is the mapping that was found just before, or NULL. */
 ferry_status span_find(struct map *map, struct span *span, struct mapping *previous);
+
+/* Sets the error for a span that has no mapping, and returns FERRY_NOT_PRESENT. */
 ferry_status span_refuse_absent(const struct span *span);
+
+/* Checks that the span's device address has the alignment that the span asks for. */
 ferry_status span_check_alignment(const struct span *span);
 
-/* Gives spans from `first` up to `end` their mappings, which must be there unless `optional`. */
+/* Looks up the mappings of the spans from `first` up to `end`. Unless `optional`, a missing one is
+ * an error. */
 ferry_status plan_find(struct plan *plan, size_t first, size_t end, bool optional);
 
-/* Later work waits for this too. */
+/* Makes the plan's commands wait for `signal` too, as submission_add_wait() does. */
 ferry_status plan_wait(struct plan *plan, ferry_signal signal, bool order_only);
 
-/* Waits for the bytes that are on their way back to a range. */
+/* Makes the plan's commands wait for the downloads of pending unmaps that overlap this range. */
 ferry_status plan_wait_for_pending_unmaps(struct plan *plan, const char *host, size_t bytes);
 
-/* Works out the moves and waits. It takes a mapping with no uses to be this call's to make or
- * end, and passes over spans that have no mapping. */
-ferry_status plan_route(struct plan *plan);
+/* Works out the plan's copies, waits and buffers. A mapping with a `map_count` of 0 is taken to be
+ * one that this call creates or ends. Spans without a mapping are skipped. */
+ferry_status plan_compute(struct plan *plan);
 
-/* All of the steps up to here in one pass, which takes a third of the time, for an update of only
- * this argument. False, with the plan still empty, for anything but plain rows that are mapped. */
-bool plan_route_rows(struct plan *plan, const struct arg *arg);
+/* The fast path for an update whose only argument is `arg`. It does the work of plan_add(),
+ * plan_find() and plan_compute() in one pass, in a third of the time. Returns false, with the plan
+ * still empty, unless the argument is plain rows that are all mapped. */
+bool plan_compute_rows(struct plan *plan, const struct arg *arg);
 
+/* These add the plan's waits, and its copies of one direction, to a submission. */
 void plan_add_waits(const struct plan *plan, struct submission *submission);
 void plan_add_copies(const struct plan *plan, struct submission *submission,
                      enum direction direction);
 
-/* submission_end(), with the plan's buffers as well. */
+/* Calls submission_end() with the plan's buffers added to `buffers`. */
 ferry_status plan_end(struct plan *plan, struct submission *submission,
                       struct buffer *const *buffers, size_t count, ferry_signal *done);
 
-/* Takes back what plan_route() did to the mappings, after any refusal. */
+/* Reverses what plan_compute() did to the mappings. Call it after any error. */
 void plan_undo(struct plan *plan);
 
 #endif

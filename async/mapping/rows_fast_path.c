@@ -1,8 +1,9 @@
-/* The short way for an update of many rows, where planning would cost more than copying. */
+/* The fast path for an update of many rows, where general planning would cost more than copying. */
 #include "async/mapping/plan.h"
 
-/* The table's mapping, if this is a one-way move of all the rows that were mapped with it. */
-static struct mapping *usual_table(struct plan *plan, const struct arg *arg)
+/* Returns the mapping of the row table, if the argument copies all rows in one direction and the
+ * table was mapped with its pointers. Otherwise returns NULL. */
+static struct mapping *find_row_table(struct plan *plan, const struct arg *arg)
 {
     size_t count = arg->bytes / sizeof(void *);
     if (arg->kind != ARG_RANGE || arg->depth != DEPTH_ROWS || count == 0 || arg->align > 0 ||
@@ -12,49 +13,52 @@ static struct mapping *usual_table(struct plan *plan, const struct arg *arg)
         return NULL;
     struct mapping *table = range_table_find(&plan->map->present, arg->host, arg->bytes);
     char *end = arg->host + (table && mapping_holds(table, arg->host, arg->bytes) ? arg->bytes : 0);
-    return end != arg->host && table->pointers && mapping_seek(table, arg->host, end, false) == end
+    return end != arg->host && table->pointer_bits &&
+                   mapping_seek(table, arg->host, end, false) == end
                ? table
                : NULL;
 }
 
-bool plan_route_rows(struct plan *plan, const struct arg *arg)
+bool plan_compute_rows(struct plan *plan, const struct arg *arg)
 {
-    struct mapping *table = usual_table(plan, arg), *mapping = table;
+    struct mapping *table = find_row_table(plan, arg), *mapping = table;
     size_t count = arg->bytes / sizeof(void *), total = 0;
-    bool up = arg->directions == TO_DEVICE;
-    struct route *route = up ? &plan->up : &plan->down;
-    if (!table || table->is_stale || !VECTOR_RESERVE(&route->moves, count + 1) ||
+    bool is_upload = arg->directions == TO_DEVICE;
+    struct copy_list *list = is_upload ? &plan->uploads : &plan->downloads;
+    if (!table || table->is_stale || !VECTOR_RESERVE(&list->copies, count + 1) ||
         !VECTOR_RESERVE(&plan->addresses, count) || !VECTOR_RESERVE(&plan->buffers, 1))
         return false;
 
     char *const *hosts = (char *const *)arg->host;
-    struct copy *moves = route->moves.items + up; /* after the one for the pointers */
+    /* The first upload is kept for the pointers in the table. */
+    struct copy *copies = list->copies.items + is_upload;
     uint64_t *addresses = plan->addresses.items;
     const ferry_row *row = arg->rows;
     for (size_t i = 0, step = arg->row_count > 1; i < count; i++, row += step) {
         size_t bytes = row->bytes;
         mapping = bytes > 0 ? range_table_find_after(&plan->map->present, mapping, hosts[i], bytes)
                             : NULL;
-        if (!mapping || !mapping_holds(mapping, hosts[i], bytes) || mapping->pointers ||
+        if (!mapping || !mapping_holds(mapping, hosts[i], bytes) || mapping->pointer_bits ||
             !mapping->pointed_at || mapping->is_stale || row->align || row->section_offset ||
             row->section_bytes)
             return false;
-        struct mem_ref host = {.at = hosts[i]}, copy = mapping_mem_ref(mapping, hosts[i]);
-        moves[i] = up ? (struct copy){copy, host, bytes} : (struct copy){host, copy, bytes};
-        addresses[i] = mem_ref_device_address(copy);
+        struct mem_ref host = {.at = hosts[i]}, device = mapping_mem_ref(mapping, hosts[i]);
+        copies[i] =
+            is_upload ? (struct copy){device, host, bytes} : (struct copy){host, device, bytes};
+        addresses[i] = mem_ref_device_address(device);
         total += bytes;
-        if (up)
+        if (is_upload)
             mapping_note_upload(mapping, bytes);
     }
-    if (up) {
+    if (is_upload) {
         mapping_note_upload(table, arg->bytes);
-        moves[-1] = (struct copy){.to = mapping_mem_ref(table, arg->host), .bytes = arg->bytes};
-        plan->address_moves = 1;
+        copies[-1] = (struct copy){.to = mapping_mem_ref(table, arg->host), .bytes = arg->bytes};
+        plan->address_copies = 1;
         plan->addresses.count = count;
         total += arg->bytes;
     }
-    route->moves.count = count + up;
-    route->bytes = total;
+    list->copies.count = count + is_upload;
+    list->bytes = total;
     VECTOR_PUSH(&plan->buffers) = table->buffer;
     plan->follows_pointers = true;
     return true;

@@ -1,4 +1,4 @@
-/* Loading and unloading kernels: what is the same for every device. */
+/* Loading and unloading kernels: the part that is the same for every backend. */
 #include "async/ops/kernel_load.h"
 
 #include "async/core/device.h"
@@ -33,8 +33,9 @@ static bool are_same(const ferry_kernel *a, const ferry_kernel *b)
            memcmp(a->signature.types, b->signature.types, a->signature.count) == 0;
 }
 
-/* Returns the device's one record of this kernel, so that loading it again takes no memory. */
-static ferry_kernel *keep(ferry_device *device, ferry_kernel *loaded)
+/* Returns the device's one record of this kernel. If the kernel was loaded before, `loaded` is
+ * unloaded and freed, so that repeated loads take no more memory. */
+static ferry_kernel *add_or_reuse(ferry_device *device, ferry_kernel *loaded)
 {
     ferry_kernel *kernel;
     SLIST_FOREACH(kernel, &device->kernels, link)
@@ -82,13 +83,13 @@ ferry_status ferry_kernel_create(ferry_device *device, const ferry_kernel_option
     if (!kernel)
         return fail_heap();
     kernel->device = device;
-    pthread_mutex_lock(&device->loading);
+    pthread_mutex_lock(&device->load_lock);
     status = device->backend->load(device, &options, kernel);
     if (status == FERRY_OK)
-        *result = keep(device, kernel);
+        *result = add_or_reuse(device, kernel);
     else
         kernel_free(kernel);
-    pthread_mutex_unlock(&device->loading);
+    pthread_mutex_unlock(&device->load_lock);
     return status;
 }
 
@@ -117,27 +118,29 @@ ferry_status ferry_kernel_describe(ferry_kernel *kernel, ferry_kernel_info *info
 
 /* ---- Unloading ---- */
 
-/* Under FERRY_DEBUG a step after each launch uses the kernel's name too. */
-static bool uses(const struct command *command, const ferry_kernel *kernel)
+/* Under FERRY_DEBUG, the redzone checks around a launch use the kernel too, for its name. */
+static bool uses_kernel(const struct command *command, const ferry_kernel *kernel)
 {
     if (command->kind == COMMAND_TASK)
         return redzone_checks_kernel(command, kernel);
     return command->kind == COMMAND_LAUNCH && command->launch.kernel == kernel;
 }
 
-/* With the engine's lock. The last such work on one of the queues, or else zero. */
+/* Finds a queue with a command that uses the kernel, and returns the signal of its last such
+ * command. Returns a zero signal if there is none. The caller holds the engine lock. */
 static ferry_signal find_use(const ferry_kernel *kernel)
 {
     ferry_queue *queue;
     struct command *command;
     TAILQ_FOREACH(queue, &kernel->device->queues, link)
         TAILQ_FOREACH_REVERSE(command, &queue->commands, command_list, link)
-            if (uses(command, kernel))
+            if (uses_kernel(command, kernel))
                 return (ferry_signal){queue->timeline->id, command->tick};
     return (ferry_signal){0};
 }
 
-/* With `loading`, which it drops while it waits, as a callback on that queue may load a kernel. */
+/* If this is the kernel's last load, waits until no command uses it. The caller holds `load_lock`.
+ * That is released during a wait, because a callback on the awaited queue may load a kernel. */
 static ferry_status wait_for_last_use(ferry_kernel *kernel)
 {
     ferry_status status = FERRY_OK;
@@ -148,11 +151,11 @@ static ferry_status wait_for_last_use(ferry_kernel *kernel)
             engine_unlock();
             break;
         }
-        pthread_mutex_unlock(&kernel->device->loading);
+        pthread_mutex_unlock(&kernel->device->load_lock);
         if ((status = signal_check_wait(use)) == FERRY_OK)
             signal_await(use, NEVER, NULL);
         engine_unlock();
-        pthread_mutex_lock(&kernel->device->loading);
+        pthread_mutex_lock(&kernel->device->load_lock);
     }
     return status;
 }
@@ -163,13 +166,13 @@ ferry_status ferry_kernel_unload(ferry_kernel *kernel)
     if (status != FERRY_OK)
         return status;
     ferry_device *device = kernel->device;
-    pthread_mutex_lock(&device->loading);
+    pthread_mutex_lock(&device->load_lock);
     status = wait_for_last_use(kernel);
     if (status == FERRY_OK && --kernel->loads == 0) {
         SLIST_REMOVE(&device->kernels, kernel, ferry_kernel, link);
         status = device->backend->unload(device, kernel);
         kernel_free(kernel);
     }
-    pthread_mutex_unlock(&device->loading);
+    pthread_mutex_unlock(&device->load_lock);
     return status;
 }

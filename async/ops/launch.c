@@ -1,5 +1,19 @@
-/* A launch: its arguments are checked and turned into the values that the kernel gets, and it
- * is enqueued between the moves that its host ranges ask for. */
+/* ferry_launch(), ferry_launch_grid() and ferry_native().
+ *
+ * An argument takes these steps from the caller to the device. The public functions are at the end
+ * of this file, and the comment on each step names the next.
+ *
+ * 1. bind_all()             here               checks each ferry_arg, and makes it a 64-bit value
+ * 2. enqueue_with_memory()  here               gives host ranges and ferry_value() device memory
+ * 3. enqueue_launch()       here               puts the values in a command, between the copies
+ * 4. submission_end()       core/submission.c  appends the commands to the queue
+ * 5. queue_advance()        core/scheduler.c   takes the queue's commands in order
+ * 6. start_command()        core/scheduler.c   checks that the command may start, and where
+ * 7. device_submit()        core/device.c      calls the backend's submit()
+ *
+ * Steps 1 to 4 run inside the call. Steps 5 to 7 do too, unless the launch has to wait: for a
+ * signal, for a command on the host, or for room on the device.
+ */
 #include "async/ops/launch.h"
 
 #include "async/core/device.h"
@@ -7,17 +21,18 @@
 #include "async/ops/redzone_check.h"
 #include "pool/base/error.h"
 
-ferry_status launch_blame(const struct launch *launch, size_t position, ferry_status status)
+ferry_status launch_fail_at_arg(const struct launch *launch, size_t position, ferry_status status)
 {
     return fail(status, "argument %zu of kernel %s: %s", position + 1, launch->kernel->name,
                 ferry_error());
 }
 
+/* Checks that an argument can be passed for a parameter of another type. */
 static ferry_status check_type(enum type parameter, const struct arg *arg)
 {
     static const struct {
-        const char *name, *maker;
-        enum type passed_as; /* a sign makes no difference to a call */
+        const char *name, *advice;
+        enum type passed_as; /* signed and unsigned are passed alike */
     } types[] = {
         [TYPE_I32] = {"a 32-bit integer", "ferry_i32() or ferry_u32()", TYPE_U32},
         [TYPE_U32] = {"a 32-bit integer", "ferry_u32() or ferry_i32()", TYPE_U32},
@@ -34,9 +49,11 @@ static ferry_status check_type(enum type parameter, const struct arg *arg)
         (wanted == TYPE_U64 && arg->kind == ARG_ADDRESS))
         return FERRY_OK;
     return fail(FERRY_INVALID, "it is %s, but the parameter is %s; pass %s", types[arg->type].name,
-                types[parameter].name, types[parameter].maker);
+                types[parameter].name, types[parameter].advice);
 }
 
+/* Sets `*value` to the device address in the buffer, and adds the buffer to those that the launch
+ * uses. */
 static ferry_status bind_buffer(struct launch *launch, const struct arg *arg, uint64_t *value)
 {
     struct buffer **buffer = &launch->buffers[launch->buffer_count++];
@@ -53,12 +70,13 @@ static ferry_status bind_buffer(struct launch *launch, const struct arg *arg, ui
     return zero_before_use(*buffer);
 }
 
+/* Adds a host range to the launch's plan. Its device address is found later, in step 2. */
 static ferry_status bind_range(struct launch *launch, const struct arg *arg, size_t position)
 {
     if (!arg->host && arg->bytes == 0) /* NULL stays NULL */
         return arg_check_range(arg);
     ferry_status status =
-        launch->plan ? FERRY_OK : plan_take(launch->queue, FOR_LAUNCH, &launch->plan);
+        launch->plan ? FERRY_OK : plan_acquire(launch->queue, FOR_LAUNCH, &launch->plan);
     if (status != FERRY_OK)
         return status;
     launch->ranges[launch->range_count++] =
@@ -66,6 +84,8 @@ static ferry_status bind_range(struct launch *launch, const struct arg *arg, siz
     return plan_add(launch->plan, arg);
 }
 
+/* Sets `*value` to what the kernel gets for this argument. For a host range or a ferry_value() that
+ * is still the host address: step 2 replaces it in `launch->values`. */
 static ferry_status bind_value(struct launch *launch, const struct arg *arg, size_t position,
                                uint64_t *value)
 {
@@ -94,7 +114,9 @@ static ferry_status bind_value(struct launch *launch, const struct arg *arg, siz
     }
 }
 
-static ferry_status bind(struct launch *launch, const struct arg *arg, size_t position)
+/* Binds one argument of any kind: appends the result of bind_value() to `launch->values`, and
+ * checks its type against the kernel's signature. */
+static ferry_status bind_arg(struct launch *launch, const struct arg *arg, size_t position)
 {
     if (launch->count == MAX_PARAMETERS && arg->kind != ARG_USES)
         return fail(FERRY_INVALID, "a kernel takes %d at most", MAX_PARAMETERS);
@@ -112,15 +134,15 @@ static ferry_status bind(struct launch *launch, const struct arg *arg, size_t po
                : FERRY_OK;
 }
 
-/* Most arguments are scalars of just the parameter's type, which need none of the above. Binds
- * those from `position` on, and returns the position of the first that is not one. */
+/* The fast path for the commonest argument, a scalar of exactly the parameter's type. Binds such
+ * arguments from `position` on, and returns the position of the first that needs bind_arg(). */
 static size_t bind_scalars(struct launch *launch, const ferry_arg *args, size_t position,
                            size_t count)
 {
     const uint8_t *parameters = launch->kernel->signature.types;
     size_t index = launch->count, end = min_size(count, position + MAX_PARAMETERS - index);
     for (; position < end; position++, index++) {
-        const struct arg *arg = arg_open(&args[position]);
+        const struct arg *arg = arg_view(&args[position]);
         uint8_t type = arg->type;
         if (arg->kind != ARG_SCALAR ||
             (parameters[index] != type && parameters[index] != TYPE_UNKNOWN))
@@ -136,13 +158,16 @@ static ferry_status check_count(const ferry_kernel *kernel, const ferry_arg *arg
 {
     size_t passed = 0;
     for (size_t i = 0; i < count; i++)
-        passed += arg_open(&args[i])->kind != ARG_USES;
+        passed += arg_view(&args[i])->kind != ARG_USES;
     if (kernel->signature.known && passed != kernel->signature.count)
         return fail(FERRY_INVALID, "kernel %s takes %zu arguments, but is given %zu", kernel->name,
                     kernel->signature.count, passed);
     return FERRY_OK;
 }
 
+/* Step 1: fills `launch->values` and `launch->types` from the arguments, through bind_scalars() and
+ * bind_arg(). Next is enqueue_with_memory() if an argument is a host range or a ferry_value(), and
+ * otherwise enqueue_launch(). */
 static ferry_status bind_all(struct launch *launch, const ferry_arg *args, size_t count)
 {
     const ferry_kernel *kernel = launch->kernel;
@@ -156,17 +181,21 @@ static ferry_status bind_all(struct launch *launch, const ferry_arg *args, size_
     for (size_t i = 0; i < count; i++) {
         if (!launch->native && (i = bind_scalars(launch, args, i, count)) == count)
             break;
-        ferry_status status = bind(launch, arg_open(&args[i]), i);
-        if (status != FERRY_OK) /* a wrong count explains more than the mismatch that it causes */
-            return check_count(kernel, args, count) != FERRY_OK ? FERRY_INVALID
-                                                                : launch_blame(launch, i, status);
+        ferry_status status = bind_arg(launch, arg_view(&args[i]), i);
+        if (status != FERRY_OK) /* report a wrong count, not the mismatch that it causes */
+            return check_count(kernel, args, count) != FERRY_OK
+                       ? FERRY_INVALID
+                       : launch_fail_at_arg(launch, i, status);
     }
     return kernel->signature.known && launch->count != kernel->signature.count
                ? check_count(kernel, args, count)
                : FERRY_OK;
 }
 
-static void add_launch(struct submission *submission, const struct launch *launch, uint64_t items)
+/* Adds the command that runs the kernel. Its payload is the values, then their types, then the grid
+ * if there is one; the backend's submit() reads them there. A launch of no items is a mark. */
+static void add_launch_command(struct submission *submission, const struct launch *launch,
+                               uint64_t items)
 {
     size_t value_bytes = launch->count * sizeof *launch->values;
     size_t grid_offset = round_up(value_bytes + launch->count, _Alignof(ferry_grid));
@@ -193,7 +222,9 @@ static void add_launch(struct submission *submission, const struct launch *launc
         command->launch.grid = memcpy(payload + grid_offset, launch->grid, sizeof *launch->grid);
 }
 
-static ferry_status enqueue(struct launch *launch, uint64_t items, ferry_signal *done)
+/* Step 3: builds the submission, of waits, uploads, the launch itself and downloads. Next is
+ * submission_end() in async/core/submission.c, which plan_end() also calls. */
+static ferry_status enqueue_launch(struct launch *launch, uint64_t items, ferry_signal *done)
 {
     struct plan *plan = launch->plan;
     struct submission submission;
@@ -206,44 +237,49 @@ static ferry_status enqueue(struct launch *launch, uint64_t items, ferry_signal 
         plan_add_waits(plan, &submission);
     if (has_memory)
         launch_add_copies(&submission, launch, TO_DEVICE);
-    bool inspected = launch->queue->device->pool->check == CHECK_REDZONES;
-    if (inspected)
+    bool has_redzones = launch->queue->device->pool->check == CHECK_REDZONES;
+    if (has_redzones)
         redzone_add_check(&submission, launch, false);
-    add_launch(&submission, launch, items);
-    if (inspected)
+    add_launch_command(&submission, launch, items);
+    if (has_redzones)
         redzone_add_check(&submission, launch, true);
     if (has_memory)
         launch_add_copies(&submission, launch, TO_HOST);
     if (launch->scratch)
         launch->buffers[launch->buffer_count++] = launch->scratch;
     if (launch->follows_pointers)
-        launch->buffers[launch->buffer_count++] = &launch->queue->device->map->reached;
+        launch->buffers[launch->buffer_count++] = &launch->queue->device->map->pointer_users;
     return plan ? plan_end(plan, &submission, launch->buffers, launch->buffer_count, done)
                 : submission_end(&submission, launch->buffers, launch->buffer_count, done);
 }
 
-/* Other threads may wait for a loan to be freed or for the map's lock, so the wait for the queue
- * comes before both. */
+/* Step 2: replaces the host addresses in `launch->values` with device addresses, in a mapping or in
+ * scratch memory (launch_ranges.c). Next is enqueue_launch().
+ *
+ * It waits for room in the queue first. It must not do so later, when it holds scratch memory or
+ * the map lock, because other threads may be waiting for those.
+ */
 static ferry_status enqueue_with_memory(struct launch *launch, uint64_t items, ferry_signal *done)
 {
     ferry_status status = queue_wait_for_room(launch->queue);
     if (status != FERRY_OK)
         return status;
     if (!launch->plan)
-        return (status = launch_alloc_scratch(launch)) == FERRY_OK ? enqueue(launch, items, done)
-                                                                   : status;
+        return (status = launch_alloc_scratch(launch)) == FERRY_OK
+                   ? enqueue_launch(launch, items, done)
+                   : status;
 
     if ((status = launch_find_ranges(launch)) == FERRY_OK &&
-        (status = plan_route(launch->plan)) == FERRY_OK)
-        status = enqueue(launch, items, done);
+        (status = plan_compute(launch->plan)) == FERRY_OK)
+        status = enqueue_launch(launch, items, done);
     if (status != FERRY_OK)
         plan_undo(launch->plan);
     pthread_mutex_unlock(&launch->plan->map->lock);
     return status;
 }
 
-/* It is too large to clear whole. */
-static ferry_status begin(struct launch *launch, ferry_queue *queue, ferry_kernel *kernel)
+/* Clears only the fields before the arrays: a struct launch is too large to clear whole. */
+static ferry_status launch_init(struct launch *launch, ferry_queue *queue, ferry_kernel *kernel)
 {
     memset(launch, 0, offsetof(struct launch, values));
     launch->queue = queue;
@@ -252,28 +288,30 @@ static ferry_status begin(struct launch *launch, ferry_queue *queue, ferry_kerne
     return status == FERRY_OK ? check_given(kernel, "the kernel") : status;
 }
 
-static ferry_status finish(struct launch *launch, uint64_t items, const ferry_arg *args,
-                           size_t count, ferry_signal *done)
+/* Runs steps 1 to 3, and then releases what they took. */
+static ferry_status bind_and_enqueue(struct launch *launch, uint64_t items, const ferry_arg *args,
+                                     size_t count, ferry_signal *done)
 {
     ferry_status status = bind_all(launch, args, count);
     if (status == FERRY_OK)
         status = launch->plan || launch->scratch_arg_count > 0
                      ? enqueue_with_memory(launch, items, done)
-                     : enqueue(launch, items, done);
+                     : enqueue_launch(launch, items, done);
     if (launch->scratch)
-        pool_free(launch->scratch); /* its bytes are reused once the launch has ended */
+        pool_free(launch->scratch); /* the pool reuses its bytes only after the launch has ended */
     if (launch->plan)
-        plan_give(launch->plan);
+        plan_release(launch->plan);
     return status;
 }
 
+/* A launch starts here, and goes on in bind_and_enqueue(). The top of this file lists its steps. */
 ferry_status ferry_launch(ferry_queue *queue, ferry_kernel *kernel, uint64_t items,
                           const ferry_arg *args, size_t count, ferry_signal *done)
 {
     struct launch launch;
-    ferry_status status = begin(&launch, queue, kernel);
+    ferry_status status = launch_init(&launch, queue, kernel);
     if (status == FERRY_OK)
-        status = finish(&launch, items, args, count, done);
+        status = bind_and_enqueue(&launch, items, args, count, done);
     return signal_refusal(status, done);
 }
 
@@ -281,20 +319,21 @@ ferry_status ferry_launch_grid(ferry_queue *queue, ferry_kernel *kernel, const f
                                const ferry_arg *args, size_t count, ferry_signal *done)
 {
     struct launch launch;
-    ferry_status status = begin(&launch, queue, kernel);
+    ferry_status status = launch_init(&launch, queue, kernel);
     if (status != FERRY_OK || (status = check_given(grid, "the grid")) != FERRY_OK)
         return signal_refusal(status, done);
 
-    ferry_grid whole = *grid;
+    ferry_grid full_grid = *grid;
     uint64_t items = 1;
-    for (size_t i = 0; i < COUNT_OF(whole.blocks); i++) {
-        whole.blocks[i] += i > 0 && whole.blocks[i] == 0;
-        whole.threads[i] += i > 0 && whole.threads[i] == 0;
-        if (__builtin_mul_overflow(items, (uint64_t)whole.blocks[i] * whole.threads[i], &items))
+    for (size_t i = 0; i < COUNT_OF(full_grid.blocks); i++) {
+        full_grid.blocks[i] += i > 0 && full_grid.blocks[i] == 0;
+        full_grid.threads[i] += i > 0 && full_grid.threads[i] == 0;
+        if (__builtin_mul_overflow(items, (uint64_t)full_grid.blocks[i] * full_grid.threads[i],
+                                   &items))
             items = UINT64_MAX;
     }
-    launch.grid = &whole;
-    return signal_refusal(finish(&launch, items, args, count, done), done);
+    launch.grid = &full_grid;
+    return signal_refusal(bind_and_enqueue(&launch, items, args, count, done), done);
 }
 
 ferry_status ferry_native(ferry_queue *queue,
@@ -302,8 +341,8 @@ ferry_status ferry_native(ferry_queue *queue,
                           void *user, const ferry_arg *args, size_t count, ferry_signal *done)
 {
     struct launch launch;
-    ferry_kernel nominal = {.name = "ferry_native()"};
-    ferry_status status = begin(&launch, queue, &nominal);
+    ferry_kernel dummy_kernel = {.name = "ferry_native()"};
+    ferry_status status = launch_init(&launch, queue, &dummy_kernel);
     if (status == FERRY_OK && !enqueue)
         status = fail(FERRY_INVALID, "the function is NULL");
     if (status == FERRY_OK && !(queue->device->memory.features & FERRY_NATIVE))
@@ -311,8 +350,8 @@ ferry_status ferry_native(ferry_queue *queue,
                       queue->device->memory.name);
     if (status != FERRY_OK)
         return signal_refusal(status, done);
-    nominal.device = queue->device;
+    dummy_kernel.device = queue->device;
     launch.native = enqueue;
     launch.user = user;
-    return signal_refusal(finish(&launch, 1, args, count, done), done);
+    return signal_refusal(bind_and_enqueue(&launch, 1, args, count, done), done);
 }

@@ -1,4 +1,5 @@
-/* Where a launch's host ranges lie on the device: in their mappings, or in its loan. */
+/* Where a launch's host ranges are on the device: in their mappings, or in its scratch buffer. The
+ * addresses are found for step 2 of launch.c, and the copies are added for step 3. */
 #include "async/core/device.h"
 #include "async/core/zero.h"
 #include "async/ops/launch.h"
@@ -21,7 +22,7 @@ ferry_status launch_alloc_scratch(struct launch *launch)
     ferry_status status = scratch_alloc(launch->queue->device->pool, launch->scratch_args,
                                         launch->scratch_arg_count, &launch->scratch);
     if (status != FERRY_OK)
-        return fail(status, "kernel %s cannot borrow memory: %s", launch->kernel->name,
+        return fail(status, "kernel %s cannot get scratch memory: %s", launch->kernel->name,
                     ferry_error());
 
     for (size_t i = 0; i < launch->scratch_arg_count; i++) {
@@ -35,7 +36,8 @@ ferry_status launch_alloc_scratch(struct launch *launch)
     return FERRY_OK;
 }
 
-/* Gives the kernel the range's address in its mapping, or else makes the range a borrower. */
+/* If the range is mapped, makes its device address the kernel's value. Otherwise makes the range a
+ * scratch argument, whose address launch_alloc_scratch() sets. */
 static ferry_status find_range(struct launch *launch, struct range *range, size_t end_span)
 {
     const struct arg *arg = range->arg;
@@ -44,33 +46,34 @@ static ferry_status find_range(struct launch *launch, struct range *range, size_
         plan_find(launch->plan, range->first_span, end_span,
                   arg->kind == ARG_RANGE && (arg->bytes == 0 || (arg->directions && !arg->depth)));
     if (status != FERRY_OK)
-        return launch_blame(launch, range->position, status);
-    range->borrows = !span->mapping;
-    if (range->borrows)
+        return launch_fail_at_arg(launch, range->position, status);
+    range->uses_scratch = !span->mapping;
+    if (range->uses_scratch)
         launch->scratch_args[launch->scratch_arg_count++] =
             (struct scratch_arg){*arg, .parameter = range->parameter};
     else
         launch->values[range->parameter] =
             mem_ref_device_address(mapping_mem_ref(span->mapping, span->host));
-    return range->borrows && arg->rules & RULE_ONCE
+    return range->uses_scratch && arg->rules & RULE_ONCE
                ? plan_wait_for_pending_unmaps(launch->plan, arg->host, arg->bytes)
                : FERRY_OK;
 }
 
-/* A loan may wait, so it is taken with the lock dropped, and
- * the ranges that had mappings are then found again. */
+/* Allocating scratch memory may wait, so the map lock is released for it. The mappings may change
+ * meanwhile, so the ranges that were mapped are then looked up again. After this,
+ * enqueue_with_memory() goes on to enqueue_launch(). */
 ferry_status launch_find_ranges(struct launch *launch)
 {
     struct plan *plan = launch->plan;
     ferry_status status = FERRY_OK;
     pthread_mutex_lock(&plan->map->lock);
-    for (size_t lent = 0; status == FERRY_OK; lent = launch->scratch_arg_count) {
+    for (size_t allocated_for = 0; status == FERRY_OK; allocated_for = launch->scratch_arg_count) {
         for (size_t i = 0; status == FERRY_OK && i < launch->range_count; i++)
-            if (!launch->ranges[i].borrows)
+            if (!launch->ranges[i].uses_scratch)
                 status = find_range(launch, &launch->ranges[i],
                                     i + 1 < launch->range_count ? launch->ranges[i + 1].first_span
                                                                 : plan->spans.count);
-        if (status != FERRY_OK || lent == launch->scratch_arg_count)
+        if (status != FERRY_OK || allocated_for == launch->scratch_arg_count)
             break;
         pthread_mutex_unlock(&plan->map->lock);
         status = launch_alloc_scratch(launch);
@@ -79,7 +82,8 @@ ferry_status launch_find_ranges(struct launch *launch)
     return status;
 }
 
-/* Where the host cannot write a value into the loan, the work carries a copy of it there. */
+/* Uploads a ferry_value() to scratch memory that the host cannot write directly. The command
+ * carries a copy of the bytes in its payload. */
 static void add_value(struct submission *submission, struct mem_ref ref, const struct arg *value)
 {
     struct command *command =
@@ -88,10 +92,10 @@ static void add_value(struct submission *submission, struct mem_ref ref, const s
         return;
     char *copy = memcpy((struct copy *)command->payload + 1, value->host, value->bytes);
     command_add_copy(command, ref, (struct mem_ref){.at = copy}, value->bytes);
-    command->copy.traffic.to_device = 0; /* like a scalar, it is not counted */
+    command->copy.traffic.to_device = 0; /* like a scalar, it does not count as an upload */
 }
 
-/* Zeroes the copy of each range that does not move to the device whole. */
+/* Zeroes the stale scratch bytes of each range that is not uploaded whole. */
 static void add_zeros(struct submission *submission, const struct launch *launch)
 {
     for (size_t i = 0; i < launch->scratch_arg_count; i++) {

@@ -1,4 +1,5 @@
-/* Pinning and unpinning, with the same refusals on every device. */
+/* ferry_pin() and ferry_unpin(). The checks are here, so that every device gives the same
+ * errors. */
 #include "async/ops/pin.h"
 
 #include "async/core/device.h"
@@ -11,7 +12,7 @@ struct pin {
     void *handle;
 };
 
-static ferry_status add(ferry_device *device, void *host, size_t bytes)
+static ferry_status add_pin(ferry_device *device, void *host, size_t bytes)
 {
     const struct mapping *other = range_table_find(&device->pins, host, bytes);
     if (other)
@@ -37,13 +38,13 @@ ferry_status ferry_pin(ferry_device *device, void *host, size_t bytes)
         return status;
     if (bytes == 0)
         return fail(FERRY_INVALID, "a range of no bytes cannot be pinned");
-    pthread_mutex_lock(&device->pinning);
-    status = add(device, host, bytes);
-    pthread_mutex_unlock(&device->pinning);
+    pthread_mutex_lock(&device->pin_lock);
+    status = add_pin(device, host, bytes);
+    pthread_mutex_unlock(&device->pin_lock);
     return status;
 }
 
-static void drop(ferry_device *device, struct mapping *range)
+static void remove_pin(ferry_device *device, struct mapping *range)
 {
     struct pin *pin = CONTAINER_OF(range, struct pin, range);
     range_table_remove(&device->pins, range);
@@ -57,18 +58,18 @@ ferry_status ferry_unpin(ferry_device *device, void *host)
     ferry_status status = check_given(device, "the device");
     if (status != FERRY_OK)
         return status;
-    pthread_mutex_lock(&device->pinning);
+    pthread_mutex_lock(&device->pin_lock);
     struct mapping *range = range_table_find(&device->pins, host, 1);
     if (range && range->host == host)
-        drop(device, range);
+        remove_pin(device, range);
     else
         status = fail(FERRY_NOT_PRESENT, "no range that ferry_pin() pinned starts at %p", host);
-    pthread_mutex_unlock(&device->pinning);
+    pthread_mutex_unlock(&device->pin_lock);
     return status;
 }
 
 void pins_release(ferry_device *device)
 {
     for (struct mapping *range; (range = range_table_find(&device->pins, NULL, SIZE_MAX));)
-        drop(device, range);
+        remove_pin(device, range);
 }

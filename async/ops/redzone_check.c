@@ -1,5 +1,5 @@
-/* A look at the canaries of all that a launch names, as a step of its queue. One before the kernel
- * keeps it from being blamed for what was done earlier. */
+/* A task that checks the redzones of all memory that a launch uses. One runs after the kernel.
+ * Another runs before it, so that the kernel is not blamed for earlier damage. */
 #include "async/ops/redzone_check.h"
 
 #include "async/core/kernel.h"
@@ -9,55 +9,53 @@
 
 #include <stdio.h>
 
-struct suspect {
-    const struct buffer *buffer; /* the launch's piece counts as its use, so it stays */
+struct checked_range {
+    const struct buffer *buffer; /* stays valid, because the launch's submission is a use of it */
     size_t offset, bytes;
-    size_t parameter; /* the first that points into it, from 1; or 0 */
+    size_t parameter; /* the first parameter that points into it, counted from 1; or 0 */
 };
 
-struct inspection {
+struct redzone_check {
     const char *kernel;
     bool has_run;
     size_t count;
-    struct suspect suspects[];
+    struct checked_range ranges[];
 };
 
-static ferry_status accuse(const struct inspection *inspection, const struct suspect *suspect,
-                           struct damage damage)
+static ferry_status report_damage(const struct redzone_check *check,
+                                  const struct checked_range *range, struct damage damage)
 {
     char parameter[48] = "";
-    if (suspect->parameter > 0)
-        snprintf(parameter, sizeof parameter, "parameter %zu, ", suspect->parameter);
-    struct owner_name name = owner_name(suspect->buffer);
-    return fail(FERRY_OUT_OF_RANGE,
-                "%s %s %s %s of a buffer of %zu bytes (%s%s), at bytes %td to %td",
-                inspection->has_run ? "kernel" : "before kernel", inspection->kernel,
-                inspection->has_run ? "wrote" : "began, something wrote", damage_side(damage),
-                suspect->bytes, parameter,
-                suspect->buffer->owner == OWNED_AS_SCRATCH ? "a host range's copy" : name.text,
-                damage.first, damage.last);
+    if (range->parameter > 0)
+        snprintf(parameter, sizeof parameter, "parameter %zu, ", range->parameter);
+    struct owner_name name = owner_name(range->buffer);
+    return fail(
+        FERRY_OUT_OF_RANGE, "%s %s %s %s of a buffer of %zu bytes (%s%s), at bytes %td to %td",
+        check->has_run ? "kernel" : "before kernel", check->kernel,
+        check->has_run ? "wrote" : "began, something wrote", damage_side(damage), range->bytes,
+        parameter, range->buffer->owner == OWNED_AS_SCRATCH ? "a host range's copy" : name.text,
+        damage.first, damage.last);
 }
 
-/* It goes on after a find, to mend them all. An overrun may have crossed into the next range, so
- * the first is the one that is told. */
-static ferry_status inspect(void *user)
+/* Checks every range, even after it has found damage, because checking also repairs the redzone. It
+ * reports only the first damage, since one overrun may have reached the next range too. */
+static ferry_status run_check(void *user)
 {
-    const struct inspection *inspection = user;
-    const struct suspect *first = NULL;
-    struct damage damage, told;
-    for (size_t i = 0; i < inspection->count; i++) {
-        const struct suspect *suspect = &inspection->suspects[i];
-        if (redzone_find_damage(suspect->buffer, suspect->offset, suspect->bytes, &damage) &&
-            !first) {
-            first = suspect;
-            told = damage;
+    const struct redzone_check *check = user;
+    const struct checked_range *first = NULL;
+    struct damage damage, first_damage;
+    for (size_t i = 0; i < check->count; i++) {
+        const struct checked_range *range = &check->ranges[i];
+        if (redzone_find_damage(range->buffer, range->offset, range->bytes, &damage) && !first) {
+            first = range;
+            first_damage = damage;
         }
     }
-    return first ? accuse(inspection, first, told) : FERRY_OK;
+    return first ? report_damage(check, first, first_damage) : FERRY_OK;
 }
 
-static void add_suspect(struct inspection *inspection, const struct launch *launch,
-                        const struct buffer *buffer, size_t offset, size_t bytes)
+static void add_range(struct redzone_check *check, const struct launch *launch,
+                      const struct buffer *buffer, size_t offset, size_t bytes)
 {
     if (!buffer->has_redzones)
         return;
@@ -66,8 +64,8 @@ static void add_suspect(struct inspection *inspection, const struct launch *laun
     while (i < launch->count &&
            (launch->types[i] != TYPE_POINTER || launch->values[i] - start > bytes))
         i++;
-    inspection->suspects[inspection->count++] =
-        (struct suspect){buffer, offset, bytes, i < launch->count ? i + 1 : 0};
+    check->ranges[check->count++] =
+        (struct checked_range){buffer, offset, bytes, i < launch->count ? i + 1 : 0};
 }
 
 void redzone_add_check(struct submission *submission, const struct launch *launch, bool has_run)
@@ -75,33 +73,33 @@ void redzone_add_check(struct submission *submission, const struct launch *launc
     size_t mapped = launch->plan ? launch->plan->buffers.count : 0;
     size_t most = launch->buffer_count + mapped + launch->scratch_arg_count;
     struct command *command =
-        most > 0 ? submission_add(submission, COMMAND_TASK,
-                                  sizeof(struct inspection) + most * sizeof(struct suspect))
-                 : NULL;
+        most > 0
+            ? submission_add(submission, COMMAND_TASK,
+                             sizeof(struct redzone_check) + most * sizeof(struct checked_range))
+            : NULL;
     if (!command)
         return;
-    struct inspection *inspection = command->payload;
-    *inspection = (struct inspection){launch->kernel->name, has_run, 0};
-    command->call.function = inspect;
-    command->call.user = inspection;
+    struct redzone_check *check = command->payload;
+    *check = (struct redzone_check){launch->kernel->name, has_run, 0};
+    command->call.function = run_check;
+    command->call.user = check;
     command->call.kind = JOB_DRIVER;
 
     for (size_t i = 0; i < launch->buffer_count; i++)
-        add_suspect(inspection, launch, launch->buffers[i], 0, launch->buffers[i]->bytes);
+        add_range(check, launch, launch->buffers[i], 0, launch->buffers[i]->bytes);
     for (size_t i = 0; i < mapped; i++) {
         const struct buffer *buffer = launch->plan->buffers.items[i];
-        add_suspect(inspection, launch, buffer, 0, buffer->bytes);
+        add_range(check, launch, buffer, 0, buffer->bytes);
     }
     for (size_t i = 0; i < launch->scratch_arg_count; i++) {
         const struct scratch_arg *scratch_arg = &launch->scratch_args[i];
         if (scratch_arg->is_outermost)
-            add_suspect(inspection, launch, launch->scratch, scratch_arg->offset,
-                        scratch_arg->arg.bytes);
+            add_range(check, launch, launch->scratch, scratch_arg->offset, scratch_arg->arg.bytes);
     }
 }
 
-bool redzone_checks_kernel(const struct command *step, const ferry_kernel *kernel)
+bool redzone_checks_kernel(const struct command *task, const ferry_kernel *kernel)
 {
-    return step->call.function == inspect &&
-           ((const struct inspection *)step->payload)->kernel == kernel->name;
+    return task->call.function == run_check &&
+           ((const struct redzone_check *)task->payload)->kernel == kernel->name;
 }

@@ -4,11 +4,12 @@
 
 #include "async/ops/launch.h"
 
-/* Adds a step that fails if a canary of the launch's memory has changed, before it `has_run` or
- * after. */
+/* Adds a task that fails if a redzone of the launch's memory has changed. `has_run` says whether
+ * the task comes after the kernel or before it. */
 void redzone_add_check(struct submission *submission, const struct launch *launch, bool has_run);
 
-/* With the lock. Whether a COMMAND_TASK is such an inspection, for a launch of that kernel. */
-bool redzone_checks_kernel(const struct command *step, const ferry_kernel *kernel);
+/* Returns whether a COMMAND_TASK is such a check, for a launch of this kernel. Needs the engine
+ * lock. */
+bool redzone_checks_kernel(const struct command *task, const ferry_kernel *kernel);
 
 #endif

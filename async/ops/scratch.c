@@ -1,17 +1,20 @@
-/* Where each borrowed range lies in a launch's loan. */
+/* The layout of a launch's scratch buffer. A range that lies inside another shares its device
+ * copy. */
 #include "async/ops/scratch.h"
 
 #include "pool/base/error.h"
 #include "pool/redzone.h"
 
-/* A value is a copy of its own, taken at another time than a range's. */
+/* Only ranges share a copy. A ferry_value() has its own, because its bytes are read at a different
+ * time. */
 static bool contains(const struct arg *outer, const struct arg *inner)
 {
     return outer->kind == ARG_RANGE && inner->kind == ARG_RANGE &&
            range_fits((uintptr_t)inner->host - (uintptr_t)outer->host, inner->bytes, outer->bytes);
 }
 
-/* The first of the largest ranges that hold this one, which may be itself. */
+/* Returns the index of the largest range that contains range `inner`, which may be `inner` itself.
+ * Of equal ranges, it returns the first. */
 static size_t outermost(const struct scratch_arg *scratch_args, size_t count, size_t inner)
 {
     size_t best = inner;
@@ -24,8 +27,9 @@ static size_t outermost(const struct scratch_arg *scratch_args, size_t count, si
     return best;
 }
 
-static ferry_status check_returns(const struct scratch_arg *scratch_args, const size_t *outer,
-                                  size_t count)
+/* Refuses two ranges that have separate device copies and are downloaded to the same host bytes. */
+static ferry_status check_downloads(const struct scratch_arg *scratch_args, const size_t *outer,
+                                    size_t count)
 {
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < i; j++) {
@@ -33,18 +37,20 @@ static ferry_status check_returns(const struct scratch_arg *scratch_args, const 
             if (outer[i] != outer[j] && a->directions & b->directions & TO_HOST &&
                 ranges_overlap((uintptr_t)a->host + a->offset, a->copied_bytes,
                                (uintptr_t)b->host + b->offset, b->copied_bytes))
-                return fail(FERRY_OVERLAP,
-                            "%zu bytes at %p and %zu bytes at %p overlap in part, and both come "
-                            "back; pass a range that holds both as well",
-                            a->bytes, (void *)a->host, b->bytes, (void *)b->host);
+                return fail(
+                    FERRY_OVERLAP,
+                    "%zu bytes at %p and %zu bytes at %p overlap in part, and both are copied "
+                    "back; also pass a range that holds both",
+                    a->bytes, (void *)a->host, b->bytes, (void *)b->host);
         }
     return FERRY_OK;
 }
 
-/* Places an outermost range, and those inside it, from `*end` on. It may start off the
- * boundary, so that the one that asks for the most alignment gets it. */
-static ferry_status ref(struct scratch_arg *scratch_args, const size_t *outer, size_t count,
-                        size_t which, size_t *end)
+/* Gives offsets to the outermost range `which` and to the ranges inside it, from `*end` on, and
+ * advances `*end`. The outermost range may start `skew` bytes after an aligned offset, so that the
+ * range that asks for the most alignment gets it. */
+static ferry_status lay_out(struct scratch_arg *scratch_args, const size_t *outer, size_t count,
+                            size_t which, size_t *end)
 {
     const char *start = scratch_args[which].arg.host;
     size_t align = 1, skew = 0;
@@ -69,7 +75,7 @@ static ferry_status ref(struct scratch_arg *scratch_args, const size_t *outer, s
         if (arg->align > 0 && scratch_args[i].offset % arg->align != 0)
             return fail(FERRY_INVALID,
                         "the range at %p cannot be aligned to %zu, as it shares a copy with a "
-                        "range that is aligned otherwise",
+                        "range that is aligned differently",
                         (void *)arg->host, arg->align);
     }
     return FERRY_OK;
@@ -84,13 +90,13 @@ ferry_status scratch_alloc(ferry_pool *pool, struct scratch_arg *scratch_args, s
         scratch_args[i].is_outermost = outer[i] == i;
         align = max_size(align, scratch_args[i].arg.align);
     }
-    ferry_status status = check_returns(scratch_args, outer, count);
+    ferry_status status = check_downloads(scratch_args, outer, count);
     for (size_t i = 0, gap = 0; status == FERRY_OK && i < count; i++) {
         if (!scratch_args[i].is_outermost)
             continue;
         bytes += gap;
-        status = ref(scratch_args, outer, count, i, &bytes);
-        gap = pool->check ? 2 * REDZONE_BYTES : 0; /* each has its own canaries */
+        status = lay_out(scratch_args, outer, count, i, &bytes);
+        gap = pool->check ? 2 * REDZONE_BYTES : 0; /* each range has its own redzones */
     }
     if (status == FERRY_OK)
         status = pool_alloc(pool, bytes, align, OWNED_AS_SCRATCH, scratch);

@@ -1,18 +1,20 @@
-/* Strided copies: where each side of a box lies, and whether it may be copied. */
+/* ferry_copy_boxes(): finds the memory of both sides of each box, checks it, and enqueues the
+ * copies. */
 #include "async/core/device.h"
 #include "async/core/zero.h"
 #include "async/mapping/map.h"
 #include "pool/base/error.h"
 
-/* Sets `*sum` to `*sum + count * stride`. False if that is more than any memory. */
-static bool advance(size_t *sum, size_t count, size_t stride)
+/* Adds `count * stride` to `*sum`. Returns false on overflow. */
+static bool add_product(size_t *sum, size_t count, size_t stride)
 {
     size_t product;
     return !__builtin_mul_overflow(count, stride, &product) &&
            !__builtin_add_overflow(*sum, product, sum);
 }
 
-/* Where the array starts and how far it goes. The buffer stays NULL for the host's memory. */
+/* Finds the start and the size of one side's array, and its buffer. For host memory, `*buffer` is
+ * left as it is. */
 static ferry_status find_array(struct plan *plan, const struct arg *arg, struct mem_ref *start,
                                size_t *bytes, struct buffer **buffer)
 {
@@ -43,6 +45,7 @@ static ferry_status find_array(struct plan *plan, const struct arg *arg, struct 
     }
 }
 
+/* Works out one side's strides and first byte, and checks that the box lies inside the array. */
 static ferry_status fit_side(const ferry_box_side *given, const struct box *box, size_t array_bytes,
                              struct side *side)
 {
@@ -53,19 +56,19 @@ static ferry_status fit_side(const ferry_box_side *given, const struct box *box,
 
     side->plane_stride = given->plane_stride;
     size_t first = given->x, end = box->row_bytes;
-    bool fits = advance(&first, given->y, side->row_stride) &&
-                advance(&end, box->rows - 1, side->row_stride) && advance(&end, 1, first);
+    bool fits = add_product(&first, given->y, side->row_stride) &&
+                add_product(&end, box->rows - 1, side->row_stride) && add_product(&end, 1, first);
     bool flat = given->z == 0 && box->planes == 1;
     if (side->plane_stride == 0 && !flat)
-        fits = fits && advance(&side->plane_stride, box->rows, side->row_stride);
+        fits = fits && add_product(&side->plane_stride, box->rows, side->row_stride);
     if (side->plane_stride > 0 && (!fits || end > side->plane_stride))
         return fail(FERRY_OUT_OF_RANGE,
                     "%zu rows at y = %zu, %zu bytes apart, pass the end of a plane of %zu bytes",
                     box->rows, given->y, side->row_stride, side->plane_stride);
 
-    if (!fits || !advance(&first, given->z, side->plane_stride) ||
-        !advance(&end, given->z, side->plane_stride) ||
-        !advance(&end, box->planes - 1, side->plane_stride) || end > array_bytes)
+    if (!fits || !add_product(&first, given->z, side->plane_stride) ||
+        !add_product(&end, given->z, side->plane_stride) ||
+        !add_product(&end, box->planes - 1, side->plane_stride) || end > array_bytes)
         return fail(FERRY_OUT_OF_RANGE,
                     "%zu bytes by %zu rows by %zu planes at (%zu, %zu, %zu) pass the end of an "
                     "array of %zu bytes",
@@ -86,7 +89,7 @@ static ferry_status find_side(struct plan *plan, const ferry_box_side *given, co
     struct buffer *buffer = NULL;
     size_t array_bytes = 0;
     ferry_status status =
-        find_array(plan, arg_open(&given->array), &side->first, &array_bytes, &buffer);
+        find_array(plan, arg_view(&given->array), &side->first, &array_bytes, &buffer);
     if (status == FERRY_OK && !is_empty(box))
         status = fit_side(given, box, array_bytes, side);
     if (status == FERRY_OK && buffer)
@@ -110,8 +113,9 @@ static const struct memory_provider *remote_of(struct mem_ref ref)
     return ref.region ? ref.region->remote : NULL;
 }
 
-/* The rows of each side rise through memory, so one pass over both finds any that meet. */
-static bool sides_meet(const struct box *box)
+/* Returns whether the two sides share a byte. The rows of each side are in order of address, so one
+ * pass over both is enough. */
+static bool sides_overlap(const struct box *box)
 {
     const struct side *to = &box->to, *from = &box->from;
     size_t rows = box->rows * box->planes;
@@ -145,7 +149,7 @@ static ferry_status add_box(struct plan *plan, const ferry_box *given, struct tr
                                    "the device's copy of a mapped range");
     if (status != FERRY_OK || is_empty(&box))
         return status;
-    if (sides_meet(&box))
+    if (sides_overlap(&box))
         return fail(FERRY_INVALID, "its two sides share bytes");
     VECTOR_PUSH(&plan->boxes) = box;
     traffic_add(traffic, box.to.first, box.from.first, box.row_bytes * box.rows * box.planes);
@@ -183,11 +187,11 @@ ferry_status ferry_copy_boxes(ferry_queue *queue, const ferry_box *boxes, size_t
         status = check_given(boxes, "the array of boxes");
     if (status == FERRY_OK)
         status = queue_wait_for_room(queue);
-    if (status == FERRY_OK && (status = plan_take(queue, FOR_UPDATE, &plan)) == FERRY_OK) {
+    if (status == FERRY_OK && (status = plan_acquire(queue, FOR_UPDATE, &plan)) == FERRY_OK) {
         pthread_mutex_lock(&plan->map->lock);
         status = enqueue(plan, boxes, count, done);
         pthread_mutex_unlock(&plan->map->lock);
     }
-    plan_give(plan);
+    plan_release(plan);
     return signal_refusal(status, done);
 }

@@ -1,4 +1,4 @@
-/* Writes, reads, copies and fills. */
+/* ferry_write(), ferry_read(), ferry_copy() and ferry_fill(). Each enqueues one copy command. */
 #include "async/core/device.h"
 #include "async/core/submission.h"
 #include "async/core/zero.h"
@@ -6,7 +6,7 @@
 
 #define MAX_PATTERN (4 * KIB)
 
-static ferry_status enqueue_move(ferry_queue *queue, struct copy move,
+static ferry_status enqueue_copy(ferry_queue *queue, struct copy copy,
                                  struct buffer *const *buffers, size_t count, ferry_signal *done)
 {
     for (size_t i = 0; i < count; i++) {
@@ -16,7 +16,7 @@ static ferry_status enqueue_move(ferry_queue *queue, struct copy move,
     }
     struct submission submission;
     submission_begin(&submission, queue);
-    command_add_copy(submission_add_copies(&submission, 1), move.to, move.from, move.bytes);
+    command_add_copy(submission_add_copies(&submission, 1), copy.to, copy.from, copy.bytes);
     return submission_end(&submission, buffers, count, done);
 }
 
@@ -34,9 +34,9 @@ static ferry_status transfer(ferry_queue *queue, bool to_device, ferry_buffer ha
         status = check_host_range(host, bytes);
     if (status != FERRY_OK)
         return status;
-    struct copy move = to_device ? (struct copy){on_device, on_host, bytes}
+    struct copy copy = to_device ? (struct copy){on_device, on_host, bytes}
                                  : (struct copy){on_host, on_device, bytes};
-    return enqueue_move(queue, move, &buffer, 1, done);
+    return enqueue_copy(queue, copy, &buffer, 1, done);
 }
 
 ferry_status ferry_write(ferry_queue *queue, ferry_buffer to, size_t to_offset, const void *from,
@@ -51,21 +51,21 @@ ferry_status ferry_read(ferry_queue *queue, void *to, ferry_buffer from, size_t 
     return signal_refusal(transfer(queue, false, from, from_offset, to, bytes, done), done);
 }
 
-static ferry_status copy(ferry_queue *queue, ferry_buffer to_handle, size_t to_offset,
-                         ferry_buffer from_handle, size_t from_offset, size_t bytes,
-                         ferry_signal *done)
+static ferry_status copy_buffers(ferry_queue *queue, ferry_buffer to_handle, size_t to_offset,
+                                 ferry_buffer from_handle, size_t from_offset, size_t bytes,
+                                 ferry_signal *done)
 {
     struct buffer *to, *from;
-    struct copy move = {.bytes = bytes};
+    struct copy copy = {.bytes = bytes};
     ferry_status status = check_given(queue, "the queue");
     if (status == FERRY_OK)
         status = buffer_find(to_handle, &to);
     if (status == FERRY_OK)
         status = buffer_find(from_handle, &from);
     if (status == FERRY_OK)
-        status = buffer_mem_ref(to, to_offset, bytes, &move.to);
+        status = buffer_mem_ref(to, to_offset, bytes, &copy.to);
     if (status == FERRY_OK)
-        status = buffer_mem_ref(from, from_offset, bytes, &move.from);
+        status = buffer_mem_ref(from, from_offset, bytes, &copy.from);
     if (status != FERRY_OK)
         return status;
 
@@ -74,13 +74,13 @@ static ferry_status copy(ferry_queue *queue, ferry_buffer to_handle, size_t to_o
     if (to == from && ranges_overlap(to_offset, bytes, from_offset, bytes))
         return fail(FERRY_INVALID, "%zu bytes at offsets %zu and %zu of one buffer overlap", bytes,
                     from_offset, to_offset);
-    return enqueue_move(queue, move, (struct buffer *[]){to, from}, 2, done);
+    return enqueue_copy(queue, copy, (struct buffer *[]){to, from}, 2, done);
 }
 
 ferry_status ferry_copy(ferry_queue *queue, ferry_buffer to, size_t to_offset, ferry_buffer from,
                         size_t from_offset, size_t bytes, ferry_signal *done)
 {
-    return signal_refusal(copy(queue, to, to_offset, from, from_offset, bytes, done), done);
+    return signal_refusal(copy_buffers(queue, to, to_offset, from, from_offset, bytes, done), done);
 }
 
 static ferry_status check_pattern(const void *pattern, size_t pattern_bytes, size_t bytes)

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A terminal obeys U+0080 to U+009F as it does the controls of ASCII. */
+/* Replaces control characters with `?`. That includes U+0080 to U+009F, which a terminal also
+ * obeys. */
 static void hide_controls(unsigned char *text, bool ascii_only)
 {
     for (; *text; text++) {
@@ -31,7 +32,7 @@ ferry_status label_init(struct label *label, const char *text, const char *kind,
         hide_controls((unsigned char *)copy, true);
         string = json_string(copy);
     }
-    /* Not json_dumps(), whose memory comes from whatever allocator the application has set. */
+    /* json_dumps() is avoided, because it uses whatever allocator the application has set. */
     size_t size = json_dumpb(string, NULL, 0, JSON_ENCODE_ANY);
     if (size > 0 && (label->quoted = calloc(size + 1, 1)))
         json_dumpb(string, label->quoted, size, JSON_ENCODE_ANY);

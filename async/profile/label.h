@@ -6,11 +6,11 @@
 
 struct label {
     char *text;   /* UTF-8 on one line, with `?` for what is not printable */
-    char *quoted; /* that as a JSON string */
+    char *quoted; /* the same text as a JSON string */
 };
 
-/* If `text` is NULL or empty, the label is `kind` and `number`. The release follows even if this
- * fails. */
+/* If `text` is NULL or empty, the label is made of `kind` and `number`. Call label_release() even
+ * if this fails. */
 ferry_status label_init(struct label *label, const char *text, const char *kind, unsigned number);
 void label_release(struct label *label);
 

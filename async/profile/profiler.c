@@ -1,4 +1,4 @@
-/* An observer's life, and its watch on the pools. */
+/* Opening and closing a device's profiler, and recording the figures of its pools. */
 #include "async/profile/profiler.h"
 
 #include "async/os/system.h"
@@ -54,7 +54,7 @@ ferry_status profiler_open(const char *device_name, struct profiler **result)
         .number = ++devices,
         .opened_at = clock_now(),
         .kernels = STAILQ_HEAD_INITIALIZER(profiler->kernels),
-        .gauges = STAILQ_HEAD_INITIALIZER(profiler->gauges),
+        .pool_stats = STAILQ_HEAD_INITIALIZER(profiler->pool_stats),
     };
     for (size_t i = 0; status == FERRY_OK && i < FIXED_ROWS; i++)
         status = label_init(&profiler->rows[i].label, row_names[i], NULL, 0);
@@ -71,30 +71,30 @@ ferry_status profiler_close(struct profiler *profiler, const ferry_device *devic
 
     for (size_t i = 0; i < FIXED_ROWS; i++)
         label_release(&profiler->rows[i].label);
-    for (struct tally *tally; (tally = STAILQ_FIRST(&profiler->kernels)); free(tally)) {
+    for (struct report_row *row; (row = STAILQ_FIRST(&profiler->kernels)); free(row)) {
         STAILQ_REMOVE_HEAD(&profiler->kernels, link);
-        label_release(&tally->label);
+        label_release(&row->label);
     }
-    for (struct gauge *gauge; (gauge = STAILQ_FIRST(&profiler->gauges)); free(gauge)) {
-        STAILQ_REMOVE_HEAD(&profiler->gauges, link);
-        label_release(&gauge->label);
+    for (struct pool_stats *stats; (stats = STAILQ_FIRST(&profiler->pool_stats)); free(stats)) {
+        STAILQ_REMOVE_HEAD(&profiler->pool_stats, link);
+        label_release(&stats->label);
     }
-    for (struct traveller *range; (range = SLIST_FIRST(&profiler->travellers)); free(range))
-        SLIST_REMOVE_HEAD(&profiler->travellers, link);
+    for (struct copied_range *range; (range = SLIST_FIRST(&profiler->copied_ranges)); free(range))
+        SLIST_REMOVE_HEAD(&profiler->copied_ranges, link);
     free(profiler);
     return status;
 }
 
 static void on_pool_change(const ferry_pool *pool, void *watcher)
 {
-    struct gauge *gauge = watcher;
-    struct profiler *profiler = gauge->profiler;
-    gauge->late_growths += profiler->steady ? pool->growths - gauge->growths : 0;
-    gauge->growths = pool->growths;
-    gauge->peak = pool->peak;
-    gauge->reserved = max_size(gauge->reserved, pool->reserved);
+    struct pool_stats *stats = watcher;
+    struct profiler *profiler = stats->profiler;
+    stats->late_growths += profiler->steady ? pool->growths - stats->growths : 0;
+    stats->growths = pool->growths;
+    stats->peak = pool->peak;
+    stats->reserved = max_size(stats->reserved, pool->reserved);
     if (profiler->trace)
-        trace_pool(profiler->trace, profiler->number, &gauge->label, pool->in_use, pool->reserved);
+        trace_pool(profiler->trace, profiler->number, &stats->label, pool->in_use, pool->reserved);
 }
 
 bool profiler_reports(const struct profiler *profiler)
@@ -104,18 +104,18 @@ bool profiler_reports(const struct profiler *profiler)
 
 ferry_status profiler_watch_pool(struct profiler *profiler, ferry_pool *pool, const char *label)
 {
-    struct gauge *gauge = calloc(1, sizeof *gauge);
-    if (!gauge)
+    struct pool_stats *stats = calloc(1, sizeof *stats);
+    if (!stats)
         return fail_heap();
-    ferry_status status = label_init(&gauge->label, label, "pool", profiler->pools++);
+    ferry_status status = label_init(&stats->label, label, "pool", profiler->pools++);
     if (status != FERRY_OK) {
-        label_release(&gauge->label);
-        free(gauge);
+        label_release(&stats->label);
+        free(stats);
         return status;
     }
-    gauge->profiler = profiler;
-    STAILQ_INSERT_TAIL(&profiler->gauges, gauge, link);
+    stats->profiler = profiler;
+    STAILQ_INSERT_TAIL(&profiler->pool_stats, stats, link);
     pool->watch = on_pool_change;
-    pool->watcher = gauge;
+    pool->watcher = stats;
     return FERRY_OK;
 }

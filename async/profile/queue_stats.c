@@ -1,5 +1,5 @@
-/* Accounting for a queue's work as it ends. Each step is an event of the trace, and each piece
- * of work, such as a launch with the moves around it, is counted in one row of the report. */
+/* Recording a queue's commands as they are retired. Each command is one event of the trace. Each
+ * submission, such as a launch with the copies around it, is counted in one row of the report. */
 #include "async/core/device.h"
 #include "async/profile/counters.h"
 #include "async/profile/profiler.h"
@@ -7,22 +7,24 @@
 
 #include <stdlib.h>
 
-/* A smaller range is no waste to move, and past this many the rest go unwatched. */
-#define LEAST_TRAVELLER KIB
-#define MAX_TRAVELLERS 65536
+/* Limits on the ranges that are tracked: copying a smaller one is no waste, and those beyond the
+ * maximum number are ignored. */
+#define MIN_TRACKED_BYTES KIB
+#define MAX_TRACKED_RANGES 65536
 
 struct queue_stats {
     struct profiler *profiler;
     struct label label;
     unsigned number;
-    uint64_t free_at; /* when the last piece ended, or what the queue waited for */
+    uint64_t idle_since; /* when the last command ended, or the signal that the queue waited for */
 
-    /* The piece that is ending. */
-    struct submission_account {
-        struct tally *tally;         /* NULL if it only moves bytes */
-        struct tally *failed_kernel; /* one that did not run to its end */
+    /* The totals so far of the submission that is being retired. */
+    struct submission_totals {
+        struct report_row *row;           /* NULL if it only copies */
+        struct report_row *failed_kernel; /* the row of a kernel that did not run to its end */
         struct figures figures;
-        uint64_t turn, on_device;
+        uint64_t started_at; /* when the queue became free for it */
+        uint64_t on_device;  /* bytes copied within the device */
     } submission;
 };
 
@@ -47,69 +49,71 @@ void queue_stats_destroy(struct queue_stats *stats)
     free(stats);
 }
 
-/* ---- Ranges that move again and again ---- */
+/* ---- Host ranges that are copied again and again ---- */
 
-static int compare_ranges(const struct traveller *a, const struct traveller *b)
+static int compare_ranges(const struct copied_range *a, const struct copied_range *b)
 {
     return a->host != b->host ? COMPARE((uintptr_t)a->host, (uintptr_t)b->host)
                               : COMPARE(a->bytes, b->bytes);
 }
 
-TREE_FUNCTIONS(travellers, traveller, by_range, compare_ranges)
+TREE_FUNCTIONS(copied_range_tree, copied_range, by_range, compare_ranges)
 
-static void count_traveller(struct profiler *profiler, const struct copy *move)
+static void count_copied_range(struct profiler *profiler, const struct copy *copy)
 {
-    struct traveller key = {move->to.region ? move->from.at : move->to.at, .bytes = move->bytes};
-    struct traveller *range = RB_FIND(travellers, &profiler->by_range, &key);
+    struct copied_range key = {copy->to.region ? copy->from.at : copy->to.at, .bytes = copy->bytes};
+    struct copied_range *range = RB_FIND(copied_range_tree, &profiler->by_range, &key);
     if (!range) {
-        if (profiler->traveller_count == MAX_TRAVELLERS || !(range = malloc(sizeof *range)))
+        if (profiler->copied_range_count == MAX_TRACKED_RANGES || !(range = malloc(sizeof *range)))
             return;
         *range = key;
-        RB_INSERT(travellers, &profiler->by_range, range);
-        SLIST_INSERT_HEAD(&profiler->travellers, range, link);
-        profiler->traveller_count++;
+        RB_INSERT(copied_range_tree, &profiler->by_range, range);
+        SLIST_INSERT_HEAD(&profiler->copied_ranges, range, link);
+        profiler->copied_range_count++;
     }
-    range->to_device += move->to.region != NULL;
-    range->to_host += move->to.region == NULL;
+    range->to_device += copy->to.region != NULL;
+    range->to_host += copy->to.region == NULL;
 }
 
-static void count_travellers(struct profiler *profiler, const struct command *command)
+static void count_copied_ranges(struct profiler *profiler, const struct command *command)
 {
-    const struct copy *moves = command->payload;
-    /* Device addresses for pointers are taken from the payload itself, after the moves. */
+    const struct copy *copies = command->payload;
+    /* Copies that write device addresses into pointers read from the payload itself. They are not
+     * the user's ranges, so they are skipped. */
     uintptr_t payload = (uintptr_t)command->payload;
     size_t payload_bytes = command->payload == command->heap_payload ? command->heap_capacity : 0;
     for (size_t i = 0; command->copy.shape == SHAPE_CONTIGUOUS && i < command->count; i++)
-        if (moves[i].bytes >= LEAST_TRAVELLER && !moves[i].to.region != !moves[i].from.region &&
-            (uintptr_t)moves[i].from.at - payload >= payload_bytes)
-            count_traveller(profiler, &moves[i]);
+        if (copies[i].bytes >= MIN_TRACKED_BYTES &&
+            !copies[i].to.region != !copies[i].from.region &&
+            (uintptr_t)copies[i].from.at - payload >= payload_bytes)
+            count_copied_range(profiler, &copies[i]);
 }
 
-/* ---- Steps and pieces ---- */
+/* ---- Commands and submissions ---- */
 
-/* NULL if the host is out of memory. */
-static struct tally *tally_of(struct profiler *profiler, ferry_kernel *kernel)
+/* Returns the kernel's row, which it makes on first use. NULL if the host is out of memory. */
+static struct report_row *row_of_kernel(struct profiler *profiler, ferry_kernel *kernel)
 {
-    if (kernel->tally)
-        return kernel->tally;
-    struct tally *tally = calloc(1, sizeof *tally);
-    if (tally && label_init(&tally->label, kernel->name, "kernel", 0) == FERRY_OK) {
-        STAILQ_INSERT_TAIL(&profiler->kernels, tally, link);
-        return kernel->tally = tally;
+    if (kernel->report_row)
+        return kernel->report_row;
+    struct report_row *row = calloc(1, sizeof *row);
+    if (row && label_init(&row->label, kernel->name, "kernel", 0) == FERRY_OK) {
+        STAILQ_INSERT_TAIL(&profiler->kernels, row, link);
+        return kernel->report_row = row;
     }
-    if (tally)
-        label_release(&tally->label);
-    free(tally);
+    if (row)
+        label_release(&row->label);
+    free(row);
     return NULL;
 }
 
-static enum row row_of(uint64_t to_device, uint64_t to_host)
+static enum fixed_row row_of_copy(uint64_t to_device, uint64_t to_host)
 {
     return to_device > 0 ? ROW_TO_DEVICE : to_host > 0 ? ROW_TO_HOST : ROW_ON_DEVICE;
 }
 
-static void trace_step(const struct queue_stats *stats, const struct label *name,
-                       const struct command *command)
+static void add_to_trace(const struct queue_stats *stats, const struct label *name,
+                         const struct command *command)
 {
     const struct profiler *profiler = stats->profiler;
     if (profiler->trace)
@@ -120,57 +124,57 @@ static void trace_step(const struct queue_stats *stats, const struct label *name
 
 void queue_stats_pause(struct queue_stats *stats, const struct command *command)
 {
-    trace_step(stats, &stats->label, command);
+    add_to_trace(stats, &stats->label, command);
 }
 
-static void count_step(struct queue_stats *stats, const struct command *command)
+static void count_command(struct queue_stats *stats, const struct command *command)
 {
     struct profiler *profiler = stats->profiler;
-    struct submission_account *submission = &stats->submission;
+    struct submission_totals *submission = &stats->submission;
     const struct traffic *traffic = &command->copy.traffic;
     const struct label *name = &stats->label;
     if (command->kind == COMMAND_LAUNCH) {
-        if ((submission->tally = tally_of(profiler, command->launch.kernel)))
-            name = &submission->tally->label;
+        if ((submission->row = row_of_kernel(profiler, command->launch.kernel)))
+            name = &submission->row->label;
         submission->figures.device_time += command->ended_at - command->begun_at;
     } else if (command->kind == COMMAND_CALL || command->kind == COMMAND_NATIVE) {
-        submission->tally =
+        submission->row =
             &profiler->rows[command->kind == COMMAND_CALL ? ROW_HOST_CALLS : ROW_NATIVE];
         submission->figures.device_time +=
             command->kind == COMMAND_CALL ? 0 : command->ended_at - command->begun_at;
-        name = &submission->tally->label;
+        name = &submission->row->label;
     } else if (command->kind == COMMAND_COPY) {
-        name = &profiler->rows[row_of(traffic->to_device, traffic->to_host)].label;
+        name = &profiler->rows[row_of_copy(traffic->to_device, traffic->to_host)].label;
         submission->figures.to_device += traffic->to_device;
         submission->figures.to_host += traffic->to_host;
         submission->on_device += traffic->bytes - traffic->to_device - traffic->to_host;
         if (profiler->level > 0 && !command->queue->copies_slots)
-            count_travellers(profiler, command);
+            count_copied_ranges(profiler, command);
     }
-    trace_step(stats, name, command);
+    add_to_trace(stats, name, command);
 
-    if (submission->turn == 0)
-        submission->turn = min_size(stats->free_at, command->begun_at);
-    stats->free_at = max_size(stats->free_at, command->ended_at);
-    submission->figures.host_time = stats->free_at - submission->turn;
+    if (submission->started_at == 0)
+        submission->started_at = min_size(stats->idle_since, command->begun_at);
+    stats->idle_since = max_size(stats->idle_since, command->ended_at);
+    submission->figures.host_time = stats->idle_since - submission->started_at;
 }
 
-static void add_figures(struct tally *tally, struct figures figures)
+static void add_figures(struct report_row *row, struct figures figures)
 {
-    tally->figures.count++;
-    tally->figures.to_device += figures.to_device;
-    tally->figures.to_host += figures.to_host;
-    tally->figures.host_time += figures.host_time;
-    tally->figures.device_time += figures.device_time;
+    row->figures.count++;
+    row->figures.to_device += figures.to_device;
+    row->figures.to_host += figures.to_host;
+    row->figures.host_time += figures.host_time;
+    row->figures.device_time += figures.device_time;
 }
 
-/* Moves of several directions share their time by their bytes. */
-static void add_moves(struct profiler *profiler, const struct submission_account *submission)
+/* Counts a submission that only copies. Its time is divided among the directions by their bytes. */
+static void count_copies(struct profiler *profiler, const struct submission_totals *submission)
 {
     const struct figures *all = &submission->figures;
     const uint64_t bytes[] = {all->to_device, all->to_host, submission->on_device};
     double time_per_byte = (double)all->host_time / (double)(bytes[0] + bytes[1] + bytes[2]);
-    for (enum row row = ROW_TO_DEVICE; row <= ROW_ON_DEVICE; row++)
+    for (enum fixed_row row = ROW_TO_DEVICE; row <= ROW_ON_DEVICE; row++)
         if (bytes[row] > 0)
             add_figures(
                 &profiler->rows[row],
@@ -179,35 +183,35 @@ static void add_moves(struct profiler *profiler, const struct submission_account
                                  .host_time = (uint64_t)(time_per_byte * (double)bytes[row])});
 }
 
-static void count_piece(struct queue_stats *stats, const struct failure *failure)
+static void count_submission(struct queue_stats *stats, const struct failure *failure)
 {
     struct profiler *profiler = stats->profiler;
-    const struct submission_account *submission = &stats->submission;
+    const struct submission_totals *submission = &stats->submission;
     const struct figures *figures = &submission->figures;
-    struct tally *tally = submission->tally;
-    if (tally) {
-        add_figures(tally, *figures);
-        if (tally->figures.count == OFTEN && tally != &profiler->rows[ROW_HOST_CALLS])
+    struct report_row *row = submission->row;
+    if (row) {
+        add_figures(row, *figures);
+        if (row->figures.count == LOOP_THRESHOLD && row != &profiler->rows[ROW_HOST_CALLS])
             profiler->steady = true;
     } else if (figures->to_device + figures->to_host + submission->on_device > 0) {
-        add_moves(profiler, submission);
-        tally = &profiler->rows[row_of(figures->to_device, figures->to_host)];
+        count_copies(profiler, submission);
+        row = &profiler->rows[row_of_copy(figures->to_device, figures->to_host)];
     }
-    tally = submission->failed_kernel ? submission->failed_kernel : tally;
-    if (profiler->level >= 2 && tally)
-        report_piece(&stats->label, tally->label.text, figures,
-                     failure ? ferry_status_name(failure->status) : NULL);
-    stats->submission = (struct submission_account){0};
+    row = submission->failed_kernel ? submission->failed_kernel : row;
+    if (profiler->level >= 2 && row)
+        report_submission(&stats->label, row->label.text, figures,
+                          failure ? ferry_status_name(failure->status) : NULL);
+    stats->submission = (struct submission_totals){0};
 }
 
 void queue_stats_add(struct queue_stats *stats, const struct command *command,
                      const struct failure *failure)
 {
-    stats->free_at = max_size(stats->free_at, command->ready_at);
+    stats->idle_since = max_size(stats->idle_since, command->ready_at);
     if (command->begun_at > 0)
-        count_step(stats, command);
+        count_command(stats, command);
     else if (command->kind == COMMAND_LAUNCH && stats->profiler->level >= 2 && failure)
-        stats->submission.failed_kernel = tally_of(stats->profiler, command->launch.kernel);
-    if (command->quota != QUOTA_NONE) /* the last step of its piece */
-        count_piece(stats, failure);
+        stats->submission.failed_kernel = row_of_kernel(stats->profiler, command->launch.kernel);
+    if (command->quota != QUOTA_NONE) /* the last command of its submission */
+        count_submission(stats, failure);
 }

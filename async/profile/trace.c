@@ -1,5 +1,6 @@
-/* Events gather in memory, and each batch is written over the closing bracket of the last. So the
- * file is whole JSON at any time, even if the program never closes its devices. */
+/* Writing the trace that FERRY_TRACE asks for. Events gather in memory, and each batch is written
+ * over the closing bracket of the one before. So the file is complete JSON at any time, even if the
+ * program never closes its devices. */
 #include "async/profile/trace.h"
 
 #include "async/os/system.h"
@@ -19,7 +20,7 @@
 #define BATCH (64 * KIB)
 #define ENDING "\n]\n"
 
-/* The format counts in microseconds. Whole numbers keep the locale's decimal comma out. */
+/* The format counts in microseconds. Printing two integers avoids the locale's decimal comma. */
 #define TIME "%" PRIu64 ".%03" PRIu64
 #define SPLIT(nanoseconds) (nanoseconds) / MICROSECOND, (nanoseconds) % MICROSECOND
 
@@ -27,7 +28,7 @@ struct trace {
     SLIST_ENTRY(trace) link;
     size_t users;
     int fd, error;
-    off_t length; /* of what is written, without the ending */
+    off_t length; /* bytes in the file, without ENDING */
     bool has_events;
     FILE *batch;
     char *text;
@@ -35,9 +36,10 @@ struct trace {
     char path[];
 };
 
+/* Protects all traces. No other lock of the library is taken while it is held. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Kept for good, so that a device that is opened later adds to the file. */
+/* Never freed, so that a device that is opened later appends to the same file. */
 static SLIST_HEAD(, trace) traces;
 
 static void write_batch(struct trace *trace)
@@ -58,7 +60,7 @@ static ferry_status check_written(const struct trace *trace)
                       : fail(FERRY_IO, "cannot write %s (from FERRY_TRACE): %m", trace->path);
 }
 
-static void stop(struct trace *trace)
+static void close_file(struct trace *trace)
 {
     if (trace->batch)
         fclose(trace->batch);
@@ -66,7 +68,9 @@ static void stop(struct trace *trace)
     fd_close(&trace->fd);
 }
 
-static ferry_status start(struct trace *trace)
+/* Opens the file. It appends if the file still has the size at which this process left it, and
+ * otherwise starts it anew. */
+static ferry_status open_file(struct trace *trace)
 {
     struct stat file;
     trace->text = NULL;
@@ -86,7 +90,7 @@ static ferry_status start(struct trace *trace)
     }
     ferry_status status = check_written(trace);
     if (status != FERRY_OK)
-        stop(trace);
+        close_file(trace);
     return status;
 }
 
@@ -101,7 +105,7 @@ ferry_status trace_open(const char *path, struct trace **result)
         memcpy(trace->path, path, strlen(path) + 1);
         SLIST_INSERT_HEAD(&traces, trace, link);
     }
-    ferry_status status = !trace ? fail_heap() : trace->users == 0 ? start(trace) : FERRY_OK;
+    ferry_status status = !trace ? fail_heap() : trace->users == 0 ? open_file(trace) : FERRY_OK;
     if (status == FERRY_OK) {
         trace->users++;
         *result = trace;
@@ -116,13 +120,13 @@ ferry_status trace_close(struct trace *trace)
     write_batch(trace);
     ferry_status status = check_written(trace);
     if (--trace->users == 0)
-        stop(trace);
+        close_file(trace);
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-__attribute__((format(printf, 4, 5))) static void add(struct trace *trace, char phase,
-                                                      unsigned device, const char *format, ...)
+__attribute__((format(printf, 4, 5))) static void
+add_event(struct trace *trace, char phase, unsigned device, const char *format, ...)
 {
     pthread_mutex_lock(&lock);
     fprintf(trace->batch, "%s\n{\"ph\":\"%c\",\"pid\":%u,", trace->has_events ? "," : "", phase,
@@ -139,23 +143,23 @@ __attribute__((format(printf, 4, 5))) static void add(struct trace *trace, char 
 
 void trace_name(struct trace *trace, unsigned device, unsigned queue, const struct label *name)
 {
-    add(trace, 'M', device, "\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":%s}}", queue,
-        queue == 0 ? "process" : "thread", name->quoted);
+    add_event(trace, 'M', device, "\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":%s}}", queue,
+              queue == 0 ? "process" : "thread", name->quoted);
 }
 
 void trace_command(struct trace *trace, unsigned device, unsigned queue, const struct label *name,
                    uint64_t start, uint64_t end, size_t bytes)
 {
-    add(trace, 'X', device,
-        "\"tid\":%u,\"name\":%s,\"ts\":" TIME ",\"dur\":" TIME ",\"args\":{\"bytes\":%zu}}", queue,
-        name->quoted, SPLIT(start), SPLIT(end - start), bytes);
+    add_event(trace, 'X', device,
+              "\"tid\":%u,\"name\":%s,\"ts\":" TIME ",\"dur\":" TIME ",\"args\":{\"bytes\":%zu}}",
+              queue, name->quoted, SPLIT(start), SPLIT(end - start), bytes);
 }
 
 void trace_pool(struct trace *trace, unsigned device, const struct label *name, size_t in_use,
                 size_t reserved)
 {
     uint64_t now = clock_now();
-    add(trace, 'C', device,
-        "\"name\":%s,\"ts\":" TIME ",\"args\":{\"in_use\":%zu,\"reserved\":%zu}}", name->quoted,
-        SPLIT(now), in_use, reserved);
+    add_event(trace, 'C', device,
+              "\"name\":%s,\"ts\":" TIME ",\"args\":{\"in_use\":%zu,\"reserved\":%zu}}",
+              name->quoted, SPLIT(now), in_use, reserved);
 }
