@@ -1,3 +1,4 @@
+# The allocator, as an object library that async/ links into libferry.
 include(backing/jemalloc.cmake)
 find_path(BSD_TREE_INCLUDE_DIR bsd/sys/tree.h REQUIRED)
 

@@ -1,4 +1,5 @@
-/* Allocating: where a buffer's bytes come from, and how long to wait for them. */
+/* Allocates buffers. In order, an allocation tries the fast cache, the cache of freed buffers and
+ * the free extents. If all fail, it grows the pool or waits for pending frees. */
 #include "pool/backing/arena.h"
 #include "pool/base/clock.h"
 #include "pool/base/error.h"
@@ -10,105 +11,115 @@
 #include "pool/redzone.h"
 #include "pool/resize.h"
 
-/* A loop that frees faster than its work ends would grow a pool to its limit. Past this many
- * retiring bytes it is held back instead, but only for a time: the work may be waiting for it. */
-#define PENDING_FREE_PLENTY (64 * MIB)
-#define HOLD_BACK_STEPS 100
+/* A loop that frees buffers faster than their work ends would grow a pool to its limit. So when
+ * this many bytes are pending free, an allocation waits for them instead of growing the pool. It
+ * waits only a limited number of times, because the work may be waiting for the allocating
+ * thread. */
+#define THROTTLE_BYTES (64 * MIB)
+#define THROTTLE_ATTEMPTS 100
 
-/* A wait is for one signal, though any of many may free the bytes. So look around this often. */
-#define WAIT_STEP 0.01
+/* A wait is for one signal, but any of many signals may free enough memory. So each wait lasts at
+ * most this many seconds, and then the pool is checked again. */
+#define RECHECK_SECONDS 0.01
 
 struct request {
     size_t bytes, align;
     enum owner owner;
     const char *label; /* or NULL */
     double timeout;
-    uint64_t deadline; /* of every wait for room; NEVER without a timeout */
-    size_t span;       /* `bytes`, and those of their guard */
+    uint64_t deadline;   /* for all the waits together; NEVER if there is no timeout */
+    size_t padded_bytes; /* `bytes` plus any redzones */
 };
 
-static bool ref(ferry_pool *pool, struct buffer *buffer, size_t span, size_t align)
+/* Gives the buffer memory from the arena or from a free extent. Returns false if none fits. */
+static bool assign_memory(ferry_pool *pool, struct buffer *buffer, size_t padded_bytes,
+                          size_t align)
 {
-    if (span == 0)
+    if (padded_bytes == 0)
         return true;
-    if (arena_packs(span, align)) {
-        char *at = buffer->packed = arena_alloc(pool->arena, span, align);
+    if (arena_packs(padded_bytes, align)) {
+        char *at = buffer->packed = arena_alloc(pool->arena, padded_bytes, align);
         if (at) {
             buffer->start = (struct mem_ref){extent_at(&pool->extents, at)->region, at};
             return true;
         }
     }
-    /* A small buffer may still fit here, where the arena's slab or size class did not. */
-    buffer->extent = extent_take(&pool->extents, round_up(span, pool->provider->page), align);
+    /* A small buffer may still fit in an extent of its own when the arena's slab or size class does
+     * not. */
+    buffer->extent =
+        extent_alloc(&pool->extents, round_up(padded_bytes, pool->provider->page), align);
     if (buffer->extent)
         buffer->start = (struct mem_ref){buffer->extent->region, buffer->extent->start};
     return buffer->extent;
 }
 
-static ferry_status refuse(ferry_pool *pool, size_t bytes)
+static ferry_status fail_no_room(ferry_pool *pool, size_t bytes)
 {
-    pool_sweep(pool);
+    pool_reclaim_idle(pool);
     error_set(FERRY_NO_MEMORY,
               "cannot allocate %zu bytes on %s: %zu of %zu are in use, %zu are free and the "
               "largest free block is %zu; free a buffer or raise the pool's limit",
               bytes, pool->provider->name, pool->in_use, pool->limit, pool->limit - pool->in_use,
-              extents_largest_vacant(&pool->extents));
+              extents_largest_free(&pool->extents));
     if (pool->pending_free_bytes > 0)
-        error_set(FERRY_NO_MEMORY, "%s; work that has not ended still names %zu freed bytes",
-                  ferry_error(), pool->pending_free_bytes);
+        error_set(FERRY_NO_MEMORY, "%s; unfinished work still uses %zu freed bytes", ferry_error(),
+                  pool->pending_free_bytes);
     return FERRY_NO_MEMORY;
 }
 
-/* What other threads free after the call began could keep it waiting for ever. So that is
- * waited for only if there is enough of it. */
+/* Whether it is worth waiting for pending frees or for scratch memory. `began` is `pool->frees` at
+ * the start of the allocation. Buffers that other threads free after that could keep the allocation
+ * waiting for ever, so it waits for those only if they are large enough to help. */
 static bool waiting_may_help(ferry_pool *pool, const struct request *request, uint64_t began)
 {
-    /* With canaries, the limit may be in the way although the pool could grow. */
+    /* With redzones, the limit may block the request even though the pool could grow. */
     if (pool->check == CHECK_REDZONES && pool->scratch_bytes > 0 &&
         request->bytes > pool->limit - pool->in_use)
         return true;
-    size_t bytes = request->span;
+    size_t bytes = request->padded_bytes;
     const struct buffer *oldest = TAILQ_FIRST(&pool->pending_free);
     if (oldest && oldest->freed_at <= began)
         return true;
-    size_t passing = pool->pending_free_bytes + pool->scratch_bytes;
-    if (passing >= bytes)
+    size_t soon_free = pool->pending_free_bytes + pool->scratch_bytes;
+    if (soon_free >= bytes)
         return true;
-    return passing > 0 && !pool_can_grow(pool, bytes) &&
-           (pool->in_use == pool->scratch_bytes || pool_can_grow(pool, bytes - passing));
+    return soon_free > 0 && !pool_can_grow(pool, bytes) &&
+           (pool->in_use == pool->scratch_bytes || pool_can_grow(pool, bytes - soon_free));
 }
 
-/* One step toward room for `bytes`, during which the lock may be dropped. */
-static ferry_status make_room(ferry_pool *pool, const struct request *request, unsigned step,
+/* Makes one attempt to get room for the request, by waiting or by growing the pool. May drop the
+ * pool lock. FERRY_OK means that the caller should try to allocate again. */
+static ferry_status make_room(ferry_pool *pool, const struct request *request, unsigned attempt,
                               uint64_t began)
 {
     size_t bytes = request->bytes;
     bool has_time = !clock_has_reached(request->deadline);
-    if (step == 0 && !TAILQ_EMPTY(&pool->pending_free))
-        return pool_await_pending_free(pool, 0); /* it may have ended unseen */
-    if (has_time && step <= HOLD_BACK_STEPS &&
-        pool->pending_free_bytes >= max_size(PENDING_FREE_PLENTY, bytes + bytes / 2) &&
-        pool_await_pending_free(pool, WAIT_STEP) == FERRY_OK)
+    if (attempt == 0 && !TAILQ_EMPTY(&pool->pending_free))
+        return pool_await_pending_free(pool, 0); /* the work may have ended unnoticed */
+    if (has_time && attempt <= THROTTLE_ATTEMPTS &&
+        pool->pending_free_bytes >= max_size(THROTTLE_BYTES, bytes + bytes / 2) &&
+        pool_await_pending_free(pool, RECHECK_SECONDS) == FERRY_OK)
         return FERRY_OK;
 
     if (!pool->resizing) {
-        bool may_grow = bytes <= pool->limit - pool->in_use && pool_can_grow(pool, request->span);
+        bool may_grow =
+            bytes <= pool->limit - pool->in_use && pool_can_grow(pool, request->padded_bytes);
         bool may_wait = has_time && waiting_may_help(pool, request, began);
-        ferry_status status = may_grow ? pool_grow(pool, request->span) : FERRY_NO_MEMORY;
+        ferry_status status = may_grow ? pool_grow(pool, request->padded_bytes) : FERRY_NO_MEMORY;
         if (status != FERRY_NO_MEMORY)
             return status;
         if (!quarantine_is_empty(&pool->quarantine)) {
-            quarantine_tend(pool, 0);
+            quarantine_process(pool, 0);
             return FERRY_OK;
         }
         if (may_grow)
-            return may_wait ? pool_await_pending_free(pool, WAIT_STEP) : status;
+            return may_wait ? pool_await_pending_free(pool, RECHECK_SECONDS) : status;
         if (!may_wait)
-            return refuse(pool, bytes);
+            return fail_no_room(pool, bytes);
         if (!TAILQ_EMPTY(&pool->pending_free))
-            return pool_await_pending_free(pool, WAIT_STEP);
+            return pool_await_pending_free(pool, RECHECK_SECONDS);
     }
-    /* For the resize, or a loan. */
+    /* Wait for another thread's resize to end, or for scratch memory to be freed. */
     clock_wait(&pool->changed, &pool->lock, pool->resizing ? NEVER : request->deadline);
     return FERRY_OK;
 }
@@ -119,28 +130,29 @@ static ferry_status find_room(ferry_pool *pool, struct buffer *buffer,
     size_t bytes = request->bytes, align = request->align;
     uint64_t began = pool->frees;
     if (bytes >= LARGE_BUFFER)
-        pool_shrink_cache(pool, 0); /* the best fit may be among them */
-    for (unsigned step = 0;; step++) {
-        if (step > 0)
-            pool_clear_fast_cache(pool); /* the lock was dropped */
+        pool_shrink_cache(pool, 0); /* a cached buffer may occupy the best fit */
+    for (unsigned attempt = 0;; attempt++) {
+        if (attempt > 0)
+            pool_clear_fast_cache(pool); /* it may have refilled while the lock was dropped */
         if (bytes > pool->limit - (pool->in_use - pool->scratch_bytes))
-            return refuse(pool, bytes);
+            return fail_no_room(pool, bytes);
         if (bytes <= pool->limit - pool->in_use) {
-            if (ref(pool, buffer, request->span, align))
+            if (assign_memory(pool, buffer, request->padded_bytes, align))
                 return FERRY_OK;
-            pool_sweep(pool);
-            if (ref(pool, buffer, request->span, align))
+            pool_reclaim_idle(pool);
+            if (assign_memory(pool, buffer, request->padded_bytes, align))
                 return FERRY_OK;
         }
-        ferry_status status = make_room(pool, request, step, began);
+        ferry_status status = make_room(pool, request, attempt, began);
         if (status != FERRY_OK)
             return status;
     }
 }
 
-/* How many of a new buffer's last bytes need no zeroing. New pages from Linux are zeros, but a
- * driver's memory may have been used before. Poison, and what Valgrind takes for never written,
- * must stay as they are. */
+/* Returns how many bytes at the end of a new buffer need no zeroing, and marks them as used in the
+ * region. Pages that are new from Linux are zero, but a driver's memory may have been used before.
+ * The poison in a buffer with redzones must not be zeroed, and neither must a heap block under
+ * Valgrind, which tracks it as uninitialized. */
 static size_t claim_clean_bytes(const ferry_pool *pool, const struct buffer *buffer)
 {
     struct region *region = buffer->start.region;
@@ -153,10 +165,10 @@ static size_t claim_clean_bytes(const ferry_pool *pool, const struct buffer *buf
     return min_size(region->used - used, buffer->bytes);
 }
 
-static ferry_status take_fresh(ferry_pool *pool, const struct request *request,
-                               struct buffer **result)
+static ferry_status take_new(ferry_pool *pool, const struct request *request,
+                             struct buffer **result)
 {
-    struct buffer *buffer = buffer_record_take();
+    struct buffer *buffer = buffer_record_alloc();
     if (!buffer)
         return FERRY_NO_MEMORY;
     buffer->pool = pool;
@@ -171,7 +183,7 @@ static ferry_status take_fresh(ferry_pool *pool, const struct request *request,
         buffer->clean_bytes = claim_clean_bytes(pool, buffer);
         *result = buffer;
     } else {
-        pool_vacate(pool, buffer);
+        pool_reclaim(pool, buffer);
     }
     return status;
 }
@@ -183,12 +195,13 @@ static inline ferry_status take(ferry_pool *pool, const struct request *request,
     *buffer = request->bytes <= pool->limit - pool->in_use
                   ? pool_take_cached(pool, request->bytes, request->align)
                   : NULL;
-    return *buffer ? FERRY_OK : take_fresh(pool, request, buffer);
+    return *buffer ? FERRY_OK : take_new(pool, request, buffer);
 }
 
-/* Tries again after each free, while there is time and a buffer that could be freed. */
+/* Like take(), but tries again after each free, until the deadline or until no buffer is left that
+ * could be freed. */
 __attribute__((cold, noinline)) static ferry_status
-take_patiently(ferry_pool *pool, const struct request *request, struct buffer **buffer)
+take_or_wait(ferry_pool *pool, const struct request *request, struct buffer **buffer)
 {
     fast_cache_set_closed(&pool->fast_cache, true);
     pool->waiting++;
@@ -196,10 +209,10 @@ take_patiently(ferry_pool *pool, const struct request *request, struct buffer **
     for (uint64_t frees = pool->frees; (status = take(pool, request, buffer)) == FERRY_NO_MEMORY;
          frees = pool->frees) {
         if (clock_has_reached(request->deadline)) {
-            error_set(status, "waited %g s in vain: %s", request->timeout, ferry_error());
+            error_set(status, "waited %g s without success: %s", request->timeout, ferry_error());
             break;
         }
-        if (pool->frees != frees) /* the lock was dropped */
+        if (pool->frees != frees) /* a buffer was freed while take() had dropped the lock */
             continue;
         if (pool->buffers == 0)
             break;
@@ -225,23 +238,23 @@ static ferry_status check_request(const struct memory_provider *provider, size_t
     return FERRY_OK;
 }
 
-static ferry_status serve(ferry_pool *pool, struct request *request, struct buffer **result)
+static ferry_status allocate(ferry_pool *pool, struct request *request, struct buffer **result)
 {
     ferry_status status = check_request(pool->provider, request->bytes, request->align);
     if (status != FERRY_OK)
         return status;
     request->align = max_size(request->align, CACHE_LINE);
-    request->span =
-        pool->check ? redzone_span(pool, request->bytes, request->align) : request->bytes;
+    request->padded_bytes =
+        pool->check ? redzone_padded_size(pool, request->bytes, request->align) : request->bytes;
 
     pthread_mutex_lock(&pool->lock);
     if (pool->check) {
-        pool_retire_oldest(pool);
-        quarantine_tend(pool, QUARANTINE_BYTES);
+        pool_collect_pending_frees(pool);
+        quarantine_process(pool, QUARANTINE_BYTES);
     }
     struct buffer *buffer;
     status = request->timeout > 0 && request->bytes <= pool->limit
-                 ? take_patiently(pool, request, &buffer)
+                 ? take_or_wait(pool, request, &buffer)
                  : take(pool, request, &buffer);
     if (status == FERRY_OK) {
         TAILQ_INSERT_TAIL(&pool->held, buffer, link);
@@ -264,7 +277,8 @@ static ferry_status serve(ferry_pool *pool, struct request *request, struct buff
 ferry_status pool_alloc(ferry_pool *pool, size_t bytes, size_t align, enum owner owner,
                         struct buffer **buffer)
 {
-    return serve(pool, &(struct request){bytes, align, .owner = owner, .deadline = NEVER}, buffer);
+    return allocate(pool, &(struct request){bytes, align, .owner = owner, .deadline = NEVER},
+                    buffer);
 }
 
 ferry_status ferry_alloc(ferry_pool *pool, size_t bytes, size_t align, ferry_buffer *handle)
@@ -308,7 +322,7 @@ ferry_status ferry_alloc_with(ferry_pool *pool, size_t bytes, const ferry_alloc_
     if (options.timeout != 0)
         request.deadline = clock_after(clock_now(), fmax(options.timeout, 0));
     struct buffer *buffer;
-    if ((status = serve(pool, &request, &buffer)) == FERRY_OK)
+    if ((status = allocate(pool, &request, &buffer)) == FERRY_OK)
         handle->id = buffer->last_id;
     return status;
 }

@@ -1,5 +1,8 @@
-/* The table of buffers. A handle is a record's index and a count of that record's lives.
- * Records never move and are never freed, so any handle can be checked without a lock. */
+/* The process's table of buffer records, and each buffer's uses.
+ *
+ * A handle combines a record's index with a generation, which counts how often the record has been
+ * issued. Records never move and are never freed, so any handle can be checked without a lock.
+ */
 #include "pool/buffer.h"
 
 #include "pool/base/error.h"
@@ -15,7 +18,7 @@
 static struct {
     _Atomic(struct buffer *) blocks[MAX_BUFFERS / BLOCK_RECORDS];
     pthread_mutex_t lock;
-    uint64_t made;
+    uint64_t record_count;
     struct buffer_list spares;
 } table;
 
@@ -39,7 +42,7 @@ void buffer_release_bare(struct buffer *buffer)
 
 static void table_grow(void)
 {
-    if (table.made == MAX_BUFFERS) {
+    if (table.record_count == MAX_BUFFERS) {
         error_set(FERRY_NO_MEMORY, "this process has %zu buffers, which is the most it can have",
                   (size_t)MAX_BUFFERS);
         return;
@@ -51,7 +54,7 @@ static void table_grow(void)
     }
     for (struct buffer *buffer = block; buffer < block + BLOCK_RECORDS; buffer++) {
         buffer_init_bare(buffer, NULL);
-        buffer->last_id = table.made++;
+        buffer->last_id = table.record_count++;
         TAILQ_INSERT_TAIL(&table.spares, buffer, link);
     }
     /* Pairs with the acquire load in buffer_find(). */
@@ -59,7 +62,7 @@ static void table_grow(void)
                           memory_order_release);
 }
 
-struct buffer *buffer_record_take(void)
+struct buffer *buffer_record_alloc(void)
 {
     pthread_mutex_lock(&table.lock);
     if (TAILQ_EMPTY(&table.spares))
@@ -71,16 +74,16 @@ struct buffer *buffer_record_take(void)
     return buffer;
 }
 
-void buffer_record_give(struct buffer *buffer)
+void buffer_record_free(struct buffer *buffer)
 {
-    if (buffer_is_worn_out(buffer))
+    if (buffer_is_exhausted(buffer))
         return;
     pthread_mutex_lock(&table.lock);
     TAILQ_INSERT_HEAD(&table.spares, buffer, link);
     pthread_mutex_unlock(&table.lock);
 }
 
-bool buffer_is_worn_out(const struct buffer *buffer)
+bool buffer_is_exhausted(const struct buffer *buffer)
 {
     return buffer->last_id > UINT64_MAX - MAX_BUFFERS;
 }
@@ -102,7 +105,7 @@ ferry_status buffer_find(ferry_buffer handle, struct buffer **result)
     if (status != FERRY_OK)
         return status;
     if (handle.id == 0)
-        return fail(FERRY_INVALID, "the buffer is zero, which is no buffer");
+        return fail(FERRY_INVALID, "the buffer handle is zero, which is never a valid buffer");
 
     uint64_t index = handle.id % MAX_BUFFERS;
     struct buffer *block =
@@ -132,8 +135,9 @@ ferry_status buffer_mem_ref(const struct buffer *buffer, size_t offset, size_t b
 
 /* ---- Uses ----
  *
- * Those that outgrow `first_uses` have a hash table behind them, in the same block of the heap. It
- * has two slots for each use that fits, and a slot holds a use's index plus one, or 0. */
+ * When the uses outgrow `first_uses`, they move to a heap block, and a hash table by timeline
+ * follows them in that block. The table has 2 * `use_capacity` slots. A slot holds a use's index
+ * plus one, or 0 if it is empty. */
 
 static uint32_t *slots_of(const struct buffer *buffer)
 {
@@ -145,7 +149,7 @@ static bool has_slots(const struct buffer *buffer)
     return buffer->uses != buffer->first_uses;
 }
 
-/* The slot of a timeline, or the empty one where it belongs. */
+/* Returns the slot that holds a timeline, or else the empty slot where it belongs. */
 static uint32_t *slot_for(const struct buffer *buffer, uint64_t timeline)
 {
     uint32_t *slots = slots_of(buffer), mask = 2 * buffer->use_capacity - 1;
@@ -155,7 +159,7 @@ static uint32_t *slot_for(const struct buffer *buffer, uint64_t timeline)
     return &slots[at];
 }
 
-/* The index of a timeline's use plus one, or 0. */
+/* Returns the index of the timeline's use plus one, or 0 if there is none. */
 static uint32_t find_use(const struct buffer *buffer, uint64_t timeline)
 {
     if (has_slots(buffer))
@@ -173,7 +177,8 @@ static void push_use(struct buffer *buffer, ferry_signal use)
         *slot_for(buffer, use.timeline) = buffer->use_count;
 }
 
-/* No search passes over the slot of the newest use, so that slot can simply be emptied. */
+/* Removes the newest use. No other use's probe sequence passes over its slot, so the slot can
+ * simply be emptied. */
 static void pop_use(struct buffer *buffer)
 {
     buffer->use_count--;
@@ -199,7 +204,7 @@ static void forget_ended_uses(struct buffer *buffer)
             push_use(buffer, buffer->uses[i]);
 }
 
-/* The larger block stays with the record, for its later lives. */
+/* Doubles the capacity. The record keeps the larger block when it is reused for other buffers. */
 static bool double_uses(struct buffer *buffer)
 {
     ferry_signal *old = buffer->uses;
@@ -222,7 +227,7 @@ ferry_status buffer_expect_use(struct buffer *buffer, uint64_t timeline)
     if (find_use(buffer, timeline) != 0)
         return FERRY_OK;
     if (buffer->use_count == buffer->use_capacity) {
-        /* A quarter is left free at least, so that few calls go through all the uses. */
+        /* Leave at least a quarter of the capacity free, so that few calls scan all the uses. */
         forget_ended_uses(buffer);
         if (buffer->use_count > buffer->use_capacity / 4 * 3 && !double_uses(buffer))
             return fail_heap();

@@ -1,8 +1,9 @@
-/* A few buffers that were just freed idle, for an allocation of the same size to take straight
- * back. Such a pair passes by the pool's lock and its lists, which is most of its cost.
+/* The fast cache: a few buffers that were just freed with no work pending on them, for an
+ * allocation of the same size to take straight back. Such a free and allocation bypass the pool
+ * lock and the pool's lists, which are most of their usual cost.
  *
- * The pool still counts a buffer here as held. So it clears the shelf before it looks at its own
- * figures, and taking one back can pass neither its limit nor its peak.
+ * The pool still counts a buffer in the fast cache as held, so taking one back cannot exceed the
+ * pool's limit or raise its peak. The pool empties the fast cache before it reads its own counts.
  */
 #ifndef POOL_FAST_CACHE_H
 #define POOL_FAST_CACHE_H
@@ -16,10 +17,10 @@
 #define FAST_CACHE_BUFFERS 8
 #define FAST_CACHE_YIELDS 16
 
-/* Zero is an empty one. */
+/* A zeroed struct is an empty cache. */
 struct fast_cache {
-    atomic_bool taken; /* for all below, and for a few instructions */
-    unsigned closers;  /* while there are any, each free must take the pool's lock */
+    atomic_bool locked;   /* a spin lock for the fields below, held for a few instructions */
+    unsigned close_count; /* while this is not 0, every free must take the pool lock */
     size_t count;
     struct buffer *buffers[FAST_CACHE_BUFFERS];
 };
@@ -27,10 +28,11 @@ struct fast_cache {
 static inline bool fast_cache_try_lock(struct fast_cache *fast_cache)
 {
     /* Pairs with fast_cache_unlock(). */
-    return !atomic_exchange_explicit(&fast_cache->taken, true, memory_order_acquire);
+    return !atomic_exchange_explicit(&fast_cache->locked, true, memory_order_acquire);
 }
 
-/* It sleeps in the end, since a real-time thread yields to no holder of a lower priority. */
+/* After some yields this sleeps, because a real-time thread's yield never lets a lock holder of
+ * lower priority run. */
 static inline void fast_cache_lock(struct fast_cache *fast_cache)
 {
     for (unsigned tries = 0; !fast_cache_try_lock(fast_cache); tries++)
@@ -42,30 +44,31 @@ static inline void fast_cache_lock(struct fast_cache *fast_cache)
 
 static inline void fast_cache_unlock(struct fast_cache *fast_cache)
 {
-    atomic_store_explicit(&fast_cache->taken, false, memory_order_release);
+    atomic_store_explicit(&fast_cache->locked, false, memory_order_release);
 }
 
-/* Nothing is put on it until each close has been matched by a reopening. */
+/* Closes or reopens the cache. It accepts no buffers until every close has been matched by a
+ * reopening. */
 static inline void fast_cache_set_closed(struct fast_cache *fast_cache, bool closed)
 {
     fast_cache_lock(fast_cache);
-    fast_cache->closers += closed ? 1 : UINT_MAX;
+    fast_cache->close_count += closed ? 1 : UINT_MAX;
     fast_cache_unlock(fast_cache);
 }
 
-/* False if it is full or closed, or another thread is at it. */
+/* Returns false if the cache is full, closed, or locked by another thread. */
 static inline bool fast_cache_put(struct fast_cache *fast_cache, struct buffer *buffer)
 {
     if (!fast_cache_try_lock(fast_cache))
         return false;
-    bool room = fast_cache->count < FAST_CACHE_BUFFERS && fast_cache->closers == 0;
+    bool room = fast_cache->count < FAST_CACHE_BUFFERS && fast_cache->close_count == 0;
     if (room)
         fast_cache->buffers[fast_cache->count++] = buffer;
     fast_cache_unlock(fast_cache);
     return room;
 }
 
-/* NULL if none fits, or another thread is at it. */
+/* Returns NULL if no buffer fits, or if another thread has the cache locked. */
 static inline struct buffer *fast_cache_take(struct fast_cache *fast_cache, size_t bytes,
                                              size_t align)
 {
@@ -81,7 +84,7 @@ static inline struct buffer *fast_cache_take(struct fast_cache *fast_cache, size
     return found;
 }
 
-/* Moves all to `buffers`, and returns how many. */
+/* Empties the cache into `buffers`, and returns how many there were. */
 static inline size_t fast_cache_take_all(struct fast_cache *fast_cache,
                                          struct buffer *buffers[FAST_CACHE_BUFFERS])
 {

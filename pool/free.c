@@ -1,3 +1,4 @@
+/* Frees buffers, and moves them through the states that free.h describes. */
 #include "pool/free.h"
 
 #include "pool/backing/arena.h"
@@ -25,12 +26,12 @@ static size_t bytes_in_pool(const struct buffer *buffer)
     return buffer->adopted ? 0 : buffer->bytes;
 }
 
-void pool_vacate(ferry_pool *pool, struct buffer *buffer)
+void pool_reclaim(ferry_pool *pool, struct buffer *buffer)
 {
     if (buffer->adopted)
         free(buffer->start.region);
     else if (buffer->extent)
-        extent_give(&pool->extents, buffer->extent);
+        extent_free(&pool->extents, buffer->extent);
     else if (buffer->start.region)
         arena_free(pool->arena, buffer->packed);
     if (pool->check) {
@@ -38,7 +39,7 @@ void pool_vacate(ferry_pool *pool, struct buffer *buffer)
         buffer->heap = NULL;
         buffer->has_redzones = false;
     }
-    buffer_record_give(buffer);
+    buffer_record_free(buffer);
 }
 
 static struct buffer *uncache(ferry_pool *pool, struct buffer *buffer)
@@ -51,17 +52,19 @@ static struct buffer *uncache(ferry_pool *pool, struct buffer *buffer)
 void pool_shrink_cache(ferry_pool *pool, size_t count)
 {
     while (pool->cached_count > count)
-        pool_vacate(pool, uncache(pool, TAILQ_LAST(&pool->cached, buffer_list)));
+        pool_reclaim(pool, uncache(pool, TAILQ_LAST(&pool->cached, buffer_list)));
 }
 
+/* Takes a freed buffer that no work uses. Puts it in the quarantine if it has redzones, reclaims it
+ * if it cannot be reused, and otherwise caches it. */
 static void cache(ferry_pool *pool, struct buffer *buffer)
 {
     if (pool->check == CHECK_REDZONES && buffer->has_redzones) {
         TAILQ_INSERT_TAIL(&pool->quarantine.arrived, buffer, link);
         return;
     }
-    if (pool->check || buffer->adopted || buffer_is_worn_out(buffer)) {
-        pool_vacate(pool, buffer);
+    if (pool->check || buffer->adopted || buffer_is_exhausted(buffer)) {
+        pool_reclaim(pool, buffer);
         return;
     }
     TAILQ_INSERT_HEAD(&pool->cached, buffer, link);
@@ -69,8 +72,8 @@ static void cache(ferry_pool *pool, struct buffer *buffer)
     pool_shrink_cache(pool, CACHED_BUFFERS);
 }
 
-/* Caches the buffer if its work has ended. */
-static bool retire(ferry_pool *pool, struct buffer *buffer)
+/* Caches a pending free if its work has ended, and returns whether it has. */
+static bool cache_if_idle(ferry_pool *pool, struct buffer *buffer)
 {
     if (buffer_in_use(buffer))
         return false;
@@ -80,9 +83,10 @@ static bool retire(ferry_pool *pool, struct buffer *buffer)
     return true;
 }
 
-void pool_retire_oldest(ferry_pool *pool)
+void pool_collect_pending_frees(ferry_pool *pool)
 {
-    while (!TAILQ_EMPTY(&pool->pending_free) && retire(pool, TAILQ_FIRST(&pool->pending_free)))
+    while (!TAILQ_EMPTY(&pool->pending_free) &&
+           cache_if_idle(pool, TAILQ_FIRST(&pool->pending_free)))
         continue;
 }
 
@@ -110,12 +114,12 @@ void pool_clear_fast_cache(ferry_pool *pool)
         stop_holding(pool, buffers[i]);
 }
 
-void pool_sweep(ferry_pool *pool)
+void pool_reclaim_idle(ferry_pool *pool)
 {
     pool_clear_fast_cache(pool);
     for (struct buffer *buffer = TAILQ_FIRST(&pool->pending_free), *next; buffer; buffer = next) {
         next = TAILQ_NEXT(buffer, link);
-        retire(pool, buffer);
+        cache_if_idle(pool, buffer);
     }
     pool_shrink_cache(pool, 0);
 }
@@ -123,13 +127,14 @@ void pool_sweep(ferry_pool *pool)
 ferry_status pool_await_pending_free(ferry_pool *pool, double timeout)
 {
     ferry_status status = FERRY_OK;
-    for (size_t passed = 0;; passed++) {
+    for (size_t skipped = 0;; skipped++) {
         struct buffer *buffer = TAILQ_FIRST(&pool->pending_free);
-        for (size_t i = 0; buffer && i < passed; i++)
+        for (size_t i = 0; buffer && i < skipped; i++)
             buffer = TAILQ_NEXT(buffer, link);
         if (!buffer)
             return status;
-        if (retire(pool, buffer)) /* or a caller would find it again, and never drop the lock */
+        /* Without this, a caller's loop would find the buffer again and never drop the lock. */
+        if (cache_if_idle(pool, buffer))
             return FERRY_OK;
 
         ferry_signal use = buffer->uses[buffer->use_count - 1];
@@ -143,7 +148,7 @@ ferry_status pool_await_pending_free(ferry_pool *pool, double timeout)
 
 struct buffer *pool_take_cached(ferry_pool *pool, size_t bytes, size_t align)
 {
-    pool_retire_oldest(pool);
+    pool_collect_pending_frees(pool);
     struct buffer *buffer;
     TAILQ_FOREACH(buffer, &pool->cached, link)
         if (buffer_fits(buffer, bytes, align))
@@ -151,7 +156,7 @@ struct buffer *pool_take_cached(ferry_pool *pool, size_t bytes, size_t align)
     return NULL;
 }
 
-/* ---- Freeing, which takes the lock itself ---- */
+/* ---- Freeing: these functions take the pool lock themselves ---- */
 
 static void free_with_lock(ferry_pool *pool, struct buffer *buffer)
 {
@@ -167,8 +172,9 @@ void pool_free(struct buffer *buffer)
     free_with_lock(buffer->pool, buffer);
 }
 
-/* Lets the guard know at once, which pool_free() cannot, as its callers hold other locks. */
-__attribute__((cold, noinline)) static void free_guarded(ferry_pool *pool, struct buffer *buffer)
+/* Frees a buffer of a pool that checks for misuse, and poisons it as soon as possible. pool_free()
+ * cannot do that, because its callers hold other locks. */
+__attribute__((cold, noinline)) static void free_checked(ferry_pool *pool, struct buffer *buffer)
 {
     pinned_index_remove(buffer);
     atomic_store_explicit(&buffer->id, 0, memory_order_relaxed);
@@ -176,17 +182,19 @@ __attribute__((cold, noinline)) static void free_guarded(ferry_pool *pool, struc
         buffer->heap = NULL;
     pthread_mutex_lock(&pool->lock);
     stop_holding(pool, buffer);
-    pool_retire_oldest(pool);
-    quarantine_tend(pool, QUARANTINE_BYTES);
+    pool_collect_pending_frees(pool);
+    quarantine_process(pool, QUARANTINE_BYTES);
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* A watcher is told of every change, a pinned buffer must be found by its address, and a label is
- * changed only under the lock. So are uses forgotten, or each later free would test them all. */
-static bool may_shelve(const ferry_pool *pool, const struct buffer *buffer)
+/* Whether a free may bypass the pool lock. It may not if the profiler must see every change, if the
+ * buffer must leave the pinned index, or if it has a label, which is changed only under the lock. A
+ * buffer with many uses also takes the slow path, which drops the ended ones; otherwise each later
+ * free would test them all again. */
+static bool may_use_fast_cache(const ferry_pool *pool, const struct buffer *buffer)
 {
     if (pool->watch || pool->provider->is_host || buffer->adopted || *buffer->label ||
-        buffer_is_worn_out(buffer) || buffer->use_count > COUNT_OF(buffer->first_uses))
+        buffer_is_exhausted(buffer) || buffer->use_count > COUNT_OF(buffer->first_uses))
         return false;
     for (uint32_t i = 0; i < buffer->use_count; i++)
         if (!pool->runtime->ended(buffer->uses[i]))
@@ -205,10 +213,10 @@ ferry_status ferry_free(ferry_buffer handle)
                     buffer->owner == OWNED_BY_MAPPING ? "mapping" : "pipeline");
     ferry_pool *pool = buffer->pool;
     if (pool->check) {
-        free_guarded(pool, buffer);
+        free_checked(pool, buffer);
         return FERRY_OK;
     }
-    if (!may_shelve(pool, buffer)) {
+    if (!may_use_fast_cache(pool, buffer)) {
         pool_free(buffer);
         return FERRY_OK;
     }

@@ -1,30 +1,42 @@
-/* A freed buffer's way back: held, then on the shelf or retiring, then cached, then vacant.
- * All of these need the pool's lock. */
+/* Reclaims the memory of freed buffers.
+ *
+ * A freed buffer that work still uses is pending free until that work ends. It is then cached, for
+ * a request of the same size. When it leaves the cache, its memory becomes free. A buffer that is
+ * freed with no work pending may first stay in the fast cache.
+ *
+ * Call all of these functions with the pool lock held.
+ */
 #ifndef POOL_FREE_H
 #define POOL_FREE_H
 
 #include "pool/pool.h"
 
-/* Counts a buffer as in use, or no longer. */
+/* Adds the buffer to the pool's counts if `held` is true, and otherwise subtracts it. */
 void pool_count(ferry_pool *pool, const struct buffer *buffer, bool held);
 
+/* Empties the fast cache, and finishes freeing the buffers that were in it. */
 void pool_clear_fast_cache(ferry_pool *pool);
 
-/* Caches the retiring buffers, up to the first whose work goes on. */
-void pool_retire_oldest(ferry_pool *pool);
+/* Moves pending frees to the cache, oldest first, and stops at the first that is still in use. */
+void pool_collect_pending_frees(ferry_pool *pool);
 
-/* Retires the oldest buffer whose work does not wait for this thread, or drops the lock to wait
- * for it. */
+/* Takes the oldest pending free whose work is not waiting for the calling thread. Caches it if the
+ * work has ended, and otherwise drops the pool lock and waits up to `timeout` for the work. Returns
+ * FERRY_BUSY if the work of every pending free waits for this thread, and otherwise FERRY_OK, even
+ * after a timeout. */
 ferry_status pool_await_pending_free(ferry_pool *pool, double timeout);
 
-/* NULL if none fits. */
+/* Removes and returns a cached buffer that fits. Returns NULL if there is none. */
 struct buffer *pool_take_cached(ferry_pool *pool, size_t bytes, size_t align);
+
+/* Reclaims the oldest cached buffers until at most `count` remain. */
 void pool_shrink_cache(ferry_pool *pool, size_t count);
 
-/* The last of a freed buffer, which is in no list. */
-void pool_vacate(ferry_pool *pool, struct buffer *buffer);
+/* Returns an unlinked buffer's memory to the allocator and recycles its record. */
+void pool_reclaim(ferry_pool *pool, struct buffer *buffer);
 
-/* Makes vacant all that can be without waiting. */
-void pool_sweep(ferry_pool *pool);
+/* Empties both caches, and reclaims every freed buffer whose work has ended. Does not wait, and
+ * leaves the quarantine alone. */
+void pool_reclaim_idle(ferry_pool *pool);
 
 #endif

@@ -1,4 +1,4 @@
-/* Labels, and the sum of a pool's buffers under each. */
+/* Sets buffers' labels, and totals a pool's buffers by owner and label. */
 #include "pool/owner.h"
 
 #include "pool/base/error.h"
@@ -11,7 +11,7 @@
 void owner_set_label(struct buffer *buffer, const char *label)
 {
     size_t length = label ? strnlen(label, LABEL_BYTES - 1) : 0;
-    while (length > 0 && (label[length] & 0xc0) == 0x80) /* not within a character of UTF-8 */
+    while (length > 0 && (label[length] & 0xc0) == 0x80) /* do not cut a UTF-8 character */
         length--;
     for (size_t i = 0; i < length; i++)
         buffer->label[i] =
@@ -33,7 +33,7 @@ struct owner_name owner_name(const struct buffer *buffer)
     return name;
 }
 
-static bool are_alike(const struct buffer *a, const struct buffer *b)
+static bool same_owner_and_label(const struct buffer *a, const struct buffer *b)
 {
     return a->owner == b->owner && strcmp(a->label, b->label) == 0;
 }
@@ -43,14 +43,14 @@ void owners_add_to_error(const struct buffer_list *held)
     struct {
         const struct buffer *first;
         size_t bytes, count;
-    } groups[MAX_NAMED + 1] = {0}; /* the last is for all the rest */
+    } groups[MAX_NAMED + 1] = {0}; /* the last group collects all the others */
 
     const struct buffer *buffer;
     TAILQ_FOREACH(buffer, held, link) {
         if (buffer->adopted)
             continue;
         size_t i = 0;
-        while (i < MAX_NAMED && groups[i].first && !are_alike(groups[i].first, buffer))
+        while (i < MAX_NAMED && groups[i].first && !same_owner_and_label(groups[i].first, buffer))
             i++;
         groups[i].first = buffer;
         groups[i].bytes += buffer->bytes;
@@ -58,7 +58,7 @@ void owners_add_to_error(const struct buffer_list *held)
     }
     for (size_t i = 0; i < COUNT_OF(groups) && groups[i].first; i++)
         error_set(FERRY_NO_MEMORY, "%s%s %s (%zu bytes in %zu)", ferry_error(),
-                  i == 0 ? "; holders:" : ",",
+                  i == 0 ? "; owners:" : ",",
                   i < MAX_NAMED ? owner_name(groups[i].first).text : "others", groups[i].bytes,
                   groups[i].count);
 }

@@ -1,4 +1,5 @@
-/* One tree for the process: a device may be handed the pinned memory of another. */
+/* The index of pinned buffers. There is one tree for the whole process, because a device may be
+ * given another device's pinned memory. */
 #include "pool/pinned_index.h"
 
 #include "pool/pool.h"
@@ -7,7 +8,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static RB_HEAD(pinned, buffer) tree;
 static atomic_size_t count;
 
-/* A buffer equals any other that starts inside it. */
+/* `key` compares equal to `buffer` if it starts inside `buffer`. */
 static int compare_starts(const struct buffer *key, const struct buffer *buffer)
 {
     uintptr_t address = (uintptr_t)key->start.at, start = (uintptr_t)buffer->start.at;

@@ -1,4 +1,4 @@
-/* A pool as a whole: its making, its figures, the memory that it adopts, and its end. */
+/* Creates, describes, trims and releases a pool, and adopts memory into it. */
 #include "pool/pool.h"
 
 #include "pool/backing/arena.h"
@@ -25,13 +25,13 @@ ferry_status pool_init(ferry_pool *pool, struct memory_provider *provider,
             options->limit > 0 ? min_size(options->limit, provider->capacity) : provider->capacity,
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .changed = PTHREAD_COND_INITIALIZER,
-        .reserve_due = round_up(options->reserve, provider->page),
+        .reserve_left = round_up(options->reserve, provider->page),
     };
     TAILQ_INIT(&pool->held);
     TAILQ_INIT(&pool->pending_free);
     TAILQ_INIT(&pool->cached);
     TAILQ_INIT(&pool->quarantine.arrived);
-    TAILQ_INIT(&pool->quarantine.resting);
+    TAILQ_INIT(&pool->quarantine.poisoned);
     TAILQ_INIT(&pool->regions);
     return arena_create(&pool->extents, &pool->arena);
 }
@@ -41,7 +41,7 @@ ferry_status pool_adopt(ferry_pool *pool, uint64_t address, size_t bytes, struct
     struct region *region = malloc(sizeof *region);
     if (!region)
         return fail_heap();
-    struct buffer *buffer = *result = buffer_record_take();
+    struct buffer *buffer = *result = buffer_record_alloc();
     if (!buffer) {
         free(region);
         return FERRY_NO_MEMORY;
@@ -56,7 +56,7 @@ ferry_status pool_adopt(ferry_pool *pool, uint64_t address, size_t bytes, struct
     buffer->clean_bytes = bytes;
 
     pthread_mutex_lock(&pool->lock);
-    pool_retire_oldest(pool);
+    pool_collect_pending_frees(pool);
     TAILQ_INSERT_TAIL(&pool->held, buffer, link);
     buffer_issue(buffer);
     pthread_mutex_unlock(&pool->lock);
@@ -102,7 +102,7 @@ void pool_release(ferry_pool *pool)
     while (!TAILQ_EMPTY(&pool->pending_free))
         pool_await_pending_free(pool, FERRY_FOREVER);
     pool_shrink_cache(pool, 0);
-    quarantine_tend(pool, 0);
+    quarantine_process(pool, 0);
     arena_destroy(pool->arena);
     pool_shrink(pool, 0);
     pthread_mutex_unlock(&pool->lock);
@@ -112,14 +112,14 @@ void pool_release(ferry_pool *pool)
     pthread_mutex_destroy(&pool->lock);
 }
 
-/* Takes the lock, with all vacant that can be. */
-static void lock_swept(ferry_pool *pool)
+/* Takes the pool lock, and reclaims every freed buffer whose work has ended. */
+static void lock_and_reclaim(ferry_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
     pool_await_pending_free(pool, 0);
-    pool_sweep(pool);
+    pool_reclaim_idle(pool);
     if (pool->check)
-        quarantine_tend(pool, 0);
+        quarantine_process(pool, 0);
 }
 
 ferry_status ferry_pool_trim(ferry_pool *pool, size_t keep)
@@ -127,7 +127,7 @@ ferry_status ferry_pool_trim(ferry_pool *pool, size_t keep)
     ferry_status status = check_given(pool, "the pool");
     if (status != FERRY_OK)
         return status;
-    lock_swept(pool);
+    lock_and_reclaim(pool);
     pool_shrink(pool, keep);
     pthread_mutex_unlock(&pool->lock);
     return FERRY_OK;
@@ -138,15 +138,14 @@ ferry_status ferry_pool_describe(ferry_pool *pool, ferry_pool_info *info)
     ferry_status status = check_given(pool, "the pool");
     if (status != FERRY_OK)
         return status;
-    lock_swept(pool);
+    lock_and_reclaim(pool);
     ferry_pool_info ours = {
         .reserved = pool->reserved,
         .in_use = pool->in_use,
         .peak = pool->peak,
         .buffers = pool->buffers,
         .device_allocations = pool->device_allocations,
-        .largest_free =
-            min_size(extents_largest_vacant(&pool->extents), pool->limit - pool->in_use),
+        .largest_free = min_size(extents_largest_free(&pool->extents), pool->limit - pool->in_use),
     };
     pthread_mutex_unlock(&pool->lock);
     return versioned_struct_write(info, &ours, sizeof ours);

@@ -1,5 +1,6 @@
-/* Where freed buffers with canaries rest, poisoned, so that a stray use finds no other's bytes.
- * All is under the pool's lock. */
+/* The quarantine holds freed buffers that have redzones, filled with poison, before their memory is
+ * reused. A use after free then touches poison, not another buffer's data. The pool lock protects
+ * all of it. */
 #ifndef POOL_QUARANTINE_H
 #define POOL_QUARANTINE_H
 
@@ -8,20 +9,20 @@
 #define QUARANTINE_BYTES (16 * MIB)
 
 struct quarantine {
-    struct buffer_list arrived; /* not yet poisoned */
-    struct buffer_list resting; /* oldest first */
-    size_t bytes;               /* of those resting */
-    bool tended;                /* a thread has one in hand, with the lock dropped */
+    struct buffer_list arrived;  /* not yet poisoned */
+    struct buffer_list poisoned; /* oldest first */
+    size_t bytes;                /* the total of `poisoned`, with redzones */
+    bool busy; /* a thread is in quarantine_process(), and may have dropped the lock */
 };
 
 static inline bool quarantine_is_empty(const struct quarantine *quarantine)
 {
-    return !quarantine->tended && TAILQ_EMPTY(&quarantine->arrived) &&
-           TAILQ_EMPTY(&quarantine->resting);
+    return !quarantine->busy && TAILQ_EMPTY(&quarantine->arrived) &&
+           TAILQ_EMPTY(&quarantine->poisoned);
 }
 
-/* Poisons what has arrived. Then checks the oldest and makes them vacant, while `keep` bytes stay.
- * Drops the lock meanwhile, and may wait for the device. */
-void quarantine_tend(ferry_pool *pool, size_t keep);
+/* Poisons the buffers that have arrived. Then checks and reclaims the oldest, for as long as at
+ * least `keep` bytes would remain. Drops the pool lock meanwhile, and may wait for the device. */
+void quarantine_process(ferry_pool *pool, size_t keep);
 
 #endif

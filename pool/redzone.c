@@ -1,4 +1,4 @@
-/* Canaries and poison, or a block of the heap in a buffer's place. */
+/* Writes and checks redzones and poison, or substitutes a heap block for a buffer's memory. */
 #include "pool/redzone.h"
 
 #include "pool/base/error.h"
@@ -10,25 +10,26 @@
 #include <string.h>
 
 enum {
-    FRESH = 0xff, /* NaN as a float or a double */
-    FREED = 0xdd,
-    CANARY = 0xc1 /* in no UTF-8 text; and -24.2 as a float, which adding 1 changes */
+    NEW_POISON = 0xff, /* NaN as a float or a double */
+    FREED_POISON = 0xdd,
+    REDZONE_VALUE = 0xc1 /* never occurs in UTF-8; as a float it is -24.2, so adding 1 changes it */
 };
 
-/* Of memory that the host cannot touch, this much is moved at a time. */
+/* Memory that the host cannot touch is copied in blocks of this size. */
 #define BLOCK (256 * KIB)
 
-/* Which keeps the buffer's alignment. */
-static size_t lead(size_t align)
+/* Returns the padding before a buffer: its redzone, enlarged to keep the buffer aligned. */
+static size_t leading_bytes(size_t align)
 {
     return max_size(align, REDZONE_BYTES);
 }
 
-size_t redzone_span(const ferry_pool *pool, size_t bytes, size_t align)
+size_t redzone_padded_size(const ferry_pool *pool, size_t bytes, size_t align)
 {
-    size_t span = lead(align) + bytes + REDZONE_BYTES;
-    return pool->check == CHECK_REDZONES && bytes > 0 && span <= pool->provider->max_buffer ? span
-                                                                                            : bytes;
+    size_t padded = leading_bytes(align) + bytes + REDZONE_BYTES;
+    return pool->check == CHECK_REDZONES && bytes > 0 && padded <= pool->provider->max_buffer
+               ? padded
+               : bytes;
 }
 
 bool redzone_attach(struct buffer *buffer, size_t align)
@@ -39,39 +40,40 @@ bool redzone_attach(struct buffer *buffer, size_t align)
             return false;
         }
         buffer->start.at = buffer->heap;
-    } else if (redzone_span(buffer->pool, buffer->bytes, align) > buffer->bytes) {
-        buffer->start.at += lead(align);
+    } else if (redzone_padded_size(buffer->pool, buffer->bytes, align) > buffer->bytes) {
+        buffer->start.at += leading_bytes(align);
         buffer->has_redzones = true;
     }
     return true;
 }
 
-/* ---- Runs of one byte, on any device ---- */
+/* ---- Filling and checking a range, on any device ---- */
 
-static struct mem_ref place_at(const struct buffer *buffer, ptrdiff_t offset)
+static struct mem_ref mem_ref_at(const struct buffer *buffer, ptrdiff_t offset)
 {
     return (struct mem_ref){buffer->start.region, buffer->start.at + offset};
 }
 
-static bool paint(const struct buffer *buffer, ptrdiff_t offset, size_t bytes, int value)
+static bool fill(const struct buffer *buffer, ptrdiff_t offset, size_t bytes, int value)
 {
-    struct mem_ref ref = place_at(buffer, offset);
+    struct mem_ref ref = mem_ref_at(buffer, offset);
     if (!ref.region->remote) {
         memset(ref.at, value, bytes);
         return true;
     }
     char *block = malloc(min_size(bytes, BLOCK));
-    bool painted = block;
+    bool filled = block;
     if (block)
         memset(block, value, min_size(bytes, BLOCK));
-    for (size_t done = 0; painted && done < bytes; done += BLOCK)
-        painted = mem_ref_copy_sync(mem_ref_after(ref, done), block, min_size(bytes - done, BLOCK),
-                                    true) == FERRY_OK;
+    for (size_t done = 0; filled && done < bytes; done += BLOCK)
+        filled = mem_ref_copy_sync(mem_ref_after(ref, done), block, min_size(bytes - done, BLOCK),
+                                   true) == FERRY_OK;
     free(block);
-    return painted;
+    return filled;
 }
 
-/* Widens the damage, which is `found` already or not, to the bytes that are not `value`. */
+/* Extends `*damage` to cover the bytes that are not `value`. `found` says whether `*damage` is
+ * already set. Returns whether it is set afterwards. */
 static bool scan(const char *at, ptrdiff_t offset, size_t bytes, int value, bool found,
                  struct damage *damage)
 {
@@ -87,11 +89,12 @@ static bool scan(const char *at, ptrdiff_t offset, size_t bytes, int value, bool
     return found;
 }
 
-/* What cannot be read, as on a lost device, counts as unchanged. */
+/* Whether any byte of the range is not `value`. Bytes that cannot be read, as on a lost device,
+ * count as unchanged. */
 static bool has_changed(const struct buffer *buffer, ptrdiff_t offset, size_t bytes, int value,
                         struct damage *damage)
 {
-    struct mem_ref ref = place_at(buffer, offset);
+    struct mem_ref ref = mem_ref_at(buffer, offset);
     if (!ref.region->remote)
         return scan(ref.at, offset, bytes, value, false, damage);
     bool found = false;
@@ -106,27 +109,27 @@ static bool has_changed(const struct buffer *buffer, ptrdiff_t offset, size_t by
     return found;
 }
 
-/* ---- A buffer's life ---- */
+/* ---- From allocation to reuse ---- */
 
-static void paint_canaries(struct buffer *buffer, size_t offset, size_t bytes)
+static void fill_redzones(struct buffer *buffer, size_t offset, size_t bytes)
 {
     buffer->has_redzones =
-        paint(buffer, (ptrdiff_t)(offset - REDZONE_BYTES), REDZONE_BYTES, CANARY) &&
-        paint(buffer, (ptrdiff_t)(offset + bytes), REDZONE_BYTES, CANARY);
+        fill(buffer, (ptrdiff_t)(offset - REDZONE_BYTES), REDZONE_BYTES, REDZONE_VALUE) &&
+        fill(buffer, (ptrdiff_t)(offset + bytes), REDZONE_BYTES, REDZONE_VALUE);
 }
 
 void redzone_arm(struct buffer *buffer)
 {
     if (!buffer->has_redzones)
         return;
-    paint(buffer, 0, buffer->bytes, FRESH);
-    paint_canaries(buffer, 0, buffer->bytes);
+    fill(buffer, 0, buffer->bytes, NEW_POISON);
+    fill_redzones(buffer, 0, buffer->bytes);
 }
 
 void redzone_add_inner(struct buffer *buffer, size_t offset, size_t bytes)
 {
     if (buffer->has_redzones) {
-        paint_canaries(buffer, offset, bytes);
+        fill_redzones(buffer, offset, bytes);
     } else if (buffer->heap) {
         size_t before = min_size(offset, REDZONE_BYTES), end = offset + bytes;
         sanitizer_poison(buffer->start.at + offset - before, before);
@@ -140,9 +143,9 @@ bool redzone_find_damage(const struct buffer *buffer, size_t offset, size_t byte
     const ptrdiff_t sides[] = {(ptrdiff_t)(offset - REDZONE_BYTES), (ptrdiff_t)(offset + bytes)};
     bool found = false;
     for (size_t i = 0; buffer->has_redzones && i < COUNT_OF(sides); i++) {
-        if (!has_changed(buffer, sides[i], REDZONE_BYTES, CANARY, damage))
+        if (!has_changed(buffer, sides[i], REDZONE_BYTES, REDZONE_VALUE, damage))
             continue;
-        paint(buffer, sides[i], REDZONE_BYTES, CANARY);
+        fill(buffer, sides[i], REDZONE_BYTES, REDZONE_VALUE);
         damage->first -= (ptrdiff_t)offset;
         damage->last -= (ptrdiff_t)offset;
         found = true;
@@ -163,12 +166,12 @@ void redzone_poison_freed(struct buffer *buffer)
     struct damage damage;
     if (redzone_find_damage(buffer, 0, buffer->bytes, &damage))
         print_damage(buffer, damage_side(damage), damage);
-    buffer->has_redzones = buffer->has_redzones && paint(buffer, 0, buffer->bytes, FREED);
+    buffer->has_redzones = buffer->has_redzones && fill(buffer, 0, buffer->bytes, FREED_POISON);
 }
 
 void redzone_check_freed(struct buffer *buffer)
 {
     struct damage damage;
-    if (buffer->has_redzones && has_changed(buffer, 0, buffer->bytes, FREED, &damage))
+    if (buffer->has_redzones && has_changed(buffer, 0, buffer->bytes, FREED_POISON, &damage))
         print_damage(buffer, "after it was freed", damage);
 }

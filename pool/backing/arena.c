@@ -1,7 +1,7 @@
-/* All that ferry asks of jemalloc.
+/* The only file that calls jemalloc.
  *
- * The copy that is linked here is private (see jemalloc.cmake): it is not the application's
- * malloc, and is configured only for memory that the CPU may be unable to touch.
+ * The library links a private copy of jemalloc (see jemalloc.cmake). That copy is not the
+ * application's malloc, and is configured only for memory that the CPU may be unable to touch.
  */
 #include "pool/backing/arena.h"
 
@@ -16,16 +16,17 @@ void ferry_je_dallocx(void *address, int flags) __attribute__((visibility("hidde
 int ferry_je_mallctl(const char *name, void *old, size_t *old_size, void *fresh, size_t fresh_size)
     __attribute__((visibility("hidden")));
 
-/* Read last, so it overrides /etc/malloc.conf.
+/* jemalloc reads these options last, so they override /etc/malloc.conf. Why each is turned off:
  *   junk, zero       would write to device memory
  *   retain           would ask for more than is needed, and keep it
- *   *_decay_ms       empty extents go back at once, where large buffers can use them
+ *   *_decay_ms       would delay the return of empty extents, which large buffers could use
  *   tcache           would hand device addresses to other arenas */
 const char *ferry_je_malloc_conf_2_conf_harder =
     "junk:false,zero:false,retain:false,dirty_decay_ms:0,muzzy_decay_ms:0,"
     "tcache:false,narenas:1,background_thread:false,stats_print:false";
 
-/* jemalloc's view of the environment: MALLOC_CONF is meant for the application's allocator. */
+/* Replaces secure_getenv() inside jemalloc, to hide the environment from it: MALLOC_CONF is meant
+ * for the application's allocator. */
 char *ferry_je_secure_getenv(const char *name);
 char *ferry_je_secure_getenv(const char *name)
 {
@@ -33,7 +34,7 @@ char *ferry_je_secure_getenv(const char *name)
     return NULL;
 }
 
-/* The argument of experimental.arenas_create_ext, which the public header leaves out. */
+/* The argument of experimental.arenas_create_ext, which jemalloc's public header leaves out. */
 struct arena_config {
     extent_hooks_t *hooks;
     bool metadata_use_hooks;
@@ -42,36 +43,36 @@ struct arena_config {
 struct arena {
     extent_hooks_t hooks;
     struct extents *extents;
-    struct extent *taken; /* by the allocation in progress, and not given back */
+    struct extent *new_extent; /* allocated by the current arena_alloc(), and not freed again */
     unsigned index;
 };
 
-static void *take_hook(extent_hooks_t *hooks, void *wanted, size_t bytes, size_t align, bool *zero,
-                       bool *commit, unsigned index)
+static void *alloc_hook(extent_hooks_t *hooks, void *wanted, size_t bytes, size_t align, bool *zero,
+                        bool *commit, unsigned index)
 {
     (void)index;
     if (wanted || *zero)
         return NULL;
     struct arena *arena = CONTAINER_OF(hooks, struct arena, hooks);
-    struct extent *extent = extent_take(arena->extents, bytes, align);
+    struct extent *extent = extent_alloc(arena->extents, bytes, align);
     if (!extent)
         return NULL;
-    arena->taken = extent;
+    arena->new_extent = extent;
     *commit = true;
     return extent->start;
 }
 
-/* With no hook to split or merge, an extent comes back just as it was taken. */
-static bool give_hook(extent_hooks_t *hooks, void *start, size_t bytes, bool committed,
-                      unsigned index)
+/* There is no hook to split or merge, so jemalloc frees each extent exactly as it allocated it. */
+static bool dalloc_hook(extent_hooks_t *hooks, void *start, size_t bytes, bool committed,
+                        unsigned index)
 {
     (void)bytes, (void)committed, (void)index;
     struct arena *arena = CONTAINER_OF(hooks, struct arena, hooks);
     struct extent *extent = extent_at(arena->extents, start);
-    if (extent == arena->taken)
-        arena->taken = NULL;
-    extent_give(arena->extents, extent);
-    return false; /* which means done */
+    if (extent == arena->new_extent)
+        arena->new_extent = NULL;
+    extent_free(arena->extents, extent);
+    return false; /* to jemalloc, false means success */
 }
 
 ferry_status arena_create(struct extents *extents, struct arena **result)
@@ -79,7 +80,8 @@ ferry_status arena_create(struct extents *extents, struct arena **result)
     struct arena *arena = malloc(sizeof *arena);
     if (!arena)
         return fail_heap();
-    *arena = (struct arena){.hooks = {.alloc = take_hook, .dalloc = give_hook}, .extents = extents};
+    *arena =
+        (struct arena){.hooks = {.alloc = alloc_hook, .dalloc = dalloc_hook}, .extents = extents};
 
     struct arena_config config = {.hooks = &arena->hooks, .metadata_use_hooks = false};
     size_t size = sizeof arena->index;
@@ -95,12 +97,12 @@ ferry_status arena_create(struct extents *extents, struct arena **result)
 
 char *arena_alloc(struct arena *arena, size_t bytes, size_t align)
 {
-    arena->taken = NULL;
+    arena->new_extent = NULL;
     char *address = ferry_je_mallocx(bytes, MALLOCX_ARENA(arena->index) | MALLOCX_TCACHE_NONE |
                                                 MALLOCX_LG_ALIGN(__builtin_ctzl(align)));
-    /* jemalloc drops an extent for which it cannot map its own records. */
-    if (!address && arena->taken)
-        extent_give(arena->extents, arena->taken);
+    /* jemalloc leaks an extent if it cannot map memory for its own records of that extent. */
+    if (!address && arena->new_extent)
+        extent_free(arena->extents, arena->new_extent);
     return address;
 }
 

@@ -1,4 +1,4 @@
-/* Best fit with coalescing, in logarithmic time. */
+/* Allocates extents by best fit and merges free neighbours, in logarithmic time. */
 #include "pool/backing/extent.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static int compare_size(const struct extent *a, const struct extent *b)
 
 /* NOLINTBEGIN: not our code. */
 TREE_FUNCTIONS(all_extents, extent, by_address, compare_address)
-TREE_FUNCTIONS(vacant_extents, extent, by_size, compare_size)
+TREE_FUNCTIONS(free_extents, extent, by_size, compare_size)
 /* NOLINTEND */
 
 static void record_put(struct extents *extents, struct extent *record)
@@ -25,8 +25,8 @@ static void record_put(struct extents *extents, struct extent *record)
     extents->spares = record;
 }
 
-/* Sets aside the two records that one change can need, so that it cannot fail halfway. */
-static bool records_stock(struct extents *extents)
+/* Makes sure of the two spare records that one change can need, so that it cannot fail halfway. */
+static bool reserve_records(struct extents *extents)
 {
     while (!extents->spares || !extents->spares->next_spare) {
         struct extent *record = malloc(sizeof *record);
@@ -37,18 +37,19 @@ static bool records_stock(struct extents *extents)
     return true;
 }
 
-static void add_vacant(struct extents *extents, struct region *region, char *start, size_t bytes)
+static void add_free_extent(struct extents *extents, struct region *region, char *start,
+                            size_t bytes)
 {
     struct extent *extent = extents->spares;
     extents->spares = extent->next_spare;
-    *extent = (struct extent){.region = region, .start = start, .bytes = bytes, .vacant = true};
+    *extent = (struct extent){.region = region, .start = start, .bytes = bytes, .is_free = true};
     RB_INSERT(all_extents, &extents->all, extent);
-    RB_INSERT(vacant_extents, &extents->vacant, extent);
+    RB_INSERT(free_extents, &extents->free, extent);
 }
 
-static void remove_vacant(struct extents *extents, struct extent *extent)
+static void remove_free_extent(struct extents *extents, struct extent *extent)
 {
-    RB_REMOVE(vacant_extents, &extents->vacant, extent);
+    RB_REMOVE(free_extents, &extents->free, extent);
     RB_REMOVE(all_extents, &extents->all, extent);
     record_put(extents, extent);
 }
@@ -60,113 +61,119 @@ struct extent *extent_at(struct extents *extents, char *address)
 
 bool extents_add_region(struct extents *extents, struct region *region)
 {
-    if (!records_stock(extents))
+    if (!reserve_records(extents))
         return false;
-    add_vacant(extents, region, region->base, region->bytes);
+    add_free_extent(extents, region, region->base, region->bytes);
     return true;
 }
 
-struct extent *extents_next_vacant(struct extents *extents, struct extent *larger)
+struct extent *extents_next_free(struct extents *extents, struct extent *larger)
 {
-    return larger ? RB_PREV(vacant_extents, &extents->vacant, larger)
-                  : RB_MAX(vacant_extents, &extents->vacant);
+    return larger ? RB_PREV(free_extents, &extents->free, larger)
+                  : RB_MAX(free_extents, &extents->free);
 }
 
-static bool adjoin(const struct extent *low, const struct extent *high)
+static bool are_adjacent(const struct extent *low, const struct extent *high)
 {
     return low && high && low->region == high->region && low->start + low->bytes == high->start;
 }
 
-static struct extent *above(struct extents *extents, struct extent *extent)
+static struct extent *next_higher(struct extents *extents, struct extent *extent)
 {
-    (void)extents; /* the macro drops it */
+    (void)extents; /* RB_PREV ignores it */
     return RB_PREV(all_extents, &extents->all, extent);
 }
 
 bool extent_is_followed(struct extents *extents, struct extent *extent)
 {
-    return adjoin(extent, above(extents, extent));
+    return are_adjacent(extent, next_higher(extents, extent));
 }
 
 void extent_cut(struct extents *extents, struct extent *extent, size_t bytes)
 {
     struct extent whole = *extent;
-    remove_vacant(extents, extent);
+    remove_free_extent(extents, extent);
     if (bytes < whole.bytes)
-        add_vacant(extents, whole.region, whole.start, whole.bytes - bytes);
+        add_free_extent(extents, whole.region, whole.start, whole.bytes - bytes);
 }
 
+/* Returns the bytes from the extent's start to the next aligned address. */
 static size_t misalignment(const struct extent *extent, size_t align)
 {
     return -(uintptr_t)extent->start & (align - 1);
 }
 
-static struct extent *smallest_from(struct extents *extents, size_t bytes)
+static struct extent *smallest_at_least(struct extents *extents, size_t bytes)
 {
-    return RB_NFIND(vacant_extents, &extents->vacant, &(struct extent){.bytes = bytes});
+    return RB_NFIND(free_extents, &extents->free, &(struct extent){.bytes = bytes});
 }
 
-/* Unless the tightest hole is exact, the next size up is taken if it lies lower. That keeps a
- * region's far end whole for longer: strict best fit needed up to 7% more room in replays. */
-static struct extent *tight_and_low(struct extents *extents, size_t bytes)
+/* Returns the smallest free extent of at least `bytes`. But if that is not an exact fit, and the
+ * next larger one lies lower in the same region, returns that one. This keeps the end of a region
+ * in one piece for longer: strict best fit needed up to 7% more memory in replays. */
+static struct extent *low_address_fit(struct extents *extents, size_t bytes)
 {
-    struct extent *fit = smallest_from(extents, bytes);
-    struct extent *next = fit && fit->bytes > bytes ? smallest_from(extents, fit->bytes + 1) : NULL;
+    struct extent *fit = smallest_at_least(extents, bytes);
+    struct extent *next =
+        fit && fit->bytes > bytes ? smallest_at_least(extents, fit->bytes + 1) : NULL;
     return next && next->region == fit->region && next->start < fit->start ? next : fit;
 }
 
 static struct extent *best_fit(struct extents *extents, size_t bytes, size_t align)
 {
-    struct extent *fit = tight_and_low(extents, bytes);
+    struct extent *fit = low_address_fit(extents, bytes);
     if (fit && misalignment(fit, align) > fit->bytes - bytes)
-        fit = smallest_from(extents, bytes);
+        fit = smallest_at_least(extents, bytes);
     while (fit && misalignment(fit, align) > fit->bytes - bytes) {
-        /* Aligned buffers leave many holes that are too tight. Walk them only as a last resort. */
-        struct extent *roomy = smallest_from(extents, bytes + align);
-        fit = roomy ? roomy : RB_NEXT(vacant_extents, &extents->vacant, fit);
+        /* Aligned buffers leave many holes that are too small once aligned. Prefer an extent that
+         * is sure to fit, and try the holes one by one only if there is none. */
+        struct extent *sure_fit = smallest_at_least(extents, bytes + align);
+        fit = sure_fit ? sure_fit : RB_NEXT(free_extents, &extents->free, fit);
     }
     return fit;
 }
 
-struct extent *extent_take(struct extents *extents, size_t bytes, size_t align)
+struct extent *extent_alloc(struct extents *extents, size_t bytes, size_t align)
 {
     struct extent *extent = best_fit(extents, bytes, align);
-    if (!extent || !records_stock(extents))
+    if (!extent || !reserve_records(extents))
         return NULL;
-    RB_REMOVE(vacant_extents, &extents->vacant, extent);
+    RB_REMOVE(free_extents, &extents->free, extent);
 
     size_t before = misalignment(extent, align), after = extent->bytes - before - bytes;
-    extent->start += before; /* its place among the addresses stays the same */
+    extent->start += before; /* this does not change its position in the address tree */
     extent->bytes = bytes;
-    extent->vacant = false;
+    extent->is_free = false;
     if (before > 0)
-        add_vacant(extents, extent->region, extent->start - before, before);
+        add_free_extent(extents, extent->region, extent->start - before, before);
     if (after > 0)
-        add_vacant(extents, extent->region, extent->start + bytes, after);
+        add_free_extent(extents, extent->region, extent->start + bytes, after);
     return extent;
 }
 
-static void absorb(struct extents *extents, struct extent *extent, struct extent *neighbour)
+/* Merges `neighbour`, which may be NULL, into `extent` if it is free and adjacent. */
+static void merge_if_free(struct extents *extents, struct extent *extent, struct extent *neighbour)
 {
-    if (!(adjoin(extent, neighbour) || adjoin(neighbour, extent)) || !neighbour->vacant)
+    if (!(are_adjacent(extent, neighbour) || are_adjacent(neighbour, extent)) ||
+        !neighbour->is_free)
         return;
-    remove_vacant(extents, neighbour);
+    remove_free_extent(extents, neighbour);
     extent->bytes += neighbour->bytes;
     if (neighbour->start < extent->start)
         extent->start = neighbour->start;
 }
 
-void extent_give(struct extents *extents, struct extent *extent)
+void extent_free(struct extents *extents, struct extent *extent)
 {
-    absorb(extents, extent, above(extents, extent));
-    absorb(extents, extent, RB_NEXT(all_extents, &extents->all, extent));
-    extent->vacant = true;
-    RB_INSERT(vacant_extents, &extents->vacant, extent);
+    merge_if_free(extents, extent, next_higher(extents, extent));
+    merge_if_free(extents, extent, RB_NEXT(all_extents, &extents->all, extent));
+    extent->is_free = true;
+    RB_INSERT(free_extents, &extents->free, extent);
 }
 
-size_t extents_largest_vacant(struct extents *extents)
+size_t extents_largest_free(struct extents *extents)
 {
-    struct extent *largest = extents_next_vacant(extents, NULL);
+    struct extent *largest = extents_next_free(extents, NULL);
     return largest ? largest->bytes : 0;
 }
 

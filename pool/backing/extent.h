@@ -1,4 +1,5 @@
-/* Divides regions into runs of pages, by best fit. It never touches the pages themselves. */
+/* Divides regions into extents, which are runs of pages, by best fit. This code never touches the
+ * pages themselves. */
 #ifndef POOL_BACKING_EXTENT_H
 #define POOL_BACKING_EXTENT_H
 
@@ -9,39 +10,41 @@ struct extent {
     struct region *region;
     char *start;
     size_t bytes;
-    bool vacant;
+    bool is_free;
     RB_ENTRY(extent) by_address, by_size;
     struct extent *next_spare;
 };
 
-/* Zero is an empty set. The caller locks. */
+/* All the extents of a pool. A zeroed struct is an empty set. The caller does the locking. */
 struct extents {
-    RB_HEAD(all_extents, extent) all;       /* they tile what is kept of every region */
-    RB_HEAD(vacant_extents, extent) vacant; /* no two of one region touch */
-    struct extent *spares;                  /* records for reuse: a steady state allocates none */
+    RB_HEAD(all_extents, extent) all;   /* cover all that the pool keeps of its regions */
+    RB_HEAD(free_extents, extent) free; /* neighbours in a region are always merged */
+    struct extent *spares;              /* unused records, to avoid calls to malloc() */
 };
 
-/* False if the host is out of memory. */
+/* Adds a region as one free extent. Returns false if the host is out of memory. */
 bool extents_add_region(struct extents *extents, struct region *region);
 
-/* The vacant extents by falling size, from NULL on. */
-struct extent *extents_next_vacant(struct extents *extents, struct extent *larger);
+/* Iterates over the free extents from largest to smallest. Pass NULL to get the first, and then the
+ * previous result. Returns NULL at the end. */
+struct extent *extents_next_free(struct extents *extents, struct extent *larger);
 
-/* Whether another extent of its region starts where it ends. */
+/* Whether another extent of the same region starts where this one ends. */
 bool extent_is_followed(struct extents *extents, struct extent *extent);
 
-/* Forgets the last `bytes` of a vacant extent. */
+/* Removes the last `bytes` of a free extent from the set. `extent` is invalid afterwards. */
 void extent_cut(struct extents *extents, struct extent *extent, size_t bytes);
 
-/* `bytes` is a whole number of pages. NULL if nothing fits. */
-struct extent *extent_take(struct extents *extents, size_t bytes, size_t align);
-void extent_give(struct extents *extents, struct extent *extent);
+/* Allocates `bytes`, which must be a whole number of pages. Returns NULL if no free extent fits, or
+ * if the host is out of memory. */
+struct extent *extent_alloc(struct extents *extents, size_t bytes, size_t align);
+void extent_free(struct extents *extents, struct extent *extent);
 
-/* The extent that holds `address`, which must be in a region. */
+/* Returns the extent that contains `address`, which must be in a region. */
 struct extent *extent_at(struct extents *extents, char *address);
-size_t extents_largest_vacant(struct extents *extents);
+size_t extents_largest_free(struct extents *extents);
 
-/* After every region has been cut to nothing. */
+/* Frees the spare records. Every extent must have been removed with extent_cut(). */
 void extents_release(struct extents *extents);
 
 #endif

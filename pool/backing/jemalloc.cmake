@@ -15,7 +15,7 @@ cmake_path(GET FERRY_JEMALLOC PARENT_PATH jemalloc_folder)
 find_path(jemalloc_include jemalloc/jemalloc.h NO_CACHE REQUIRED
           HINTS ${jemalloc_folder}/../include ${FERRY_SYSTEM_JEMALLOC_INCLUDEDIR})
 
-# This symbol came with 5.3, and has the prefix that all have.
+# This symbol exists from version 5.3 on. Its prefix is the prefix of all of jemalloc's symbols.
 execute_process(COMMAND ${CMAKE_NM} --defined-only --extern-only ${FERRY_JEMALLOC}
                 OUTPUT_VARIABLE symbols ERROR_QUIET)
 if(NOT symbols MATCHES " ([A-Za-z0-9_]*)malloc_conf_2_conf_harder\n")
@@ -23,17 +23,19 @@ if(NOT symbols MATCHES " ([A-Za-z0-9_]*)malloc_conf_2_conf_harder\n")
 endif()
 set(prefix "${CMAKE_MATCH_1}")
 
-# Initial-exec variables must fit in what each thread was given at its start, and jemalloc's do not.
+# dlopen() needs a library's initial-exec thread-local variables to fit in the spare space that each
+# thread was given at its start, and jemalloc's are too large for that.
 execute_process(COMMAND ${CMAKE_OBJDUMP} --reloc ${FERRY_JEMALLOC} OUTPUT_VARIABLE relocations
                 COMMAND_ERROR_IS_FATAL ANY)
 if(relocations MATCHES "GOTTPOFF|GOT_?TPREL|TLS_GOT_HI|TLS_(GOT)?IE")
   message(STATUS "jemalloc: ${FERRY_JEMALLOC} has initial-exec TLS, so ferry cannot be loaded with "
                  "dlopen(); see docs/reference/install.md")
 else()
-  message(STATUS "jemalloc: ${FERRY_JEMALLOC} has dynamic TLS, so ferry can be loaded with dlopen()")
+  message(STATUS "jemalloc: ${FERRY_JEMALLOC} has dynamic TLS, so ferry can be loaded with "
+                 "dlopen()")
 endif()
 
-# The compiler as a linker of objects into one object.
+# The command that links several objects into one.
 set(merge_objects ${CMAKE_C_COMPILER} -r -nostdlib)
 if(CMAKE_C_COMPILER_TARGET AND CMAKE_C_COMPILE_OPTIONS_TARGET)
   list(APPEND merge_objects ${CMAKE_C_COMPILE_OPTIONS_TARGET}${CMAKE_C_COMPILER_TARGET})

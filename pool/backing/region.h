@@ -1,4 +1,5 @@
-/* Regions: the large blocks of device memory that a pool divides, and where they come from. */
+/* Regions, the large blocks of device memory that a pool divides into buffers, and the memory
+ * providers that supply them. */
 #ifndef POOL_BACKING_REGION_H
 #define POOL_BACKING_REGION_H
 
@@ -7,23 +8,24 @@
 struct region {
     size_t bytes;
 
-    /* Set by the source. `base` is an address range of this process that stands for the region
-     * alone; the pool only counts with it. Both addresses are aligned to `max_align`. */
+    /* Set by the provider. `base` starts an address range of this process that belongs to this
+     * region alone. For a remote region it may have no memory behind it, and the pool uses it only
+     * to compute addresses. Both addresses are aligned to the provider's `max_align`. */
     char *base;
     uint64_t device_address;
-    void *handle; /* the source's own */
+    void *handle; /* private to the provider */
 
-    /* Set if the host cannot touch the bytes, which then go through this source's `copy_sync`. */
+    /* Set if the host cannot touch the bytes directly. Use this provider's `copy_sync` instead. */
     struct memory_provider *remote;
 
-    /* The pool's. */
-    size_t warmed; /* up to this offset */
-    size_t kept;   /* bytes not given back */
-    size_t used;   /* no buffer has had a byte from this offset on */
+    /* Private to the pool. */
+    size_t warmed; /* warming has been started or done up to this offset */
+    size_t kept;   /* bytes not yet returned to the provider */
+    size_t used;   /* no buffer has ever used a byte at or after this offset */
     TAILQ_ENTRY(region) link;
 };
 
-/* A byte of a region, or with no region a byte of the caller's memory. */
+/* An address in a region or, if `region` is NULL, in the caller's memory. */
 struct mem_ref {
     struct region *region;
     char *at;
@@ -39,32 +41,35 @@ static inline uint64_t mem_ref_device_address(struct mem_ref ref)
     return ref.region ? ref.region->device_address + (uint64_t)(ref.at - ref.region->base) : 0;
 }
 
-/* Called with no lock held, so each may be slow, and from several threads at once. */
+/* Supplies a pool's regions. The functions are called with no lock held, so they may be slow, and
+ * several threads may call them at once. */
 struct memory_provider {
     const char *name;
-    void *owner;
-    bool is_host;      /* it is the host's own memory, so work takes it as that */
-    uint64_t features; /* with FERRY_HOST_VISIBLE, a region's bytes can be touched at `base` */
+    void *owner;       /* the ferry_device */
+    bool is_host;      /* pinned host memory, which commands treat as the caller's */
+    uint64_t features; /* with FERRY_HOST_VISIBLE, the host can access a region at `base` */
     size_t capacity, max_buffer, max_align;
-    size_t page; /* the unit of regions and of their division: a multiple of the host's page */
+    size_t page; /* the unit of regions and extents: a multiple of the host's page size */
 
+    /* Allocates `region->bytes`, and sets the provider's fields of the region. */
     ferry_status (*alloc)(struct memory_provider *provider, struct region *region);
 
-    /* Takes the cost of first touch out of a range, and changes none of its bytes. */
+    /* Pays the cost of first touch for a range in advance. It changes none of the bytes. */
     ferry_status (*warm)(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes);
 
-    /* Takes back a range of pages, which is the whole region unless the source `shrinks`. */
+    /* Frees a range of pages. The range is the whole region, unless `shrinks` is set. */
     void (*free)(struct memory_provider *provider, struct region *region, size_t offset,
                  size_t bytes);
     bool shrinks;
 
-    /* Reads or writes remote memory, and waits. NULL if the device has none. */
+    /* Reads or writes remote memory, and blocks until done. NULL if the provider has no remote
+     * memory. */
     ferry_status (*copy_sync)(struct memory_provider *provider, uint64_t address, void *host,
                               size_t bytes, bool write);
 };
 
-/* Reads or writes at a place in a remote region, and waits. */
+/* Reads or writes `bytes` at `ref`, which is in a remote region, and blocks until done. */
 static inline ferry_status mem_ref_copy_sync(struct mem_ref ref, void *host, size_t bytes,
                                              bool write)
 {

@@ -1,4 +1,4 @@
-/* Sizes, rounding and intrusive lists: what every part of the library uses. */
+/* Sizes, rounding, ranges and intrusive lists, which every part of the library uses. */
 #ifndef POOL_BASE_BASE_H
 #define POOL_BASE_BASE_H
 
@@ -25,13 +25,13 @@ static inline size_t max_size(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-/* `unit` is a power of two. */
+/* Rounds `value` up to a multiple of `unit`, which must be a power of two. */
 static inline size_t round_up(size_t value, size_t unit)
 {
     return (value + unit - 1) & ~(unit - 1);
 }
 
-/* Whether [offset, offset + bytes) lies within `size`, with no overflow. */
+/* Whether [offset, offset + bytes) lies within [0, size). The test cannot overflow. */
 static inline bool range_fits(size_t offset, size_t bytes, size_t size)
 {
     return offset <= size && bytes <= size - offset;

@@ -19,7 +19,8 @@ static inline uint64_t clock_now(void)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-/* The time `seconds` after `now`, or NEVER. `seconds` is not negative. */
+/* Returns the time `seconds` after `now`, or NEVER for 1e9 seconds or more. `seconds` must not be
+ * negative. */
 static inline uint64_t clock_after(uint64_t now, double seconds)
 {
     return seconds < 1e9 ? now + (uint64_t)(seconds * 1e9) : NEVER;
@@ -30,7 +31,7 @@ static inline bool clock_has_reached(uint64_t deadline)
     return deadline != NEVER && clock_now() >= deadline;
 }
 
-/* pthread_cond_wait(), which also returns at the deadline. */
+/* Like pthread_cond_wait(), but also returns at the deadline. */
 static inline void clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline)
 {
     struct timespec end = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};

@@ -1,4 +1,5 @@
-/* Each thread's last error. Messages are on the heap, as a compiler's log has no useful bound. */
+/* Stores each thread's last error. Messages are on the heap, because one may contain a compiler's
+ * log of any length. */
 #include "pool/base/error.h"
 
 #include <pthread.h>
@@ -12,10 +13,11 @@ static _Thread_local ferry_status last_status;
 static _Thread_local const char *last_message = "no error";
 static _Thread_local char *owned_message;
 
-static pthread_key_t thread_end;
-static bool have_thread_end;
+/* The key's destructor frees a thread's message when the thread exits. */
+static pthread_key_t exit_key;
+static bool have_exit_key;
 
-static void drop_message(void *unused)
+static void free_message(void *unused)
 {
     (void)unused;
     free(owned_message);
@@ -25,7 +27,7 @@ static void drop_message(void *unused)
 
 __attribute__((constructor)) static void create_key(void)
 {
-    have_thread_end = pthread_key_create(&thread_end, drop_message) == 0;
+    have_exit_key = pthread_key_create(&exit_key, free_message) == 0;
 }
 
 void error_set(ferry_status status, const char *format, ...)
@@ -41,8 +43,8 @@ void error_set(ferry_status status, const char *format, ...)
     owned_message = message;
     last_message = message ? message : OUT_OF_HEAP;
     last_status = status;
-    if (have_thread_end)
-        pthread_setspecific(thread_end, message);
+    if (have_exit_key)
+        pthread_setspecific(exit_key, message);
 }
 
 void error_set_literal(ferry_status status, const char *literal)
@@ -81,7 +83,8 @@ void error_before_callback(void)
 ferry_status error_after_callback(ferry_status result, const char *who)
 {
     if (result == FERRY_PENDING)
-        return fail(FERRY_INVALID, "%s returned FERRY_PENDING, which is not a result", who);
+        return fail(FERRY_INVALID, "%s returned FERRY_PENDING; it must return FERRY_OK or an error",
+                    who);
     if (result != FERRY_OK && result != last_status)
         error_set(result, "%s returned %s", who, ferry_status_name(result));
     return result;

@@ -8,22 +8,26 @@
  * the format may use %m. */
 void error_set(ferry_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* error_set() with `status` as its value, in a form that the static analyser can follow. */
+/* Calls error_set() and evaluates to `status`. It is a macro so that the static analyser can see
+ * the value. */
 #define fail(status, ...) (error_set(status, __VA_ARGS__), (ferry_status)(status))
 
-/* The same with a string literal, which takes no memory: for polling, and when there is none. */
+/* Like error_set() and fail(), but for a string literal. These allocate nothing, so they suit calls
+ * that are polled, and errors about running out of memory. */
 void error_set_literal(ferry_status status, const char *literal);
 #define fail_plainly(status, literal) (error_set_literal(status, literal), (ferry_status)(status))
 
 #define OUT_OF_HEAP "the host is out of memory"
 #define fail_heap() fail_plainly(FERRY_NO_MEMORY, OUT_OF_HEAP)
 
-/* Brackets a call of the user's code. If that fails with what a call of the library gave it,
- * the library's message stays; otherwise the message names `who`. */
+/* Call these before and after running a user's callback. If the callback returns the status of a
+ * ferry call that failed inside it, that call's message is kept. Any other failure gets a message
+ * that names `who`. Returns `result`, except that FERRY_PENDING becomes FERRY_INVALID. */
 void error_before_callback(void);
 ferry_status error_after_callback(ferry_status result, const char *who);
 
-/* Set in the child of a process that had devices open: their threads and locks are gone. */
+/* Set in a child that was forked while devices were open. The child lacks the library's threads,
+ * and cannot use its locks. */
 extern bool forked_while_open;
 
 static inline ferry_status check_not_forked(void)
@@ -34,16 +38,18 @@ static inline ferry_status check_not_forked(void)
     return FERRY_OK;
 }
 
-/* Refuses a NULL `pointer`, and everything in such a child. */
+/* Returns FERRY_INVALID if `pointer` is NULL, with `what` as its name in the message. Otherwise
+ * returns check_not_forked(). */
 static inline ferry_status check_given(const void *pointer, const char *what)
 {
     return pointer ? check_not_forked() : fail(FERRY_INVALID, "%s is NULL", what);
 }
 
-/* FERRY_INVALID for bytes at NULL, or past the end of the address space. */
+/* Returns FERRY_INVALID if the range is not empty and starts at NULL, or if it passes the end of
+ * the address space. */
 ferry_status check_host_range(const void *host, size_t bytes);
 
-/* FERRY_INVALID unless `align` is 0 or a power of two. */
+/* Returns FERRY_INVALID unless `align` is 0 or a power of two. */
 ferry_status check_alignment(size_t align);
 
 #endif

@@ -1,5 +1,5 @@
-/* A weak reference finds AddressSanitizer. Valgrind's requests are instructions that do nothing on
- * a real processor. */
+/* Detects AddressSanitizer and Valgrind at run time. AddressSanitizer is found through a weak
+ * symbol. Valgrind's client requests are instructions that do nothing on a real processor. */
 #include "pool/base/sanitizer.h"
 
 #include <dlfcn.h>
@@ -28,7 +28,8 @@ void sanitizer_poison(void *at, size_t bytes)
     (void)VALGRIND_MAKE_MEM_NOACCESS(at, bytes);
 }
 
-/* A program that GCC linked with -static-libasan does not export it. */
+/* The weak symbol is not enough: a program that GCC linked with -static-libasan does not export the
+ * runtime to modules. */
 bool sanitizer_accepts_modules(void)
 {
     return __asan_poison_memory_region && dlsym(RTLD_DEFAULT, "__asan_report_store1");

@@ -1,20 +1,21 @@
-/* AddressSanitizer and Valgrind, if the program runs under one. The library links neither, and need
- * not have been built with the first. */
+/* Support for programs that run under AddressSanitizer or Valgrind. The library links neither tool,
+ * and need not be built with AddressSanitizer. */
 #ifndef POOL_BASE_SANITIZER_H
 #define POOL_BASE_SANITIZER_H
 
 #include "pool/base/base.h"
 
-/* Whether one of them checks each use of the heap. */
+/* Whether AddressSanitizer or Valgrind's Memcheck is checking accesses to the heap. */
 bool sanitizer_watches_heap(void);
 
-/* Has it report any use of this part of a block of the heap. */
+/* Makes the tool report any access to this range, which is part of a heap block. */
 void sanitizer_poison(void *at, size_t bytes);
 
-/* Whether a module that was compiled for AddressSanitizer would find its runtime here. */
+/* Whether a module compiled with AddressSanitizer would find that runtime in this process. */
 bool sanitizer_accepts_modules(void);
 
-/* Under any of Valgrind's tools, whose processor lacks some of the real one's instructions. */
+/* Whether the program runs under any Valgrind tool. Valgrind's emulated processor lacks some of the
+ * real processor's instructions. */
 bool sanitizer_emulates_cpu(void);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <bsd/sys/tree.h>
 
-/* RB_GENERATE_STATIC, which needs a macro that glibc's headers lack. */
+/* Replaces RB_GENERATE_STATIC, which needs a macro that glibc's headers lack. */
 #define TREE_FUNCTIONS(name, type, field, compare)                                                 \
     RB_GENERATE_INTERNAL(name, type, field, compare, __attribute__((unused)) static)
 

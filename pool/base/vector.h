@@ -1,23 +1,23 @@
-/* An array that grows and keeps its room, so that a steady state allocates nothing. */
+/* A growable array. It keeps its capacity when emptied, so a steady state allocates nothing. */
 #ifndef POOL_BASE_VECTOR_H
 #define POOL_BASE_VECTOR_H
 
 #include "pool/base/base.h"
 
-/* Zero is an empty one. free() the items. */
+/* A zeroed vector is empty. To release a vector, free() its `items`. */
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \
         type *items;                                                                               \
         size_t count, capacity;                                                                    \
     }
 
-/* Makes room for `more` items. False, with the error set, if the host is out of memory. */
+/* Makes room for `more` items. Returns false, with the error set, if the host is out of memory. */
 #define VECTOR_RESERVE(vector, more)                                                               \
     ((more) <= (vector)->capacity - (vector)->count ||                                             \
      vector_grow(&(vector)->items, &(vector)->capacity, (vector)->count + (more),                  \
                  sizeof(__typeof__(*(vector)->items))))
 
-/* After room has been made. */
+/* Appends an item and yields it, for the caller to assign. Call VECTOR_RESERVE() first. */
 #define VECTOR_PUSH(vector) ((vector)->items[(vector)->count++])
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator. */
@@ -27,6 +27,7 @@
          item != item##_end; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Used only by VECTOR_RESERVE(). `items` is the address of the vector's pointer. */
 bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes);
 
 #endif

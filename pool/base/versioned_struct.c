@@ -1,14 +1,14 @@
-/* Structs that begin with `struct_size`. */
+/* Checks a caller's `struct_size`, and copies the part of the struct that both versions know. */
 #include "pool/base/versioned_struct.h"
 
 #include "pool/base/error.h"
 
 #include <string.h>
 
-/* Far above any version's structs: a larger size was never set. */
+/* Far larger than any version's structs. A larger size means that the caller did not set it. */
 #define MAX_STRUCT_SIZE (4 * KIB)
 
-static ferry_status their_size(const void *theirs, size_t *size)
+static ferry_status read_struct_size(const void *theirs, size_t *size)
 {
     memcpy(size, theirs, sizeof *size);
     if (*size < sizeof *size || *size > MAX_STRUCT_SIZE)
@@ -22,7 +22,7 @@ ferry_status versioned_struct_read(void *ours, size_t size, const void *theirs)
     if (!theirs)
         return FERRY_OK;
     size_t given;
-    ferry_status status = their_size(theirs, &given);
+    ferry_status status = read_struct_size(theirs, &given);
     if (status != FERRY_OK)
         return status;
     for (size_t i = size; i < given; i++)
@@ -38,7 +38,7 @@ ferry_status versioned_struct_write(void *theirs, const void *ours, size_t size)
     size_t given;
     ferry_status status = check_given(theirs, "the struct to fill");
     if (status == FERRY_OK)
-        status = their_size(theirs, &given);
+        status = read_struct_size(theirs, &given);
     if (status != FERRY_OK)
         return status;
     memset(theirs, 0, given);
