@@ -1,6 +1,7 @@
+# Builds and installs libferry, the worker of the process device, and the kernel headers.
 pkg_check_modules(FERRY_FFI REQUIRED IMPORTED_TARGET libffi)
 
-# What runs wherever a CPU device's kernels do: in the library for `host`, and in the worker.
+# The code that runs CPU kernels. It is linked into the library, for `host`, and into the worker.
 add_library(ferry_runner OBJECT
   os/cgroup.c os/pages.c os/spin.c os/system.c backend/cpu/dl_module.c backend/cpu/invoke.c
   backend/cpu/ring_consumer.c backend/cpu/team.c backend/process/protocol.c)
@@ -33,7 +34,7 @@ add_library(ferry_async OBJECT
   backend/process/process.c backend/process/shared_memory.c backend/process/supervisor.c
   backend/registry.c
   version.c)
-# As in pool/, for the stacks in AddressSanitizer's reports.
+# AddressSanitizer follows frame pointers from free() to the program's own calls.
 set_source_files_properties(device/debug_pools.c PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
 add_subdirectory(backend/cuda)
 add_subdirectory(backend/host)
@@ -46,7 +47,7 @@ if(BUILD_SHARED_LIBS)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/ferry.map)
   add_library(ferry SHARED)
   target_link_libraries(ferry PRIVATE ${parts})
-  # nodelete: jemalloc and each thread's last error leave destructors behind.
+  # nodelete: jemalloc and error.c register thread destructors, which must outlive a dlclose().
   target_link_options(ferry PRIVATE
     LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
   set_target_properties(ferry PROPERTIES
@@ -66,7 +67,7 @@ if(TARGET ferry_mpi)
   add_dependencies(ferry ferry_mpi)
 endif()
 
-# A launch passes through small functions of a dozen files, and inlining them saves a fifth of it.
+# A launch calls small functions in a dozen files. Link-time inlining saves a fifth of its time.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline LANGUAGES C)
 if(NOT BUILD_SHARED_LIBS AND NOT CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -1,5 +1,5 @@
-/* Reading the groups' files. uv_get_constrained_memory() will not do: in libuv 1.44 it reads one
- * file, at the top of a hierarchy of version 1. */
+/* Reads the limits from the files of cgroup versions 1 and 2. uv_get_constrained_memory() is not
+ * enough: in libuv 1.44 it reads only one file, at the top of a version 1 hierarchy. */
 #include "async/os/cgroup.h"
 
 #include "async/os/system.h"
@@ -9,14 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Version 1 writes "none" as a number near 2^63. */
+/* Version 1 writes "no limit" as a number near 2^63. */
 #define NO_LIMIT ((size_t)1 << 62)
 
 static const struct version {
     const char *limit, *usage;
-    const char *cached[3]; /* in memory.stat, or NULL; shared memory is in none */
+    const char *cached[3]; /* keys of memory.stat, or NULL; none counts shared memory */
     const char *quota;
-    const char *period; /* NULL: it follows the quota, in the same file */
+    const char *period; /* NULL if the period follows the quota in the same file */
 } version_1 = {"memory.limit_in_bytes",
                "memory.usage_in_bytes",
                {"\ntotal_inactive_file ", "\ntotal_active_file "},
@@ -31,7 +31,7 @@ static const struct version {
 struct group {
     const struct version *version;
     char folder[PATH_MAX];
-    size_t top; /* the length of the mount's own path */
+    size_t top; /* the length of the mount point's path, within `folder` */
 };
 
 static void read_in(const char *folder, const char *name, char *text, size_t size)
@@ -49,31 +49,33 @@ static bool is_listed(char *list, const char *word)
     return false;
 }
 
-/* Each line of /proc/self/cgroup is NUMBER:CONTROLLERS:PATH, and that of version 2 names none.
- * Where both are mounted, a controller belongs to version 1 if that lists it. */
+/* Finds this process's group for a controller. Each line of /proc/self/cgroup is
+ * NUMBER:CONTROLLERS:PATH, and the line for version 2 lists no controllers. If both versions are
+ * mounted, a controller belongs to version 1 if a version 1 line lists it. */
 static bool find_group(const char *root, const char *controller, struct group *group)
 {
     char text[8 * KIB], *rest = text, *path = NULL;
     read_in(root, "proc/self/cgroup", text, sizeof text);
-    bool is_old = false;
-    for (char *line; !is_old && (line = strsep(&rest, "\n"));) {
+    bool is_version_1 = false;
+    for (char *line; !is_version_1 && (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
-        if (line && (!*controllers || (is_old = is_listed(controllers, controller))))
+        if (line && (!*controllers || (is_version_1 = is_listed(controllers, controller))))
             path = line;
     }
     if (!path)
         return false;
-    group->version = is_old ? &version_1 : &version_2;
-    int top = snprintf(group->folder, PATH_MAX, "%s/sys/fs/cgroup%s%s", root, is_old ? "/" : "",
-                       is_old ? controller : "");
+    group->version = is_version_1 ? &version_1 : &version_2;
+    int top = snprintf(group->folder, PATH_MAX, "%s/sys/fs/cgroup%s%s", root,
+                       is_version_1 ? "/" : "", is_version_1 ? controller : "");
     if ((group->top = (size_t)top) + strlen(path) >= PATH_MAX)
         return false;
     stpcpy(group->folder + top, strcmp(path, "/") == 0 ? "" : path);
     return true;
 }
 
-/* A container may have its own group mounted as the top, so a missing folder does not end this. */
+/* Moves to the parent group, or returns false at the top. A container may have its own group
+ * mounted as the top, so the walk continues past folders that do not exist. */
 static bool go_up(struct group *group)
 {
     char *slash = strrchr(group->folder + group->top, '/');
@@ -134,7 +136,7 @@ size_t cgroup_cores(const char *root)
     for (bool more = find_group(root, "cpu", &group); more; more = go_up(&group)) {
         char text[64], *end;
         read_in(group.folder, group.version->quota, text, sizeof text);
-        long long quota = strtoll(text, &end, 10); /* none is "max" or -1 */
+        long long quota = strtoll(text, &end, 10); /* "max" or -1 means no quota */
         if (quota <= 0)
             continue;
         size_t period = group.version->period ? read_number(&group, group.version->period, 0)

@@ -1,4 +1,4 @@
-/* Counting the cores, and reading the user's wish. */
+/* Counts the usable cores, and reads the `cores` option and $FERRY_CORES. */
 #include "async/os/cores.h"
 
 #include "async/os/cgroup.h"
@@ -10,8 +10,9 @@
 #include <unistd.h>
 #include <uv.h>
 
-/* Launchers often leave ranks unbound, or bind several to one socket. Each would then take every
- * core of its mask. These are what Open MPI's and MPICH's launchers set. */
+/* Returns the number of MPI ranks on this machine, from the variables that the launchers of Open
+ * MPI and MPICH set. Launchers often leave ranks unbound, or bind several to one socket, so the
+ * affinity mask alone would let every rank take the same cores. */
 static size_t ranks_on_machine(void)
 {
     const char *text = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");

@@ -14,7 +14,8 @@ bool blob_read(int fd, size_t most, struct blob *blob)
 {
     *blob = (struct blob){0};
     for (size_t capacity = 0; blob->size <= most;) {
-        /* A pipe in packet mode drops the part of a packet that does not fit: up to a page. */
+        /* Keep a page of room: a pipe in packet mode discards the part of a packet that does not
+         * fit, and a packet is up to a page long. */
         if (capacity - blob->size < (size_t)getpagesize()) {
             capacity = max_size(2 * capacity, 64 * KIB);
             char *larger = realloc(blob->bytes, capacity + 1);
@@ -45,7 +46,7 @@ bool blob_read_file(int folder, const char *path, size_t most, struct blob *blob
 
 bool blob_write(int fd, struct blob blob)
 {
-    struct rlimit limit; /* passing it would raise SIGXFSZ in the caller's thread */
+    struct rlimit limit; /* exceeding it would raise SIGXFSZ in the caller's thread */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
         (size_t)lseek(fd, 0, SEEK_CUR) + blob.size > limit.rlim_cur) {
         errno = EFBIG;

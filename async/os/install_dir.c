@@ -1,8 +1,9 @@
-/* Where the library's own files are.
+/* Finds the install directory.
  *
- * The shared library has them beside it. The static one is part of a program that may be anywhere,
- * so it also looks wherever the loader would look for a library. It may then meet another release
- * than it was linked from, and so its folder, STATIC_HOME, has the version in its name.
+ * For the shared library, the directory is beside the library. The static library is part of a
+ * program that may be anywhere, so it also searches wherever the dynamic loader would search for a
+ * library. That search could find another release of ferry, so the static library's directory,
+ * STATIC_HOME, has the version in its name.
  */
 #include "async/os/install_dir.h"
 
@@ -16,30 +17,32 @@
 
 #ifdef STATIC_HOME
 static const bool is_static = true;
-#define HOME STATIC_HOME
+#define DIR_NAME STATIC_HOME
 #else
 static const bool is_static = false;
-#define HOME "ferry"
+#define DIR_NAME "ferry"
 #endif
 
-static char home[PATH_MAX + sizeof HOME];
+static char install_dir[PATH_MAX + sizeof DIR_NAME];
 
-static bool try_in(const char *folder, const char *step)
+/* If the install directory is in `folder` followed by `suffix`, records it and returns true. */
+static bool try_in(const char *folder, const char *suffix)
 {
     struct path path;
     char found[PATH_MAX];
-    snprintf(path.text, sizeof path.text, "%s%s/" HOME, folder, step);
+    snprintf(path.text, sizeof path.text, "%s%s/" DIR_NAME, folder, suffix);
     if (!realpath(path.text, found))
         return false;
-    /* The source archive unpacks to a folder of the same name. */
+    /* Check for the worker, because the source archive unpacks to a folder of the same name. */
     snprintf(path.text, sizeof path.text, "%s/worker", found);
     if (access(path.text, F_OK) != 0)
         return false;
-    snprintf(home, sizeof home, "%s", found);
+    snprintf(install_dir, sizeof install_dir, "%s", found);
     return true;
 }
 
-/* The run path of `object`, LD_LIBRARY_PATH and the system's folders, in the loader's order. */
+/* Searches the run path of `object`, LD_LIBRARY_PATH and the system's folders, in the loader's
+ * order. */
 static void try_loader_paths(struct link_map *object)
 {
     Dl_serinfo size, *paths;
@@ -53,19 +56,20 @@ static void try_loader_paths(struct link_map *object)
     free(paths);
 }
 
-/* At load, as the loader's names may be relative to where the program started. */
-__attribute__((constructor)) static void find_home(void)
+/* Runs when the library is loaded, because the loader's paths may be relative to the directory in
+ * which the program started. */
+__attribute__((constructor)) static void find_install_dir(void)
 {
     Dl_info info;
     struct link_map *object = NULL;
-    dladdr1(home, &info, (void **)&object, RTLD_DL_LINKMAP);
+    dladdr1(install_dir, &info, (void **)&object, RTLD_DL_LINKMAP);
 
     char folder[PATH_MAX];
     if (realpath(object && *object->l_name ? object->l_name : "/proc/self/exe", folder))
         *strrchr(folder, '/') = '\0';
     else
         *folder = '\0';
-    snprintf(home, sizeof home, "%s/" HOME, folder);
+    snprintf(install_dir, sizeof install_dir, "%s/" DIR_NAME, folder);
 
     if (is_static && !try_in(folder, "") && !try_in(folder, "/../lib") &&
         !try_in(folder, "/../lib64"))
@@ -75,6 +79,6 @@ __attribute__((constructor)) static void find_home(void)
 struct path install_dir_file(const char *name)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", home, name);
+    snprintf(path.text, sizeof path.text, "%s/%s", install_dir, name);
     return path;
 }

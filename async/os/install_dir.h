@@ -1,4 +1,5 @@
-/* The files that are installed with the library, in a folder of their own. */
+/* The install directory, which holds the library's private files, such as the worker and the kernel
+ * headers. */
 #ifndef ASYNC_OS_INSTALL_DIR_H
 #define ASYNC_OS_INSTALL_DIR_H
 
@@ -8,6 +9,7 @@ struct path {
     char text[PATH_MAX + 32];
 };
 
+/* Returns the path of the file `name` in the install directory. The file need not exist. */
 struct path install_dir_file(const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* Mapping and warming. First touch costs about ten times less on huge pages. */
+/* Maps and warms host memory. Huge pages make the first touch about ten times cheaper. */
 #include "async/os/pages.h"
 
 #include "async/os/cgroup.h"
@@ -18,8 +18,8 @@
 #define MADV_COLLAPSE 25 /* Linux 6.1, glibc 2.37 */
 #endif
 
-/* Unlike the machine, a control group keeps nothing back for page tables, stacks and the heap. */
-#define GROUP_HEADROOM (8 * MIB)
+/* A cgroup, unlike the machine, keeps no memory in reserve for page tables, stacks and the heap. */
+#define CGROUP_HEADROOM (8 * MIB)
 
 static size_t page_size(void)
 {
@@ -51,8 +51,8 @@ ferry_status pages_check_available(size_t bytes)
         return fail(FERRY_NO_MEMORY, "cannot obtain %zu bytes: the machine has %zu available",
                     bytes, available);
 
-    available = cgroup_room("", bytes + GROUP_HEADROOM);
-    available -= min_size(available, GROUP_HEADROOM);
+    available = cgroup_room("", bytes + CGROUP_HEADROOM);
+    available -= min_size(available, CGROUP_HEADROOM);
     if (bytes > available)
         return fail(FERRY_NO_MEMORY,
                     "cannot obtain %zu bytes: the memory limit of this process's cgroup leaves %zu",
@@ -62,7 +62,7 @@ ferry_status pages_check_available(size_t bytes)
 
 ferry_status pages_grow_file(int fd, size_t bytes)
 {
-    struct rlimit limit; /* passing it would raise SIGXFSZ */
+    struct rlimit limit; /* exceeding it would raise SIGXFSZ */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
         return fail(FERRY_NO_MEMORY, "cannot share %zu bytes: the limit on a file's size is %zu",
                     bytes, (size_t)limit.rlim_cur);
@@ -76,7 +76,8 @@ ferry_status pages_create_file(const char *name, size_t bytes, int *result)
     int fd = fd_lift(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (fd < 0)
         return fail(FERRY_NO_MEMORY, "cannot create shared memory: %m");
-    /* Where the system has seals, a wild kernel cannot shorten the file and cause a SIGBUS here. */
+    /* If the system supports seals, this keeps a faulty kernel in the worker from shortening the
+     * file, which would cause a SIGBUS in this process. */
     fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
     ferry_status status = pages_grow_file(fd, bytes);
     if (status == FERRY_OK)
@@ -105,13 +106,14 @@ ferry_status pages_map(int fd, size_t bytes, char **address)
     return pages_map_part(fd, 0, bytes, NULL, address);
 }
 
-ferry_status pages_map_part(int fd, size_t offset, size_t bytes, char *wish, char **address)
+ferry_status pages_map_part(int fd, size_t offset, size_t bytes, char *preferred, char **address)
 {
     const int access = PROT_READ | PROT_WRITE,
               flags = fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
-    /* Not MAP_FIXED_NOREPLACE: ThreadSanitizer turns an address that it dislikes into 0. */
-    char *start = wish ? mmap(wish, bytes, access, flags, fd, (off_t)offset) : MAP_FAILED;
-    if (start != wish) {
+    /* Avoid MAP_FIXED_NOREPLACE: ThreadSanitizer replaces an address that it does not support with
+     * 0. */
+    char *start = preferred ? mmap(preferred, bytes, access, flags, fd, (off_t)offset) : MAP_FAILED;
+    if (start != preferred) {
         if (start != MAP_FAILED)
             munmap(start, bytes);
         ferry_status status = pages_reserve(bytes, &start);
@@ -129,8 +131,8 @@ ferry_status pages_map_part(int fd, size_t offset, size_t bytes, char *wish, cha
     return FERRY_OK;
 }
 
-/* Others may be writing to these pages. An atomic addition of 0 faults as a store does, and loses
- * none of their bytes, so the sanitizers need not hear of it. */
+/* Other threads may be writing to these pages. An atomic addition of 0 causes a page fault just as
+ * a store does, but cannot undo their writes. So it is safe to hide from the sanitizers. */
 __attribute__((no_sanitize("address", "thread"))) static void touch_each_page(char *address,
                                                                               size_t bytes)
 {
@@ -152,7 +154,8 @@ ferry_status pages_warm(char *address, size_t bytes)
 
 void pages_make_huge(char *address, size_t bytes)
 {
-    /* A collapse needs a page to start from. Where it fails, small pages do. */
+    /* MADV_COLLAPSE needs one populated page in each huge page. If it fails, small pages are
+     * used. */
     size_t page = page_size();
     for (size_t offset = 0; offset + HUGE_PAGE <= bytes; offset += HUGE_PAGE)
         madvise(address + offset, page, MADV_POPULATE_WRITE);
@@ -169,8 +172,8 @@ static ferry_status alloc_region(struct memory_provider *provider, struct region
     return status;
 }
 
-static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
-                         size_t bytes)
+static ferry_status warm_region(struct memory_provider *provider, struct region *region,
+                                size_t offset, size_t bytes)
 {
     (void)provider;
     ferry_status status = pages_check_available(bytes);
@@ -188,6 +191,6 @@ void pages_supply(struct memory_provider *provider)
 {
     pages_describe(provider);
     provider->alloc = alloc_region;
-    provider->warm = warm;
+    provider->warm = warm_region;
     provider->free = free_region;
 }

@@ -1,4 +1,4 @@
-/* The machine's own memory, on huge pages where the kernel gives them. No lock is needed. */
+/* Maps and warms host memory, on huge pages where Linux grants them. No lock is needed. */
 #ifndef ASYNC_OS_PAGES_H
 #define ASYNC_OS_PAGES_H
 
@@ -6,35 +6,38 @@
 
 #define HUGE_PAGE (2 * MIB)
 
-/* The machine's memory, or the limit of this process's control group if that is less. */
+/* Returns the size of the machine's memory, or the cgroup's limit if that is less. */
 size_t pages_capacity(void);
 
-/* Fills in a source's sizes. */
+/* Sets a provider's page size, capacity and other limits to those of host memory. */
 void pages_describe(struct memory_provider *provider);
 
-/* Fills in its functions too, as those of this process's private memory. */
+/* Does the same, and also sets the provider's functions, to supply this process's private
+ * memory. */
 void pages_supply(struct memory_provider *provider);
 
-/* FERRY_NO_MEMORY if touching `bytes` more would bring the out-of-memory killer. */
+/* Returns FERRY_NO_MEMORY if touching `bytes` more would trigger the out-of-memory killer. */
 ferry_status pages_check_available(size_t bytes);
 
-/* A file in memory, to share with a worker. */
+/* Create and enlarge an in-memory file, to share with a worker process. */
 ferry_status pages_create_file(const char *name, size_t bytes, int *fd);
 ferry_status pages_grow_file(int fd, size_t bytes);
 
-/* Maps that file, or private memory if `fd` is -1, on the boundary of a huge page. */
+/* Maps such a file, or private memory if `fd` is -1, at an address aligned to a huge page. */
 ferry_status pages_map(int fd, size_t bytes, char **address);
 
-/* The same from `offset` on, and at `wish` if that is given and vacant. */
-ferry_status pages_map_part(int fd, size_t offset, size_t bytes, char *wish, char **address);
+/* Like pages_map(), but maps the file from `offset` on. Uses the address `preferred` if that is not
+ * NULL and the range there is free. */
+ferry_status pages_map_part(int fd, size_t offset, size_t bytes, char *preferred, char **address);
 
-/* Addresses on such a boundary, with no memory behind them. */
+/* Reserves an address range aligned to a huge page, with no memory behind it. */
 ferry_status pages_reserve(size_t bytes, char **address);
 
-/* Gives the range pages and page tables, and changes none of its bytes. */
+/* Populates the range with pages and page tables. It changes none of the bytes. */
 ferry_status pages_warm(char *address, size_t bytes);
 
-/* Before pages_warm() on a file's pages, which the kernel does not make huge unasked. */
+/* Asks for huge pages for a mapped file, which Linux does not give by default. Call it before
+ * pages_warm(). */
 void pages_make_huge(char *address, size_t bytes);
 
 #endif

@@ -5,9 +5,10 @@
 
 #include <pthread.h>
 
-/* Guards of several threads share what the first one saved, as a later one might see PoCL's. */
+/* When guards on several threads overlap, all use the handlers that the first one saved. A later
+ * guard might otherwise save PoCL's handlers. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t guards;
+static size_t active_guards;
 static struct sigaction saved[NSIG];
 
 void signal_guard_begin(struct signal_guard *guard)
@@ -19,10 +20,10 @@ void signal_guard_begin(struct signal_guard *guard)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &guard->mask);
     sigaltstack(NULL, &guard->stack);
-    fegetenv(&guard->arithmetic);
+    fegetenv(&guard->floating_point);
 
     pthread_mutex_lock(&lock);
-    if (guards++ == 0)
+    if (active_guards++ == 0)
         for (int number = 1; number < NSIG; number++)
             sigaction(number, NULL, &saved[number]);
     pthread_mutex_unlock(&lock);
@@ -36,10 +37,10 @@ void signal_guard_end(const struct signal_guard *guard)
         if (sigaction(number, NULL, &now) == 0 && now.sa_handler != saved[number].sa_handler)
             sigaction(number, &saved[number], NULL);
     }
-    guards--;
+    active_guards--;
     pthread_mutex_unlock(&lock);
 
-    fesetenv(&guard->arithmetic);
+    fesetenv(&guard->floating_point);
     sigaltstack(&guard->stack, NULL);
     pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
 }

@@ -1,5 +1,6 @@
-/* Keeps a driver away from the application's signals. PoCL installs handlers when devices are
- * listed and when a program is built, Open MPI when it starts, and both start threads. */
+/* The signal guard keeps a driver from changing how the application handles POSIX signals. PoCL
+ * installs handlers when devices are listed and when a program is built, Open MPI installs them
+ * when it starts, and both start threads. */
 #ifndef ASYNC_OS_SIGNAL_GUARD_H
 #define ASYNC_OS_SIGNAL_GUARD_H
 
@@ -9,12 +10,12 @@
 struct signal_guard {
     sigset_t mask;
     stack_t stack;
-    fenv_t arithmetic;
+    fenv_t floating_point;
 };
 
-/* A thread that starts between the two takes none of the process's signals. After the second, the
- * handlers are as before the first, and so are this thread's mask, signal stack and floating-point
- * modes. */
+/* Call these before and after a call into a driver. A thread that the driver starts in between has
+ * all signals blocked, except those for faults. signal_guard_end() restores the process's handlers,
+ * and the calling thread's signal mask, signal stack and floating-point modes. */
 void signal_guard_begin(struct signal_guard *guard);
 void signal_guard_end(const struct signal_guard *guard);
 

@@ -1,25 +1,28 @@
-/* Adaptive spinning, for the library's threads and the worker alike. */
+/* Adaptive spinning, used both by the library's threads and by the worker process. */
 #include "async/os/spin.h"
 
 #include "async/os/system.h"
 
 #include <sched.h>
 
-#define LEAST_SPIN (4 * MICROSECOND)
-#define MOST_SPIN (256 * MICROSECOND)
+#define MIN_SPIN (4 * MICROSECOND)
+#define MAX_SPIN (256 * MICROSECOND)
 #define YIELD_EVERY (48 * MICROSECOND)
 
-/* A yield that takes this long gave a whole time slice to a busy thread. A sleeper would have
- * been woken ahead of that thread, so sleep for a while instead of yielding. */
+/* A yield that takes this long gave a whole time slice to a busy thread. A sleeping thread would
+ * have been woken ahead of that thread. So after such a yield, the core counts as contended for a
+ * while, and the thread sleeps instead of yielding. */
 #define SLOW_YIELD (700 * MICROSECOND)
-#define CROWDED_FOR (20 * MILLISECOND)
-#define STILL_WARY (50 * MILLISECOND) /* after that, as the busy thread is likely still there */
+#define CONTENDED_FOR (20 * MILLISECOND)
 
-static _Thread_local uint64_t patience = MOST_SPIN;
-static _Thread_local uint64_t crowded_until;
-static _Thread_local bool is_own, has_short_turns;
+/* Short time slices are kept for this much longer, as the busy thread is likely still there. */
+#define KEEP_SHORT_SLICES (50 * MILLISECOND)
 
-static void relax(void)
+static _Thread_local uint64_t spin_limit = MAX_SPIN;
+static _Thread_local uint64_t contended_until;
+static _Thread_local bool is_library_thread, has_short_slices;
+
+static void cpu_relax(void)
 {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -31,28 +34,29 @@ static void relax(void)
 void spin_for(uint64_t nanoseconds)
 {
     for (uint64_t end = clock_now() + nanoseconds; clock_now() < end;)
-        relax();
+        cpu_relax();
 }
 
 void spin_own_thread(void)
 {
-    is_own = true;
+    is_library_thread = true;
 }
 
-/* Short turns suit a thread that sleeps among busy ones. But a yield gives up only one turn, so
- * with them it takes dozens to hand the core to a thread that has the usual ones. */
-static void set_short_turns(bool wanted)
+/* Short time slices suit a thread that sleeps among busy threads. But a yield gives up only one
+ * slice, so with short slices it takes dozens of yields to hand the core to a thread that has
+ * normal ones. */
+static void set_short_slices(bool wanted)
 {
-    if (is_own && wanted != has_short_turns)
-        thread_take_short_turns(wanted);
-    has_short_turns = wanted;
+    if (is_library_thread && wanted != has_short_slices)
+        thread_set_short_time_slices(wanted);
+    has_short_slices = wanted;
 }
 
 bool spin_again(struct spin *spin)
 {
-    /* The clock costs more than a turn, and the shortest waits never read it. */
-    if (!spin->shares_core && ++spin->turns % 16 != 0) {
-        relax();
+    /* Reading the clock costs more than an iteration, so the shortest waits never read it. */
+    if (!spin->shares_core && ++spin->iterations % 16 != 0) {
+        cpu_relax();
         return true;
     }
     spin->now = clock_now();
@@ -60,23 +64,23 @@ bool spin_again(struct spin *spin)
         spin->start = spin->now;
 
     uint64_t spent = spin->now - spin->start;
-    bool crowded = spin->now < crowded_until;
-    if (spent >= (crowded || spin->briefly ? LEAST_SPIN : patience))
+    bool contended = spin->now < contended_until;
+    if (spent >= (contended || spin->briefly ? MIN_SPIN : spin_limit))
         return false;
     if (!spin->shares_core && spent < (spin->yields + 1) * YIELD_EVERY)
         return true;
-    if (crowded)
+    if (contended)
         return false;
 
-    if (spin->now > crowded_until + STILL_WARY)
-        set_short_turns(false);
+    if (spin->now > contended_until + KEEP_SHORT_SLICES)
+        set_short_slices(false);
     sched_yield();
     spin->yields++;
-    uint64_t away = clock_now() - spin->now;
-    spin->shares_core |= away > LEAST_SPIN; /* another thread did want the core */
-    if (away > SLOW_YIELD) {
-        crowded_until = spin->now + CROWDED_FOR;
-        set_short_turns(true);
+    uint64_t yield_time = clock_now() - spin->now;
+    spin->shares_core |= yield_time > MIN_SPIN; /* another thread ran on this core */
+    if (yield_time > SLOW_YIELD) {
+        contended_until = spin->now + CONTENDED_FOR;
+        set_short_slices(true);
     }
     return true;
 }
@@ -84,10 +88,10 @@ bool spin_again(struct spin *spin)
 void spin_end(struct spin *spin)
 {
     if (spin->start != 0) {
-        if (clock_now() - spin->start > 2 * MOST_SPIN)
-            patience = patience > LEAST_SPIN ? patience / 2 : LEAST_SPIN;
+        if (clock_now() - spin->start > 2 * MAX_SPIN)
+            spin_limit = spin_limit > MIN_SPIN ? spin_limit / 2 : MIN_SPIN;
         else
-            patience = patience < MOST_SPIN ? patience * 2 : MOST_SPIN;
+            spin_limit = spin_limit < MAX_SPIN ? spin_limit * 2 : MAX_SPIN;
     }
     *spin = (struct spin){0};
 }

@@ -1,32 +1,35 @@
-/* How long a thread waits awake before it goes to sleep.
+/* Decides how long a waiting thread spins before it goes to sleep.
  *
- * A sleep costs both sides tens of microseconds, so a short wait is cheaper awake. But a thread
- * that spins may keep the one that it waits for off the core. So spinning soon turns to
- * yielding, shrinks when waits prove long, and nearly stops while other programs want the cores.
+ * A sleep costs the sleeper and its waker tens of microseconds, so it is cheaper to spin through a
+ * short wait. But a spinning thread may keep the thread that it waits for off the core. So a spin
+ * soon starts to yield, gets shorter when waits turn out to be long, and almost stops while other
+ * programs compete for the cores.
  */
 #ifndef ASYNC_OS_SPIN_H
 #define ASYNC_OS_SPIN_H
 
 #include "pool/base/clock.h"
 
-/* One wait of this thread's. Zero begins it. */
+/* The state of one wait by one thread. Zero it to begin. */
 struct spin {
     uint64_t start, now;
-    unsigned turns, yields;
-    bool shares_core; /* with the thread that it waits for, so only yielding can help */
-    bool briefly;     /* the cores are spoken for */
+    unsigned iterations, yields;
+    bool shares_core; /* the awaited thread is on this core, so only yielding can help */
+    bool briefly;     /* no core is idle, so spin only for the minimum time */
 };
 
-/* The calling thread is the library's, so spinning may change how it is scheduled. */
+/* Marks the calling thread as one of the library's own, so that spinning may change its time
+ * slice. */
 void spin_own_thread(void);
 
-/* Passes a moment. False when it is time to sleep. */
+/* Pauses or yields once. Returns false when the thread should stop spinning and sleep. */
 bool spin_again(struct spin *spin);
 
-/* Passes a short time, and touches no shared memory. */
+/* Busy-waits for a short time, without touching shared memory. */
 void spin_for(uint64_t nanoseconds);
 
-/* Learns from a wait that has ended, awake or asleep, and begins the next. */
+/* Call when a wait has ended, whether or not the thread slept. Adapts the thread's spin limit to
+ * how long the wait took, and resets `spin` for the next wait. */
 void spin_end(struct spin *spin);
 
 #endif

@@ -1,5 +1,5 @@
-/* Threads, descriptors and child processes. uv_spawn() is no use here: it forks, which is slow
- * in a large process, and it takes over SIGCHLD. */
+/* Threads, descriptors and child processes. uv_spawn() is not used, because it forks, which is slow
+ * in a large process, and because it takes over SIGCHLD. */
 #include "async/os/system.h"
 
 #include "pool/base/error.h"
@@ -22,16 +22,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* In nanoseconds: the least that Linux grants. */
-#define SHORTEST_TURN 100000
+/* The shortest time slice that Linux grants, in nanoseconds. */
+#define MIN_TIME_SLICE 100000
 
-/* Only the pages that are touched take memory. */
+/* The stack size to use when the limit is infinite. Only the pages that are touched take memory. */
 #define UNLIMITED_STACK (1024 * MIB)
 
 static int start(pthread_t *thread, const pthread_attr_t *attributes, const char *name,
                  void *(*main)(void *), void *argument)
 {
-    /* Faults stay unblocked, so that the application's crash handler sees a callback's. */
+    /* Fault signals stay unblocked, so that the application's crash handler sees a crash in a
+     * callback. */
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t blocked, before;
     sigfillset(&blocked);
@@ -51,7 +52,7 @@ int thread_start(pthread_t *thread, const char *name, void *(*main)(void *), voi
     return start(thread, NULL, name, main, argument);
 }
 
-/* glibc gives a thread what the limit allows a main thread, but only 2 MiB if there is no limit. */
+/* glibc sizes a thread's stack by RLIMIT_STACK, but gives only 2 MiB if that limit is infinite. */
 int thread_start_with_main_stack(pthread_t *thread, const char *name, void *(*main)(void *),
                                  void *argument)
 {
@@ -114,7 +115,7 @@ void futex_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
-void thread_take_short_turns(bool wanted)
+void thread_set_short_time_slices(bool wanted)
 {
     /* Linux's struct sched_attr, which older C libraries lack. Before 6.12 this changes nothing. */
     struct {
@@ -122,15 +123,16 @@ void thread_take_short_turns(bool wanted)
         uint64_t flags;
         int32_t nice;
         uint32_t priority;
-        uint64_t turn, deadline, period;
+        uint64_t time_slice, deadline, period;
     } scheduling = {0};
     if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0 ||
         scheduling.policy != SCHED_OTHER || (wanted && scheduling.nice < 0))
         return;
-    /* What the thread starts would otherwise keep short turns for good. The flag also takes a
-     * raised priority from them, so a thread that has one is left alone. */
+    /* Without this flag, threads and programs that this thread starts would keep short slices for
+     * ever. The flag also stops them from inheriting a raised priority, which is why a thread with
+     * a negative nice value is left alone above. */
     scheduling.flags |= SCHED_FLAG_RESET_ON_FORK;
-    scheduling.turn = wanted ? SHORTEST_TURN : 0;
+    scheduling.time_slice = wanted ? MIN_TIME_SLICE : 0;
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
@@ -165,7 +167,7 @@ bool fd_pair(int type, int pair[2])
     return false;
 }
 
-/* A system that looks at the flags refuses an unknown one. */
+/* Tests with an unknown flag, which a system that checks the flags rejects. */
 bool system_heeds_rwf_flags(void)
 {
     static atomic_bool is_proven;
@@ -194,18 +196,20 @@ static bool write_all(int fd, const char *bytes, size_t size, off_t offset)
 
 bool fd_write(int fd, const void *bytes, size_t size, off_t offset)
 {
-    sigset_t hushed, before, pending;
-    sigemptyset(&hushed);
-    sigaddset(&hushed, SIGPIPE);
-    sigaddset(&hushed, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &hushed, &before);
+    sigset_t suppressed, before, pending;
+    sigemptyset(&suppressed);
+    sigaddset(&suppressed, SIGPIPE);
+    sigaddset(&suppressed, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &suppressed, &before);
     sigpending(&pending);
 
     bool written = write_all(fd, bytes, size, offset);
     int error = errno, raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
-    if (!written && raised && !sigismember(&pending, raised)) { /* else it is the application's */
-        sigdelset(&hushed, raised == SIGPIPE ? SIGXFSZ : SIGPIPE);
-        sigtimedwait(&hushed, NULL, &(struct timespec){0});
+    /* Consume the signal that the write raised. One that was already pending is the
+     * application's. */
+    if (!written && raised && !sigismember(&pending, raised)) {
+        sigdelset(&suppressed, raised == SIGPIPE ? SIGXFSZ : SIGPIPE);
+        sigtimedwait(&suppressed, NULL, &(struct timespec){0});
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = error;
@@ -241,20 +245,23 @@ void file_read_start(const char *path, char *text, size_t size)
     fd_close(&fd);
 }
 
-/* Where the application has closed a standard stream, another thread of the library's may hold its
- * number for a moment, on the way to fd_lift(). A child's output must not go there. */
-static bool is_false_stream(int fd)
+/* Whether `fd` has the number of a standard stream but is closed or close-on-exec. If the
+ * application has closed a standard stream, another of the library's threads may hold that number
+ * for a moment, before it calls fd_lift(). A child's output must not go there. */
+static bool is_missing_stdio(int fd)
 {
     return fd <= STDERR_FILENO && fcntl(fd, F_GETFD) != 0;
 }
 
-/* Goes by way of copies above `count`, so that placing one cannot overwrite another. */
-static int place_fds(posix_spawn_file_actions_t *actions, const int *fds, int *copies, int count)
+/* Adds actions that give the child `fds` as descriptors 0 and up. They duplicate from copies
+ * numbered `count` or higher, so that setting one descriptor cannot overwrite another. */
+static int add_fd_actions(posix_spawn_file_actions_t *actions, const int *fds, int *copies,
+                          int count)
 {
     int error = 0;
     for (int i = 0; i < count; i++) {
         errno = EBADF;
-        copies[i] = is_false_stream(fds[i]) ? -1 : fcntl(fds[i], F_DUPFD_CLOEXEC, count);
+        copies[i] = is_missing_stdio(fds[i]) ? -1 : fcntl(fds[i], F_DUPFD_CLOEXEC, count);
         if (error != 0)
             continue;
         if (copies[i] >= 0)
@@ -282,7 +289,7 @@ int process_spawn(pid_t *pid, const char *const *argv, const int *fds, int count
     int copies[SPAWN_MAX_FDS];
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    int error = place_fds(&actions, fds, copies, count);
+    int error = add_fd_actions(&actions, fds, copies, count);
     if (error == 0)
         error = posix_spawn(pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
 

@@ -1,5 +1,5 @@
-/* A path says only how to move one cache line. The loops around that are written once, and
- * compiled for each path. */
+/* Bulk copies with vector instructions. Each code path defines only how to copy one cache line. The
+ * loops around that are written once, and compiled for each path. */
 #include "async/os/vector_copy.h"
 
 #include "pool/base/error.h"
@@ -8,20 +8,20 @@
 #include <string.h>
 #include <strings.h>
 
-/* Less than this is no bulk copy, and is left to memcpy(). */
-#define LEAST_BULK KIB
+/* Smaller copies are left to memcpy(). */
+#define MIN_BULK KIB
 
-/* Streaming stores end with a fence, which a shorter copy does not earn back. */
-#define LEAST_STREAMED (4 * KIB)
+/* Streaming stores must end with a fence, which costs more than they save on a shorter copy. */
+#define MIN_STREAMED (4 * KIB)
 
-/* A CPU's own prefetching starts afresh on each page. */
+/* Software prefetching is needed because the CPU's own prefetcher starts again on each page. */
 #define PREFETCH_AHEAD (4 * KIB)
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* Moves one line to an aligned `to`. All loads come before the first store, so that the streaming
- * stores of a line follow one another and leave the core as one write. */
-typedef void line_mover(char *to, const char *from, bool streaming);
+/* Copies one cache line to an aligned `to`. All loads come before the first store, so that the
+ * streaming stores of a line are consecutive and leave the core as one write. */
+typedef void line_copier(char *to, const char *from, bool streaming);
 
 /* ---- The paths ---- */
 
@@ -90,14 +90,14 @@ INLINE void neon_line(char *to, const char *from, bool streaming)
 }
 #endif
 
-/* For any other processor. The compiler turns this into its own vector moves. */
+/* For any other processor. The compiler turns this into its own vector instructions. */
 INLINE void portable_line(char *to, const char *from, bool streaming)
 {
     (void)streaming;
     memcpy(to, from, CACHE_LINE);
 }
 
-/* On x86 the lock that announces a copy's end does not order its streaming stores. */
+/* On x86, releasing the lock that announces the end of a copy does not order streaming stores. */
 INLINE void fence_streaming_stores(void)
 {
 #if defined(__x86_64__)
@@ -112,24 +112,25 @@ INLINE void prefetch(const char *from, size_t at, size_t bytes)
     __builtin_prefetch(from + min_size(at + PREFETCH_AHEAD, bytes), 0, 2);
 }
 
-INLINE void copy_lines(line_mover *move, char *to, const char *from, size_t bytes, bool streaming)
+INLINE void copy_lines(line_copier *copy_line, char *to, const char *from, size_t bytes,
+                       bool streaming)
 {
     for (size_t at = 0; at < bytes; at += CACHE_LINE) {
         prefetch(from, at, bytes);
-        move(to + at, from + at, streaming);
+        copy_line(to + at, from + at, streaming);
     }
 }
 
-INLINE void copy_line_pairs(line_mover *move, struct copy_pair pair, size_t bytes)
+INLINE void copy_line_pairs(line_copier *copy_line, struct copy_pair pair, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += CACHE_LINE) {
         prefetch(pair.in_from, at, bytes);
-        move(pair.out_to + at, pair.out_from + at, true);
-        move(pair.in_to + at, pair.in_from + at, false);
+        copy_line(pair.out_to + at, pair.out_from + at, true);
+        copy_line(pair.in_to + at, pair.in_from + at, false);
     }
 }
 
-struct path {
+struct copy_path {
     const char *name;
     void (*cached)(char *to, const char *from, size_t bytes);
     void (*streamed)(char *to, const char *from, size_t bytes);
@@ -150,7 +151,7 @@ struct path {
     {                                                                                              \
         copy_line_pairs(name##_line, pair, bytes);                                                 \
     }                                                                                              \
-    static const struct path name = {#name, name##_cached, name##_streamed, name##_paired}
+    static const struct copy_path name = {#name, name##_cached, name##_streamed, name##_paired}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 PATH(portable, );
@@ -162,15 +163,15 @@ PATH(sse2, );
 PATH(neon, );
 #endif
 
-/* ---- The choice ---- */
+/* ---- Choosing a path ---- */
 
 #define MAX_PATHS 4
 
-/* Any path gives the same bytes, so it may change while another thread copies. */
-static const struct path *_Atomic chosen = &portable;
+/* All paths give the same result, so this may change while another thread is copying. */
+static const struct copy_path *_Atomic chosen = &portable;
 
-/* Those that this CPU can run, the best first. Returns their number. */
-static size_t list_paths(const struct path *paths[MAX_PATHS])
+/* Lists the paths that this CPU can run, best first, and returns their number. */
+static size_t list_paths(const struct copy_path *paths[MAX_PATHS])
 {
     size_t count = 0;
 #if defined(__x86_64__)
@@ -189,7 +190,7 @@ static size_t list_paths(const struct path *paths[MAX_PATHS])
 
 ferry_status vector_copy_choose(void)
 {
-    const struct path *paths[MAX_PATHS];
+    const struct copy_path *paths[MAX_PATHS];
     const char *wanted = getenv("FERRY_COPY");
     char names[64] = "", *end = names;
     for (size_t i = 0, count = list_paths(paths); i < count; i++) {
@@ -217,14 +218,14 @@ static size_t to_next_line(const char *address)
 
 void vector_copy(char *to, const char *from, size_t bytes, bool streaming)
 {
-    if (bytes < LEAST_BULK) {
+    if (bytes < MIN_BULK) {
         if (bytes > 0)
             memcpy(to, from, bytes);
         return;
     }
     size_t head = to_next_line(to), body = (bytes - head) / CACHE_LINE * CACHE_LINE;
     memcpy(to, from, head);
-    if (streaming && bytes >= LEAST_STREAMED) {
+    if (streaming && bytes >= MIN_STREAMED) {
         chosen->streamed(to + head, from + head, body);
         fence_streaming_stores();
     } else {
@@ -239,10 +240,10 @@ static struct copy_pair pair_after(struct copy_pair pair, size_t out, size_t in)
                               pair.in_from + in, pair.out_bytes - out, pair.in_bytes - in};
 }
 
-/* The copy out stays ahead throughout, as the copy in may overwrite what it reads. */
+/* The out copy always stays ahead, because the in copy may overwrite the out copy's source. */
 void vector_copy_pair(struct copy_pair pair, bool streaming)
 {
-    if (streaming && min_size(pair.out_bytes, pair.in_bytes) >= LEAST_STREAMED) {
+    if (streaming && min_size(pair.out_bytes, pair.in_bytes) >= MIN_STREAMED) {
         size_t in = to_next_line(pair.in_to), out = in + to_next_line(pair.out_to + in);
         memcpy(pair.out_to, pair.out_from, out);
         memcpy(pair.in_to, pair.in_from, in);

@@ -1,17 +1,18 @@
-/* The lock, deferred steps, and the watch on the devices' progress. */
+/* The engine lock, deferred calls, the polling of completion sources, and events. */
 #include "async/runtime/engine.h"
 
 #include "async/os/system.h"
 #include "async/runtime/thread_pool.h"
 
-/* A spinning thread watches this many busy devices. It comes back for any others now and then. */
+/* A spinning thread polls at most SPIN_SOURCES busy sources. If there are more, it returns after
+ * CHECK_OTHERS_AFTER so that its caller can collect from all of them. */
 #define SPIN_SOURCES 128
-#define LOOK_AT_OTHERS (16 * MICROSECOND)
+#define CHECK_OTHERS_AFTER (16 * MICROSECOND)
 
 static struct {
     pthread_mutex_t lock;
     TAILQ_HEAD(, deferred) deferred;
-    TAILQ_HEAD(, completion_source) sources; /* the busy ones, and those that were until just now */
+    TAILQ_HEAD(, completion_source) sources; /* the busy ones, and any that just became idle */
     int blocked_count, pollers, spinners;
     _Atomic uint32_t *to_wake;
 } engine = {
@@ -20,8 +21,8 @@ static struct {
     .sources = TAILQ_HEAD_INITIALIZER(engine.sources),
 };
 
-/* On a line of its own, as spinning threads read it. */
-static _Alignas(CACHE_LINE) atomic_uint nudges;
+/* Incremented to wake the spinners. It has its own cache line, because they read it constantly. */
+static _Alignas(CACHE_LINE) atomic_uint spinner_wakeups;
 
 void engine_defer(struct deferred *deferred)
 {
@@ -40,53 +41,55 @@ void engine_run_deferred(void)
     }
 }
 
-static bool collect(struct completion_source *completions)
+static bool collect(struct completion_source *source)
 {
-    /* Pairs with the device's store after a piece of work, so that its results are visible. */
-    uint64_t value = atomic_load(completions->word);
-    if (value == completions->seen)
+    /* Pairs with the device's store after a command, so that the command's results are visible. */
+    uint64_t value = atomic_load(source->word);
+    if (value == source->seen)
         return false;
-    completions->seen = value;
-    completions->busy = completions->collect(completions, value);
+    source->seen = value;
+    source->busy = source->collect(source, value);
     return true;
 }
 
 void engine_catch_up(void)
 {
-    struct completion_source *completions;
-    TAILQ_FOREACH(completions, &engine.sources, link)
-        collect(completions);
+    struct completion_source *source;
+    TAILQ_FOREACH(source, &engine.sources, link)
+        collect(source);
     engine_run_deferred();
 }
 
-static void unlist(struct completion_source *completions)
+static void unlist(struct completion_source *source)
 {
-    if (completions->listed)
-        TAILQ_REMOVE(&engine.sources, completions, link);
-    completions->listed = completions->busy = false;
+    if (source->listed)
+        TAILQ_REMOVE(&engine.sources, source, link);
+    source->listed = source->busy = false;
 }
 
-/* Returns whether work turned out to have ended. */
-static bool set_notify_armed(void)
+/* Arms the busy sources if something is blocked and there is no poller, and disarms them otherwise.
+ * Removes idle sources from the list. Returns whether it collected any completed work. */
+static bool update_notifications(void)
 {
-    bool unwatched = engine.pollers == 0 && engine.blocked_count > 0, news = false;
-    for (struct completion_source *completions = TAILQ_FIRST(&engine.sources), *next; completions;
-         completions = next) {
-        next = TAILQ_NEXT(completions, link);
-        completions->arm_notify(completions, unwatched && completions->busy);
-        if (!completions->busy)
-            unlist(completions);
-        else if (unwatched) /* what ended before the alert was set raises none */
-            news |= collect(completions);
+    bool needs_notify = engine.pollers == 0 && engine.blocked_count > 0, changed = false;
+    for (struct completion_source *source = TAILQ_FIRST(&engine.sources), *next; source;
+         source = next) {
+        next = TAILQ_NEXT(source, link);
+        source->arm_notify(source, needs_notify && source->busy);
+        if (!source->busy)
+            unlist(source);
+        else if (needs_notify) /* work that ended before the arming sends no notification */
+            changed |= collect(source);
     }
-    return news;
+    return changed;
 }
 
-static void settle(void)
+/* Does all that must be done before this thread releases the engine lock. */
+static void prepare_to_unlock(void)
 {
     do
         engine_run_deferred();
-    while (set_notify_armed());
+    while (update_notifications());
     thread_pool_dispatch();
 }
 
@@ -117,7 +120,7 @@ static void release_lock(void)
 
 void engine_unlock(void)
 {
-    settle();
+    prepare_to_unlock();
     release_lock();
 }
 
@@ -134,23 +137,23 @@ void engine_add_pollers(int change)
 void engine_wake_spinners(void)
 {
     if (engine.spinners > 0)
-        atomic_fetch_add_explicit(&nudges, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&spinner_wakeups, 1, memory_order_relaxed);
 }
 
-void engine_add_source(struct completion_source *completions)
+void engine_add_source(struct completion_source *source)
 {
-    completions->busy = true;
-    if (completions->listed)
+    source->busy = true;
+    if (source->listed)
         return;
-    completions->listed = true;
-    TAILQ_INSERT_TAIL(&engine.sources, completions, link);
+    source->listed = true;
+    TAILQ_INSERT_TAIL(&engine.sources, source, link);
     engine_wake_spinners();
 }
 
-void engine_remove_source(struct completion_source *completions)
+void engine_remove_source(struct completion_source *source)
 {
-    unlist(completions);
-    while (completions->spinners > 0) {
+    unlist(source);
+    while (source->spinners > 0) {
         engine_wake_spinners();
         engine_unlock();
         sched_yield();
@@ -162,40 +165,39 @@ bool engine_spin(struct spin *spin, const atomic_bool *flag)
 {
     engine.pollers++;
     engine.spinners++;
-    settle();
+    prepare_to_unlock();
 
-    struct completion_source *watched[SPIN_SOURCES], *completions = TAILQ_FIRST(&engine.sources);
+    struct completion_source *polled[SPIN_SOURCES], *source = TAILQ_FIRST(&engine.sources);
     uint64_t seen[SPIN_SOURCES];
     size_t count = 0;
-    for (; completions && count < SPIN_SOURCES;
-         completions = TAILQ_NEXT(completions, link), count++) {
-        completions->spinners++;
-        watched[count] = completions;
-        seen[count] = completions->seen;
-        spin->shares_core |= completions->shares_core;
+    for (; source && count < SPIN_SOURCES; source = TAILQ_NEXT(source, link), count++) {
+        source->spinners++;
+        polled[count] = source;
+        seen[count] = source->seen;
+        spin->shares_core |= source->shares_core;
     }
-    unsigned nudged = atomic_load_explicit(&nudges, memory_order_relaxed);
-    uint64_t come_back = completions ? clock_now() + LOOK_AT_OTHERS : NEVER;
+    unsigned wakeups_before = atomic_load_explicit(&spinner_wakeups, memory_order_relaxed);
+    uint64_t return_at = source ? clock_now() + CHECK_OTHERS_AFTER : NEVER;
     release_lock();
 
-    /* These loads are hints. What they hint at is read again under the lock. */
-    bool patient = true, news = false;
-    while (!news && (patient = spin_again(spin))) {
+    /* These loads are only hints. The values are read again under the engine lock. */
+    bool keep_spinning = true, changed = false;
+    while (!changed && (keep_spinning = spin_again(spin))) {
         for (size_t i = 0; i < count; i++)
-            if (watched[i]->poll)
-                watched[i]->poll();
-        news = spin->now >= come_back || atomic_load_explicit(flag, memory_order_relaxed) ||
-               atomic_load_explicit(&nudges, memory_order_relaxed) != nudged;
+            if (polled[i]->poll)
+                polled[i]->poll();
+        changed = spin->now >= return_at || atomic_load_explicit(flag, memory_order_relaxed) ||
+                  atomic_load_explicit(&spinner_wakeups, memory_order_relaxed) != wakeups_before;
         for (size_t i = 0; i < count; i++)
-            news |= atomic_load_explicit(watched[i]->word, memory_order_relaxed) != seen[i];
+            changed |= atomic_load_explicit(polled[i]->word, memory_order_relaxed) != seen[i];
     }
 
     engine_lock();
     for (size_t i = 0; i < count; i++)
-        watched[i]->spinners--;
+        polled[i]->spinners--;
     engine.spinners--;
     engine.pollers--;
-    return patient;
+    return keep_spinning;
 }
 
 void event_set(struct event *event)
@@ -207,7 +209,7 @@ void event_set(struct event *event)
 bool event_wait(struct event *event, uint64_t deadline)
 {
     struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
-    settle();
+    prepare_to_unlock();
     engine_wake_on_unlock(NULL);
     while (!event->happened) {
         if (deadline == NEVER)

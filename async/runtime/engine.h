@@ -1,8 +1,9 @@
-/* The one lock under which work is ordered, and who watches the devices.
+/* The engine: the one lock under which all work is ordered, and the polling of devices for
+ * completed work.
  *
- * There is no scheduler thread. Whichever thread holds the lock moves work on: one that
- * enqueues, one that waits, one of the crew, or the loop. Nothing slow is done under it.
- * Unless a declaration in async/ says otherwise, the caller holds it.
+ * There is no scheduler thread. Whichever thread holds the engine lock advances the work: a thread
+ * that enqueues, a thread that waits, a pool thread, or the event loop. Nothing slow is done under
+ * the lock. Unless a declaration in async/ says otherwise, its caller must hold the engine lock.
  */
 #ifndef ASYNC_RUNTIME_ENGINE_H
 #define ASYNC_RUNTIME_ENGINE_H
@@ -13,70 +14,81 @@
 
 void engine_lock(void);
 
-/* Leaves nothing unattended: runs what was deferred, wakes the crew for jobs that are ready,
- * and has the devices alert the loop if no thread is left to watch them. */
+/* Releases the engine lock. First it runs the deferred calls, wakes pool threads for the jobs that
+ * are ready and, if something is blocked and no poller is left, has the devices notify the event
+ * loop. */
 void engine_unlock(void);
 
-/* Wakes a futex's sleeper once the lock is released. Before that it could take this thread's core,
- * and keep the lock from all others for a whole kernel. The word may be unmapped by then. */
+/* Wakes the thread that sleeps on `futex`, after the engine lock is released. If woken earlier,
+ * that thread could take this thread's core and run a whole kernel while the lock is still held.
+ * The futex may have been unmapped by the time of the wake-up. */
 void engine_wake_on_unlock(_Atomic uint32_t *futex);
 
-/* Something to do before the lock is released, which keeps chains of causes from recursing. */
+/* A call to make before the engine lock is released. Deferring turns a chain of events, in which
+ * each triggers the next, into a loop instead of a recursion. */
 struct deferred {
     void (*run)(struct deferred *deferred);
     bool due;
     TAILQ_ENTRY(deferred) link;
 };
 
+/* Schedules the call, unless it is already scheduled. */
 void engine_defer(struct deferred *deferred);
 
-/* Takes in what the devices have finished, and runs what was deferred. */
+/* Collects the work that the devices have completed, and runs the deferred calls. */
 void engine_catch_up(void);
 void engine_run_deferred(void);
 
-/* How a device tells of finished work: it changes a word, which any thread can watch. */
+/* How a device reports completed work: it changes a word of memory, which any thread can poll. */
 struct completion_source {
     const _Atomic uint64_t *word;
 
-    /* Ends the work that `value` tells of, and returns whether the device has more. */
-    bool (*collect)(struct completion_source *completions, uint64_t value);
+    /* Completes the commands that the word's new `value` reports. Returns whether the device still
+     * has work. */
+    bool (*collect)(struct completion_source *source, uint64_t value);
 
-    /* While on, the device makes the loop catch up when its next piece of work ends. */
-    void (*arm_notify)(struct completion_source *completions, bool on);
+    /* While `on`, the device must wake the event loop when its next command completes, so that the
+     * event loop calls engine_catch_up(). */
+    void (*arm_notify)(struct completion_source *source, bool on);
 
-    /* If the device moves only when it is asked, a spinning thread asks at each turn, without the
-     * lock. May be NULL. */
+    /* For a device that makes progress only when it is polled; otherwise NULL. A spinning thread
+     * calls this on each iteration, without the engine lock. */
     void (*poll)(void);
 
-    bool shares_core; /* the device last ran on the core that gave it work */
+    bool shares_core; /* the device last ran on the same core as the submitting thread */
 
-    /* The engine's. */
+    /* Private to the engine. */
     uint64_t seen;
     bool busy, listed;
     unsigned spinners;
     TAILQ_ENTRY(completion_source) link;
 };
 
-/* The device has been given work. */
-void engine_add_source(struct completion_source *completions);
+/* Starts polling the source. Call this whenever the device is given work. */
+void engine_add_source(struct completion_source *source);
 
-/* Returns once no thread reads the word. May drop the lock. */
-void engine_remove_source(struct completion_source *completions);
+/* Stops polling the source, and returns once no thread is reading its word. May drop the engine
+ * lock. */
+void engine_remove_source(struct completion_source *source);
 
-/* Counts what cannot go on until some work ends. With none, devices need no watching. */
+/* Adjusts the count of things that are blocked until some work ends. While the count is 0, the
+ * devices need not notify the event loop. */
 void engine_add_blocked(int change);
 
-/* Counts the threads that will catch up soon without being told to. */
+/* Adjusts the count of pollers: threads that will call engine_catch_up() soon without being
+ * woken. */
 void engine_add_pollers(int change);
 
-/* Drops the lock and spins until `*flag` is set or there may be something to catch up on.
- * False when it is time to sleep. */
+/* Drops the engine lock and spins until `*flag` is set or there may be completed work to collect.
+ * Returns with the lock held again. Returns false if the thread has spun long enough and should
+ * sleep. */
 bool engine_spin(struct spin *spin, const atomic_bool *flag);
 
-/* Sends the spinning threads back to look again. */
+/* Makes every thread in engine_spin() return, so that it checks its condition again. */
 void engine_wake_spinners(void);
 
-/* Something that one thread or several sleep for. Zero is not ready for use. */
+/* A flag that one or more threads can sleep on. Initialize it with EVENT_INITIALIZER, not with
+ * zeros. */
 struct event {
     atomic_bool happened;
     pthread_cond_t changed;
@@ -86,7 +98,8 @@ struct event {
 
 void event_set(struct event *event);
 
-/* Drops the lock and sleeps. False if the deadline came first. */
+/* Drops the engine lock and sleeps until the event is set. Returns false if the deadline came
+ * first. */
 bool event_wait(struct event *event, uint64_t deadline);
 
 #endif

@@ -1,5 +1,6 @@
-/* libuv may be called only on the loop's thread, but for uv_async_send(). So other threads
- * write down what they want of a watch, and the loop makes it so. */
+/* Runs the event loop. Except for uv_async_send(), libuv may be called only on the loop's own
+ * thread. So other threads record what they want in a watch's `want_` fields, and the loop's thread
+ * applies it. */
 #include "async/runtime/event_loop.h"
 
 #include "async/os/system.h"
@@ -39,7 +40,8 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)events;
     struct watch *watch = CONTAINER_OF(poll, struct watch, poll);
-    watch->polling = status == 0; /* libuv stops at an error, which the owner's read will find */
+    /* libuv stops polling after an error. The watch's user will see the error when it reads. */
+    watch->polling = status == 0;
     fire(watch);
 }
 
@@ -48,7 +50,7 @@ static void on_closed(uv_handle_t *handle)
     struct watch *watch = handle->data;
     engine_lock();
     if (--watch->handles == 0)
-        event_set(&watch->settled);
+        event_set(&watch->acknowledged);
     engine_unlock();
 }
 
@@ -77,7 +79,7 @@ static void open_handles(struct watch *watch)
         watch->poll.data = watch->timer.data = watch;
         watch->handles = watch->fd >= 0 ? 2 : 1;
     }
-    event_set(&watch->settled);
+    event_set(&watch->acknowledged);
 }
 
 static void close_handles(struct watch *watch)
@@ -106,7 +108,7 @@ static void on_wake(uv_async_t *wake)
     engine_unlock();
 }
 
-static void tell_loop(struct watch *watch)
+static void post_change(struct watch *watch)
 {
     if (watch->changed)
         return;
@@ -122,25 +124,25 @@ void watch_arm(struct watch *watch, bool readable, uint64_t deadline)
     watch->want_readable = readable;
     watch->want_deadline = deadline;
     if (!on_loop)
-        tell_loop(watch);
+        post_change(watch);
     else
         apply(watch);
 }
 
-static void tell_loop_and_wait(struct watch *watch, bool closed)
+static void post_change_and_wait(struct watch *watch, bool closed)
 {
     engine_lock();
     watch->want_closed = closed;
-    watch->settled = EVENT_INITIALIZER;
-    tell_loop(watch);
-    event_wait(&watch->settled, NEVER);
+    watch->acknowledged = EVENT_INITIALIZER;
+    post_change(watch);
+    event_wait(&watch->acknowledged, NEVER);
     engine_unlock();
 }
 
 ferry_status watch_open(struct watch *watch, int fd, void (*fire)(struct watch *watch))
 {
     *watch = (struct watch){.fire = fire, .fd = fd, .want_deadline = NEVER};
-    tell_loop_and_wait(watch, false);
+    post_change_and_wait(watch, false);
     if (watch->error != 0)
         return fail(FERRY_IO, "cannot watch a descriptor: %s", uv_strerror(watch->error));
     return FERRY_OK;
@@ -149,13 +151,13 @@ ferry_status watch_open(struct watch *watch, int fd, void (*fire)(struct watch *
 void watch_close(struct watch *watch)
 {
     if (watch->handles > 0)
-        tell_loop_and_wait(watch, true);
+        post_change_and_wait(watch, true);
 }
 
 static void *loop_main(void *unused)
 {
     on_loop = true;
-    thread_take_short_turns(true);
+    thread_set_short_time_slices(true);
     uv_run(&loop.uv, UV_RUN_DEFAULT);
     return unused;
 }
@@ -169,7 +171,7 @@ ferry_status event_loop_start(void)
     if (error != 0)
         return fail(error == UV_ENOMEM ? FERRY_NO_MEMORY : FERRY_IO,
                     "cannot create the event loop: %s", uv_strerror(error));
-    error = thread_start(&loop.thread, "ferry-loop", loop_main, NULL);
+    error = thread_start(&loop.thread, "ferry-events", loop_main, NULL);
     if (error == 0)
         return FERRY_OK;
     uv_close((uv_handle_t *)&loop.wake, NULL);

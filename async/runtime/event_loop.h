@@ -1,5 +1,5 @@
-/* The libuv loop, on a thread of its own. It waits for what no thread should sit and wait for:
- * descriptors, timeouts, and the devices' alerts and deaths. */
+/* The event loop: a libuv loop on its own thread. It waits for descriptors, timeouts, notifications
+ * from devices and the death of a worker, so that no other thread has to block on them. */
 #ifndef ASYNC_RUNTIME_EVENT_LOOP_H
 #define ASYNC_RUNTIME_EVENT_LOOP_H
 
@@ -7,11 +7,12 @@
 
 #include <uv.h>
 
-/* Both without the lock. Every watch is closed before the stop. */
+/* Call both without the engine lock. Close every watch before stopping the event loop. */
 ferry_status event_loop_start(void);
 void event_loop_stop(void);
 
-/* A descriptor to read and a timer, which any thread may arm. The fields are the loop's. */
+/* A watch waits for a descriptor to become readable, for a deadline, or for both. Any thread may
+ * arm it. Its fields are private to event_loop.c. */
 struct watch {
     void (*fire)(struct watch *watch);
     int fd;
@@ -22,17 +23,19 @@ struct watch {
     uv_timer_t timer;
     int handles, error;
     bool polling, changed;
-    struct event settled; /* opened, or closed */
+    struct event acknowledged; /* set when the event loop has opened or closed the watch */
     TAILQ_ENTRY(watch) link;
 };
 
-/* Both without the lock, and not on the loop. `fd` is the library's own, as it becomes
- * non-blocking, or -1 for a timer alone. A watch of zeros may be closed too. */
+/* Call both without the engine lock, and not on the event loop's thread. `fd` is made non-blocking,
+ * so it must be the library's own descriptor; pass -1 for a timer alone. It is safe to close a
+ * zeroed watch. */
 ferry_status watch_open(struct watch *watch, int fd, void (*fire)(struct watch *watch));
 void watch_close(struct watch *watch);
 
-/* Calls `fire` once, on the loop and with the lock held, when the descriptor can be read or at
- * the deadline, give or take a millisecond. It replaces what was armed before. */
+/* Arranges one call of `fire`: when the descriptor is readable, if `readable` is set, or at the
+ * deadline, to within about a millisecond. `fire` runs on the event loop's thread with the engine
+ * lock held. This replaces whatever was armed before. */
 void watch_arm(struct watch *watch, bool readable, uint64_t deadline);
 
 #endif

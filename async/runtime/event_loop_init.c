@@ -1,7 +1,11 @@
-/* With the process's first loop, libuv makes a pipe that it uses as a lock for signals, and that
- * nothing can release. It closes the pipe's two numbers at exit, and in each forked child, where it
- * then makes a new pipe. A daemon closes all that it has inherited, so by then those numbers may
- * belong to its own files. If ferry made that first loop, this file keeps such files open. */
+/* Protects the application's descriptors from libuv.
+ *
+ * With the first loop of a process, libuv creates a pipe that it uses as a lock for signals, and
+ * there is no way to release that pipe. libuv closes the pipe's two descriptor numbers at exit, and
+ * in each forked child, where it then creates a new pipe. But a daemon closes all the descriptors
+ * that it inherits, so by then those numbers may belong to the daemon's own files. If ferry created
+ * the first loop, the code here keeps such files open.
+ */
 #include "async/runtime/event_loop_init.h"
 
 #include "async/os/system.h"
@@ -11,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The most that uv_loop_init() has opened when it has made the pipe. */
+/* The most descriptors that uv_loop_init() has open by the time it has created the pipe. */
 #define LOOP_FDS 5
 
 enum { PIPE_ENDS = 2, LOWEST_FDS = STDERR_FILENO + 1 + LOOP_FDS };
@@ -23,10 +27,11 @@ static struct {
     ino_t inode;
 } lock_pipe;
 
-/* ---- The numbers that libuv will take ---- */
+/* ---- The descriptor numbers that libuv will take ---- */
 
-/* Finds the lowest free numbers, and holds those of the standard streams, as libuv aborts when it
- * closes one of them. Returns an errno value if too few are free, where libuv would abort too. */
+/* Finds the lowest free descriptor numbers. Keeps open any that belong to the standard streams,
+ * because libuv aborts when it closes one of those. Returns 0, or an errno value if too few numbers
+ * are free, in which case libuv would also abort. */
 static int reserve_lowest(int fds[LOWEST_FDS])
 {
     int error = 0;
@@ -46,7 +51,8 @@ static void release_lowest(const int fds[LOWEST_FDS])
             close(fds[i]);
 }
 
-/* Among numbers that libuv may just have taken. A loop's own pipe differs: it does not block. */
+/* Looks for the lock pipe among descriptors that libuv may just have opened. A loop's own pipe is
+ * told apart by being non-blocking. */
 static void find_lock_pipe(const int *fds, size_t count)
 {
     size_t found = 0;
@@ -67,7 +73,7 @@ static void find_lock_pipe(const int *fds, size_t count)
 
 struct saved_fd {
     int number, flags;
-    int copy; /* -1 if the number is still the pipe's, or is free */
+    int copy; /* -1 if the number still belongs to the pipe, or is free */
 };
 
 static void save_files(struct saved_fd saved[PIPE_ENDS])
@@ -118,7 +124,8 @@ static void after_libuv_in_child(void)
     restore_files(child.saved);
 }
 
-/* It runs before libuv's destructor, which is uv_library_shutdown() and works only once. */
+/* Runs before libuv's destructor. That destructor is uv_library_shutdown(), which acts only on its
+ * first call, so calling it here, with the files saved, makes the later call harmless. */
 __attribute__((destructor)) static void before_libuv_at_exit(void)
 {
     if (!lock_pipe.is_known)
@@ -130,8 +137,9 @@ __attribute__((destructor)) static void before_libuv_at_exit(void)
     restore_files(saved);
 }
 
-/* A child's handlers run in the order of their registration, and libuv registers its own as it
- * makes the pipe. */
+/* Calls uv_loop_init(), and the first time registers one fork handler before it and one after.
+ * libuv registers its own handler when it creates the pipe, and a child runs the handlers in the
+ * order of registration. */
 static int init_between_handlers(uv_loop_t *loop, const int lowest[LOWEST_FDS])
 {
     static bool is_done;

@@ -1,10 +1,11 @@
-/* Making a libuv loop with no harm to the application's descriptors. */
+/* Initializes a libuv loop without harming the application's descriptors. */
 #ifndef ASYNC_RUNTIME_EVENT_LOOP_INIT_H
 #define ASYNC_RUNTIME_EVENT_LOOP_INIT_H
 
 #include <uv.h>
 
-/* As uv_loop_init(). Only one thread at a time may call it, and no other may fork meanwhile. */
+/* Like uv_loop_init(). Only one thread at a time may call it, and no other thread may fork
+ * meanwhile. */
 int event_loop_init(uv_loop_t *loop);
 
 #endif

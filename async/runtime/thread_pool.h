@@ -1,20 +1,22 @@
-/* The library's threads, which run all that takes time: copies, callbacks and warming.
+/* The thread pool, which runs everything that takes time: copies, callbacks, calls into drivers and
+ * warming.
  *
- * libuv's own pool will not do. It has four threads, which the application shares, and a
- * callback that blocks must hold up nothing but its own queue.
+ * libuv's thread pool is not suitable. It has four threads, which the application shares, whereas a
+ * callback that blocks must delay nothing but its own queue.
  */
 #ifndef ASYNC_RUNTIME_THREAD_POOL_H
 #define ASYNC_RUNTIME_THREAD_POOL_H
 
 #include "async/runtime/engine.h"
 
-/* In the order in which threads take them. */
+/* The kinds of job, in order of priority. A limited number of driver jobs and of callbacks run at
+ * once, and one that blocks stops counting toward its limit. */
 enum job_kind {
     JOB_BLOCKING, /* may wait for anything, so it gets a thread at once */
-    JOB_DRIVER,   /* calls a driver: some run at once, and one that blocks makes room for another */
-    JOB_CALLBACK, /* the user's: likewise, with places of their own */
-    JOB_BULK,     /* computes for long; one runs for each core */
-    JOB_BRIEF,    /* soon done, so its thread still counts as watching the devices */
+    JOB_DRIVER,   /* calls a driver */
+    JOB_CALLBACK, /* calls the user's code */
+    JOB_BULK,     /* computes for a long time; at most one runs for each core */
+    JOB_BRIEF,    /* ends soon, so its thread still counts as a poller */
     JOB_KINDS
 };
 
@@ -24,51 +26,59 @@ static inline enum job_kind job_kind_of_copy(size_t bytes)
 }
 
 struct job {
-    /* Called with the lock held, which it drops for the slow part. */
+    /* Called with the engine lock held. It drops the lock around its slow part. */
     void (*run)(struct job *job);
     enum job_kind kind;
-    bool ready;  /* posted, and not yet taken */
-    bool recurs; /* its like will soon follow, so its thread stays awake even with no core spare */
+    bool ready; /* submitted, and not yet taken by a thread */
+
+    /* More jobs of this kind are expected: spin after this one, even if no core is idle. */
+    bool more_expected;
     TAILQ_ENTRY(job) link;
 };
 
-/* Both without the lock. Threads are started as they are needed, and live until the stop. */
+/* Call both without the engine lock. Pool threads are started when needed, and live until
+ * thread_pool_stop(). */
 ferry_status thread_pool_start(void);
 void thread_pool_stop(void);
 
-/* Starts threads ahead of need, so that a steady state starts none, and so that jobs which wait
- * for one another are sure of them. */
+/* Makes sure that the pool has at least `threads` threads. A steady state then starts none, and
+ * jobs that wait for one another are sure to get a thread each. */
 ferry_status thread_pool_reserve(int threads);
 
+/* Returns the value that cores_usable() had when the thread pool started. */
 int thread_pool_cores(void);
 
-/* Whether a thread of the crew wants the core that is left for the device. */
+/* Whether a pool thread needs the core that is normally left for the device. */
 bool thread_pool_wants_every_core(void);
 
+/* Queues a job. A pool thread is woken for it when the engine lock is released. */
 void thread_pool_submit(struct job *job);
 
-/* Runs a job that is ready on the calling thread. */
+/* Takes a job that is ready out of its list, and runs it on the calling thread. */
 void thread_pool_run_here(struct job *job);
 
-/* Without the lock. Calls `function` for each slice of `bytes`, on this thread and on others that
- * have a core, and returns when all have. */
+/* Calls `function` for each slice of `bytes`, on the calling thread and on pool threads that have a
+ * core. Returns when all the calls have returned. Call without the engine lock. */
 void parallel_for(void (*function)(void *user, size_t offset, size_t bytes), void *user,
                   size_t bytes, size_t slice);
 
-/* The most threads that one such call takes beside its caller's. */
+/* Returns the most pool threads that one parallel_for() uses, in addition to the calling thread. */
 size_t parallel_for_threads(void);
 
-/* Wakes threads for the jobs that are ready. The engine calls it before it drops the lock. */
+/* Wakes or starts pool threads for the jobs that are ready. The engine calls this before it
+ * releases the engine lock. */
 void thread_pool_dispatch(void);
 
-/* The calling thread is about to wait; if it is in a job, that is a blocking one from now on. */
+/* Call before a wait. If the calling thread is running a job, the job becomes JOB_BLOCKING, so that
+ * another can start in its place. */
 void thread_pool_will_wait(void);
 
-/* Without the lock. The calling thread is waiting for that lock, or no longer. A job does not count
- * as blocked by it. */
+/* Records whether the calling thread is waiting for the engine lock, so that the watchdog does not
+ * take that wait for a blocked job. Only engine_lock() calls this. */
 void thread_pool_wait_for_lock(bool waiting);
 
-/* engine_spin() for a thread that waits for a signal, kept brief unless a core is free. */
+/* Like engine_spin(), for a thread that waits for a signal. Spins only briefly unless a core is
+ * idle. */
 bool thread_pool_spin_waiter(struct spin *spin, const atomic_bool *flag);
 
 #endif
