@@ -1,11 +1,13 @@
-# Parts of the library on their own, linked directly.
+# Unit tests. They compile in the source files that they test, and do not link libferry.
 add_executable(unit cgroup.c pool.c scheduling.c signature.c
   ../support/check.c ../support/sanitizers.c ../support/scratch.c
-  ../../async/os/cgroup.c ../../async/compile/signature.c ../../async/os/system.c ../../async/compile/token.c)
+  ../../async/os/cgroup.c ../../async/compile/signature.c ../../async/os/system.c
+  ../../async/compile/token.c)
 target_sources(unit PRIVATE timeline.c ../../async/core/failure.c ../../async/core/timeline.c)
-target_sources(unit PRIVATE vector_copy.c ../../async/os/vector_copy.c width.c ../../async/pipeline/width.c
-  dependence.c)
+target_sources(unit PRIVATE vector_copy.c ../../async/os/vector_copy.c)
+target_sources(unit PRIVATE width.c ../../async/pipeline/width.c)
 target_sources(unit PRIVATE throttle.c ../../async/pipeline/throttle.c)
+target_sources(unit PRIVATE dependence.c)
 foreach(part dependence index_bits outline reader subscripts)
   target_sources(unit PRIVATE ../../async/backend/cpu/loops/${part}.c)
 endforeach()

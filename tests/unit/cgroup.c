@@ -1,4 +1,4 @@
-/* A control group's memory and cores, read from files that each test makes. */
+/* Tests reading a cgroup's limits on memory and cores, from files that each test creates. */
 #include "async/os/cgroup.h"
 
 #include "../support/check.h"
@@ -58,7 +58,7 @@ Test(cgroup, cached_files_count_as_free_and_shared_memory_does_not)
         "anon 900\nfile 8000\nshmem 5000\ninactive_file 2000\nactive_file 1000\n");
     EQUAL(room(101), 3100);
 
-    /* Linux's cache of names can fill a group just as the contents of files can. */
+    /* Linux's cache of file names can fill a group, just as cached file contents can. */
     put(V2 "memory.stat", "anon 900\nslab_reclaimable 7000\nslab_unreclaimable 1000\nslab 8000\n");
     EQUAL(room(101), 7100);
 }

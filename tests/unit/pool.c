@@ -1,5 +1,6 @@
-/* The pool alone, on memory that faults if it is touched and is given back only in whole
- * regions, as a GPU's is. A signal here is a number that the test raises by hand. */
+/* Tests the pool alone. Its mock provider acts like a GPU: the memory faults if it is touched, and
+ * only whole regions can be freed. A signal has ended once the test raises `ended_tick` to its
+ * tick. */
 #include "pool/pool.h"
 #include "pool/base/error.h"
 #include "pool/resize.h"
@@ -11,20 +12,20 @@
 #define PAGE (4 * KIB)
 #define MAX_ALIGN (2 * MIB)
 
-static size_t obtained, device_size = 1024 * MIB, warmed;
+static size_t provided, device_size = 1024 * MIB, warmed;
 static uint64_t ended_tick;
 static ferry_pool pool;
 
 static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
     (void)provider;
-    if (region->bytes > device_size - obtained)
+    if (region->bytes > device_size - provided)
         return fail(FERRY_NO_MEMORY, "the device is full");
     char *room = mmap(NULL, region->bytes + MAX_ALIGN, PROT_NONE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     cr_assert_neq(room, MAP_FAILED);
     region->base = (char *)round_up((uintptr_t)room, MAX_ALIGN);
-    obtained += region->bytes;
+    provided += region->bytes;
     return FERRY_OK;
 }
 
@@ -44,7 +45,7 @@ static void free_region(struct memory_provider *provider, struct region *region,
     cr_assert_eq(offset, 0);
 
     munmap(region->base, bytes);
-    obtained -= bytes;
+    provided -= bytes;
 }
 
 static bool ended(ferry_signal signal)
@@ -52,7 +53,7 @@ static bool ended(ferry_signal signal)
     return signal.tick <= ended_tick;
 }
 
-/* The work ends when somebody waits for it in earnest. */
+/* The work ends as soon as a thread waits for it with a timeout above 0. */
 static ferry_status await(ferry_signal signal, double timeout)
 {
     if (timeout > 0 && !ended(signal))
@@ -60,8 +61,8 @@ static ferry_status await(ferry_signal signal, double timeout)
     return ended(signal) ? FERRY_OK : FERRY_PENDING;
 }
 
-static void split_in_turn(void (*function)(void *user, size_t offset, size_t bytes), void *user,
-                          size_t bytes, size_t slice)
+static void serial_for(void (*function)(void *user, size_t offset, size_t bytes), void *user,
+                       size_t bytes, size_t slice)
 {
     for (size_t offset = 0; offset < bytes; offset += slice)
         function(user, offset, min_size(slice, bytes - offset));
@@ -69,7 +70,7 @@ static void split_in_turn(void (*function)(void *user, size_t offset, size_t byt
 
 static void start(size_t reserve, size_t limit)
 {
-    static const struct pool_runtime runtime = {ended, await, .split = split_in_turn};
+    static const struct pool_runtime runtime = {ended, await, .split = serial_for};
     static struct memory_provider provider = {
         .name = "the test's device",
         .capacity = 1024 * MIB,
@@ -86,13 +87,13 @@ static void start(size_t reserve, size_t limit)
         cr_assert_eq(pool_warm_step(&pool, &more), FERRY_OK);
 }
 
-static void all_is_given_back(void)
+static void release_and_check_for_leaks(void)
 {
     pool_release(&pool);
-    cr_assert_eq(obtained, 0);
+    cr_assert_eq(provided, 0);
 }
 
-TestSuite(bare_pool, .fini = all_is_given_back, .timeout = 60);
+TestSuite(bare_pool, .fini = release_and_check_for_leaks, .timeout = 60);
 
 static struct buffer *take(size_t bytes, size_t align)
 {
@@ -113,8 +114,8 @@ Test(bare_pool, small_buffers_share_pages)
 {
     start(0, 0);
     for (int i = 0; i < 16 * 1024; i++)
-        cr_assert_null(take(100, 0)->extent, "it is not the arena's");
-    cr_assert_eq(obtained, 2 * MIB);
+        cr_assert_null(take(100, 0)->extent, "the buffer did not come from the arena");
+    cr_assert_eq(provided, 2 * MIB);
 }
 
 Test(bare_pool, larger_buffers_waste_no_page)
@@ -122,23 +123,23 @@ Test(bare_pool, larger_buffers_waste_no_page)
     start(0, 64 * (MIB + PAGE));
     for (int i = 0; i < 64; i++)
         take(MIB + 1, 0);
-    cr_assert_eq(obtained, 64 * (MIB + PAGE));
+    cr_assert_eq(provided, 64 * (MIB + PAGE));
 }
 
 Test(bare_pool, a_reserve_past_the_largest_buffer_comes_in_several_regions)
 {
     start(300 * MIB, 0);
-    cr_assert_eq(obtained, 300 * MIB);
+    cr_assert_eq(provided, 300 * MIB);
     cr_assert_eq(warmed, 300 * MIB);
     cr_assert_eq(pool.device_allocations, 3);
 }
 
-Test(bare_pool, a_full_device_is_asked_again_after_unused_regions_go_back)
+Test(bare_pool, a_full_device_is_asked_again_after_unused_regions_are_released)
 {
     device_size = 100 * MIB;
     start(40 * MIB, 0);
     take(90 * MIB, 0);
-    cr_assert_eq(obtained, 90 * MIB);
+    cr_assert_eq(provided, 90 * MIB);
 }
 
 Test(bare_pool, a_request_that_the_device_refuses_leaves_the_pool_as_large)
@@ -148,24 +149,24 @@ Test(bare_pool, a_request_that_the_device_refuses_leaves_the_pool_as_large)
     struct buffer *buffer;
     cr_assert_eq(pool_alloc(&pool, 101 * MIB, 0, OWNED_BY_CALLER, &buffer), FERRY_NO_MEMORY);
     cr_assert_str_eq(ferry_error(), "the device is full");
-    cr_assert_eq(obtained, 40 * MIB);
+    cr_assert_eq(provided, 40 * MIB);
 }
 
-Test(bare_pool, a_loop_that_frees_ahead_of_its_command_is_held_back)
+Test(bare_pool, a_loop_that_frees_ahead_of_its_work_is_throttled)
 {
     start(0, 0);
     for (uint64_t tick = 1; tick <= 100; tick++)
         free_in_use(take(32 * MIB, 0), tick);
-    cr_assert_eq(obtained, 64 * MIB);
+    cr_assert_eq(provided, 64 * MIB);
     cr_assert_eq(ended_tick, 98);
 }
 
-Test(bare_pool, a_loop_whose_buffers_grow_ahead_of_its_command_stays_near_its_peak)
+Test(bare_pool, a_loop_whose_buffers_grow_ahead_of_its_work_stays_near_its_peak)
 {
     start(0, 0);
     for (uint64_t tick = 1; tick <= 240; tick++)
         free_in_use(take(tick * MIB / 2, 0), tick);
-    cr_assert_leq(obtained, pool.peak * 5 / 2);
+    cr_assert_leq(provided, pool.peak * 5 / 2);
 }
 
 Test(bare_pool, sizes_that_repeat_stop_swapping_regions)
@@ -183,7 +184,7 @@ Test(bare_pool, sizes_that_repeat_stop_swapping_regions)
         pool_free(older);
     }
     cr_assert_eq(pool.device_allocations, settled);
-    cr_assert_leq(obtained, pool.peak * 5 / 2);
+    cr_assert_leq(provided, pool.peak * 5 / 2);
 }
 
 static size_t ends_tested;
@@ -195,11 +196,11 @@ static bool count_and_test_end(ferry_signal signal)
 }
 
 static const struct pool_runtime counting = {
-    .ended = count_and_test_end, .await = await, .split = split_in_turn};
+    .ended = count_and_test_end, .await = await, .split = serial_for};
 
-Test(bare_pool, ended_uses_are_not_tested_again_in_each_later_life_of_a_buffer)
+Test(bare_pool, ended_uses_are_not_tested_again_each_time_a_buffer_is_reused)
 {
-    enum { TIMELINES = 1000, LIVES = 100 };
+    enum { TIMELINES = 1000, REUSES = 100 };
     start(0, 0);
     pool.runtime = &counting;
     struct buffer *shared = take(100, 0);
@@ -208,21 +209,21 @@ Test(bare_pool, ended_uses_are_not_tested_again_in_each_later_life_of_a_buffer)
     ended_tick = 1;
     ends_tested = 0;
     ferry_buffer handle = {shared->last_id};
-    for (int i = 0; i < LIVES; i++) {
+    for (int i = 0; i < REUSES; i++) {
         cr_assert_eq(ferry_free(handle), FERRY_OK);
         cr_assert_eq(ferry_alloc(&pool, 100, 0, &handle), FERRY_OK);
     }
     cr_assert_leq(ends_tested, (size_t)2 * TIMELINES);
 }
 
-Test(bare_pool, a_use_costs_the_same_however_many_timelines_name_the_buffer)
+Test(bare_pool, a_use_costs_the_same_however_many_timelines_use_the_buffer)
 {
     enum { AT_ONCE = 4096, TIMELINES = 5 * AT_ONCE };
     start(0, 0);
     pool.runtime = &counting;
     struct buffer *shared = take(MIB, 0);
     const char *at = shared->start.at;
-    for (uint64_t i = 1; i <= TIMELINES; i++) { /* one ends as the next begins */
+    for (uint64_t i = 1; i <= TIMELINES; i++) { /* one use ends as the next begins */
         ended_tick = i > AT_ONCE ? i - AT_ONCE : 0;
         cr_assert_eq(buffer_add_use(shared, (ferry_signal){i, i}), FERRY_OK);
     }
@@ -243,8 +244,9 @@ Test(bare_pool, a_use_costs_the_same_however_many_timelines_name_the_buffer)
     cr_assert_eq(take(MIB, 0)->start.at, at);
 }
 
-/* Another thread, which frees one more small buffer with work on it whenever this one waits. */
-static ferry_status await_beside_churn(ferry_signal signal, double timeout)
+/* Simulates another thread, which frees one more small buffer that is in use whenever this thread
+ * waits. */
+static ferry_status await_while_another_thread_frees(ferry_signal signal, double timeout)
 {
     free_in_use(take(64, 0), signal.tick + 1);
     return await(signal, timeout);
@@ -258,10 +260,11 @@ Test(bare_pool, a_hopeless_request_does_not_wait_for_what_others_keep_freeing)
     pool_free(first);
     free_in_use(take(64, 0), 1);
 
-    const struct pool_runtime *quiet = pool.runtime;
-    pool.runtime = &(struct pool_runtime){ended, await_beside_churn, .split = split_in_turn};
+    const struct pool_runtime *original = pool.runtime;
+    pool.runtime =
+        &(struct pool_runtime){ended, await_while_another_thread_frees, .split = serial_for};
     cr_assert_eq(pool_alloc(&pool, 48 * MIB, 0, OWNED_BY_CALLER, &refused), FERRY_NO_MEMORY);
-    pool.runtime = quiet;
+    pool.runtime = original;
 }
 
 static ferry_buffer take_handle(size_t bytes, size_t align)
@@ -278,7 +281,7 @@ static struct buffer *record_of(ferry_buffer handle)
     return buffer;
 }
 
-Test(bare_pool, shelved_buffers_count_against_neither_the_limit_nor_the_peak)
+Test(bare_pool, the_fast_cache_counts_against_neither_the_limit_nor_the_peak)
 {
     enum { BUFFERS = 2 * FAST_CACHE_BUFFERS };
     start(BUFFERS * MIB, BUFFERS * MIB);
@@ -316,7 +319,7 @@ Test(bare_pool, the_fast_cache_gives_a_new_handle_to_a_request_that_fits)
     cr_assert_eq((uintptr_t)record_of(take_handle(MIB, MIB))->start.at % MIB, 0);
 }
 
-Test(bare_pool, a_buffer_with_command_on_it_is_not_shelved)
+Test(bare_pool, a_buffer_in_use_stays_out_of_the_fast_cache)
 {
     start(0, 0);
     ferry_buffer busy = take_handle(MIB, 0);
@@ -326,7 +329,7 @@ Test(bare_pool, a_buffer_with_command_on_it_is_not_shelved)
     cr_assert_neq(record_of(take_handle(MIB, 0))->start.at, at);
 }
 
-struct span {
+struct tracked {
     char *start;
     size_t bytes;
     uint64_t busy_until; /* UINT64_MAX while it is held */
@@ -335,17 +338,17 @@ struct span {
 
 Test(bare_pool, random_use_never_shares_a_byte_or_passes_the_limit)
 {
-    enum { SPANS = 200, LIMIT = 96 * MIB };
+    enum { TRACKED = 200, LIMIT = 96 * MIB };
     start(4 * MIB, LIMIT);
-    struct span spans[SPANS] = {0};
+    struct tracked all_tracked[TRACKED] = {0};
     unsigned short seed[3] = {1, 2, 3};
     uint64_t issued = 0;
 
     for (int round = 0; round < 20000; round++) {
-        struct span *span = &spans[nrand48(seed) % SPANS];
-        if (span->buffer) {
-            free_in_use(span->buffer, span->busy_until = ++issued);
-            span->buffer = NULL;
+        struct tracked *tracked = &all_tracked[nrand48(seed) % TRACKED];
+        if (tracked->buffer) {
+            free_in_use(tracked->buffer, tracked->busy_until = ++issued);
+            tracked->buffer = NULL;
             continue;
         }
         if (nrand48(seed) % 20 == 0)
@@ -359,13 +362,13 @@ Test(bare_pool, random_use_never_shares_a_byte_or_passes_the_limit)
         cr_assert_eq((uintptr_t)buffer->start.at % max_size(align, 64), 0);
         cr_assert(range_fits((size_t)(buffer->start.at - buffer->start.region->base), bytes,
                              buffer->start.region->bytes));
-        cr_assert_leq(obtained, LIMIT);
+        cr_assert_leq(provided, LIMIT);
         size_t shared = 0;
-        for (const struct span *other = spans; other < spans + SPANS; other++)
+        for (const struct tracked *other = all_tracked; other < all_tracked + TRACKED; other++)
             shared += other->busy_until > ended_tick &&
                       ranges_overlap((uintptr_t)other->start, other->bytes,
                                      (uintptr_t)buffer->start.at, bytes);
         cr_assert_eq(shared, 0, "in round %d", round);
-        *span = (struct span){buffer->start.at, bytes, UINT64_MAX, buffer};
+        *tracked = (struct tracked){buffer->start.at, bytes, UINT64_MAX, buffer};
     }
 }

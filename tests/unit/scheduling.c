@@ -1,4 +1,5 @@
-/* What the library's locks and its requests to the scheduler do to threads that are not its own. */
+/* Tests that the library's locks and its requests to Linux's scheduler do not harm the
+ * application's threads. */
 #include "async/os/system.h"
 #include "pool/fast_cache.h"
 
@@ -29,7 +30,8 @@ static bool is_asleep(pid_t thread)
     return state == 'S';
 }
 
-/* A real-time thread that only yielded would keep the shelf's holder off their core. */
+/* If a real-time thread only yielded, the thread that holds the fast cache's lock could never run
+ * on the same core. */
 Test(scheduling, a_thread_that_waits_for_the_fast_cache_sleeps, .timeout = 60)
 {
     pthread_t thread;
@@ -41,30 +43,30 @@ Test(scheduling, a_thread_that_waits_for_the_fast_cache_sleeps, .timeout = 60)
     cr_assert_eq(pthread_join(thread, NULL), 0);
 }
 
-static void *read_turn(void *turn)
+static void *read_time_slice(void *time_slice)
 {
     uint64_t words[6] = {0}; /* a struct sched_attr */
     syscall(SYS_sched_getattr, 0, words, sizeof words, 0);
-    *(uint64_t *)turn = words[3];
+    *(uint64_t *)time_slice = words[3];
     return NULL;
 }
 
 /* Callbacks and kernels run on the library's threads, and may start threads and programs. */
-Test(scheduling, short_turns_are_not_inherited)
+Test(scheduling, short_time_slices_are_not_inherited)
 {
     uint64_t usual, own, inherited;
-    read_turn(&usual);
-    thread_take_short_turns(true);
-    read_turn(&own);
+    read_time_slice(&usual);
+    thread_set_short_time_slices(true);
+    read_time_slice(&own);
     if (own == usual)
-        cr_skip_test("short turns need Linux 6.12, and a thread of ordinary priority");
+        cr_skip_test("short time slices need Linux 6.12, and a thread of ordinary priority");
 
     pthread_t thread;
-    cr_assert_eq(pthread_create(&thread, NULL, read_turn, &inherited), 0);
+    cr_assert_eq(pthread_create(&thread, NULL, read_time_slice, &inherited), 0);
     cr_assert_eq(pthread_join(thread, NULL), 0);
     cr_assert_gt(inherited, own);
 
-    thread_take_short_turns(false);
-    read_turn(&own);
+    thread_set_short_time_slices(false);
+    read_time_slice(&own);
     cr_assert_eq(own, inherited);
 }

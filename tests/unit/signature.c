@@ -1,4 +1,4 @@
-/* Reading kernels' parameters from preprocessed text. */
+/* Tests reading a kernel's parameter types from preprocessed source text. */
 #include "async/compile/signature.h"
 
 #include <criterion/criterion.h>
@@ -11,7 +11,8 @@
 
 TestSuite(signature, .timeout = 60);
 
-/* A letter for each parameter of the text's only kernel, which is called k, or "unknown". */
+/* Returns a letter for each parameter of the text's only kernel, which must be called k. Returns
+ * "unknown" if the parameter list is not understood. */
 static const char *types_of(const char *text)
 {
     static char letters[MAX_PARAMETERS + 1];
@@ -35,7 +36,7 @@ Test(signature, the_usual_spellings_are_known)
     cr_assert_str_eq(types_of(KERNEL "void k(void *a) {}"), "p");
 }
 
-Test(signature, attributes_line_markers_and_nesting_are_passed_over)
+Test(signature, attributes_line_markers_and_nesting_are_skipped)
 {
     cr_assert_str_eq(types_of("\n# 3 \"a(b, c).c\"\n" KERNEL "\n# 4 \"x\"\n"
                               "__attribute__((optimize(\"O2\"))) void\nk(float (*rows)[4],\n"
@@ -50,7 +51,7 @@ Test(signature, what_is_not_understood_is_unknown)
     cr_assert_str_eq(types_of(KERNEL "void k(int a"), "unknown");
 }
 
-Test(signature, what_no_argument_can_be_is_known_as_such)
+Test(signature, types_that_no_argument_can_have_are_recognized)
 {
     cr_assert_str_eq(types_of(KERNEL "void k(struct s a, struct s *b, long double c, "
                                      "float _Complex d, unsigned char e, enum mode f) {}"),

@@ -1,4 +1,4 @@
-/* How long a pipeline's chunks are, for sinks of made-up speeds. */
+/* Tests how a pipeline limits the length of its chunks, with simulated sinks of various speeds. */
 #include "async/pipeline/throttle.h"
 
 #include "../support/check.h"
@@ -16,13 +16,14 @@ static void begin(double latency)
     throttle_start(&throttle, latency, ITEM, SLOTS);
 }
 
-/* Writes as much as it may, again and again, and returns the last chunk's items. */
-static size_t settle(double seconds_a_write, double items_a_second)
+/* Simulates 100 writes, each as long as the throttle allows. Returns the number of items in the
+ * last one. */
+static size_t settle(double seconds_per_write, double items_per_second)
 {
     size_t items = 0;
     for (int i = 0; i < 100; i++) {
         items = throttle_limit(&throttle, CHUNK);
-        throttle_update(&throttle, items, seconds_a_write + (double)items / items_a_second);
+        throttle_update(&throttle, items, seconds_per_write + (double)items / items_per_second);
     }
     return items;
 }

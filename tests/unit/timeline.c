@@ -1,4 +1,5 @@
-/* The table of timelines, with no engine: whole queues would take gigabytes to fill it. */
+/* Tests the table of timelines with a stubbed engine. Filling the table with real queues would take
+ * gigabytes. */
 #include "async/core/timeline.h"
 #include "async/runtime/engine.h"
 
@@ -19,7 +20,7 @@ void engine_add_blocked(int change)
     (void)change;
 }
 
-Test(timeline, the_millionth_queue_is_about_the_last)
+Test(timeline, the_table_holds_about_a_million_timelines)
 {
     struct timeline_list spares = {0};
     struct timeline *timeline, *last = NULL;

@@ -1,4 +1,5 @@
-/* Each path of the copy engine that this CPU has, at every alignment of its two sides. */
+/* Tests each code path of vector_copy() that this CPU has, at every alignment of the source and the
+ * destination. */
 #include "async/os/vector_copy.h"
 
 #include "../support/check.h"
@@ -27,23 +28,23 @@ static void check_copies(void)
     const char *from = scratch_noise(ROOM, 1), *old = scratch_noise(ROOM, 2);
     char *to = scratch_zeros(ROOM), *expected = scratch_zeros(ROOM);
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        for (size_t turn = 0; turn < 2 * CACHE_LINE; turn++) {
-            size_t at = MARGIN + turn % CACHE_LINE, start = turn * 7 % 67;
+        for (size_t round = 0; round < 2 * CACHE_LINE; round++) {
+            size_t at = MARGIN + round % CACHE_LINE, start = round * 7 % 67;
             memcpy(to, old, ROOM);
             memcpy(expected, old, ROOM);
             memcpy(expected + at, from + start, sizes[i]);
-            vector_copy(to + at, from + start, sizes[i], turn >= CACHE_LINE);
+            vector_copy(to + at, from + start, sizes[i], round >= CACHE_LINE);
             SAME_BYTES(to, expected, ROOM);
         }
 }
 
-/* With `in_place`, the copy in overwrites what the copy out reads. */
+/* With `in_place`, the in copy overwrites the source of the out copy. */
 static void check_pairs(bool in_place)
 {
     const char *source = scratch_noise(ROOM, 3), *old = scratch_noise(3 * ROOM, 4);
     char *got = scratch_zeros(3 * ROOM), *expected = scratch_zeros(3 * ROOM);
     uint64_t seed = 5;
-    for (size_t turn = 0; turn < 600; turn++) {
+    for (size_t round = 0; round < 600; round++) {
         size_t sink = MARGIN + random_next(&seed) % CACHE_LINE;
         size_t out = ROOM + MARGIN + random_next(&seed) % CACHE_LINE;
         size_t in = in_place ? out : 2 * ROOM + MARGIN + random_next(&seed) % CACHE_LINE;
@@ -57,7 +58,7 @@ static void check_pairs(bool in_place)
         memcpy(expected, old, 3 * ROOM);
         memcpy(expected + sink, old + out, pair.out_bytes);
         memcpy(expected + in, pair.in_from, pair.in_bytes);
-        vector_copy_pair(pair, turn % 4 != 0);
+        vector_copy_pair(pair, round % 4 != 0);
         SAME_BYTES(got, expected, 3 * ROOM);
     }
 }
@@ -71,11 +72,11 @@ static void check_path(const char *name)
 }
 
 /* clang-format off */
-Test(vector_copy, avx512_moves_just_the_bytes_asked_for) { check_path("avx512"); }
-Test(vector_copy, avx2_moves_just_the_bytes_asked_for) { check_path("avx2"); }
-Test(vector_copy, sse2_moves_just_the_bytes_asked_for) { check_path("sse2"); }
-Test(vector_copy, neon_moves_just_the_bytes_asked_for) { check_path("neon"); }
-Test(vector_copy, portable_moves_just_the_bytes_asked_for) { check_path("portable"); }
+Test(vector_copy, avx512_copies_just_the_bytes_asked_for) { check_path("avx512"); }
+Test(vector_copy, avx2_copies_just_the_bytes_asked_for) { check_path("avx2"); }
+Test(vector_copy, sse2_copies_just_the_bytes_asked_for) { check_path("sse2"); }
+Test(vector_copy, neon_copies_just_the_bytes_asked_for) { check_path("neon"); }
+Test(vector_copy, portable_copies_just_the_bytes_asked_for) { check_path("portable"); }
 /* clang-format on */
 
 Test(vector_copy, the_default_is_the_widest_path_that_the_cpu_has)

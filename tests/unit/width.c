@@ -1,4 +1,4 @@
-/* How many slots a pipeline uses, on a made-up clock. */
+/* Tests how many slots a pipeline chooses to use, with a simulated clock. */
 #include "async/pipeline/width.h"
 
 #include "../support/check.h"
@@ -18,7 +18,8 @@ static void begin(void)
     width_begin(&width, DEPTH, CORES, MIB, now);
 }
 
-/* Each of `count` chunks takes a kernel's time, and a pause. Returns the slots after them. */
+/* Simulates `count` chunks, each of which takes a kernel's time plus a pause. Returns the number of
+ * slots in use afterwards. */
 static size_t after(size_t count, uint64_t kernel_us, uint64_t pause_us)
 {
     while (count-- > 0)
@@ -37,7 +38,7 @@ Test(width, a_light_kernel_has_a_slot_for_each_core_and_a_slow_one_has_all)
     EQUAL(after(100, 10, 90), CORES);
 }
 
-Test(width, each_stall_takes_a_slot_away_and_calm_brings_it_back)
+Test(width, each_stall_removes_a_slot_and_a_period_without_stalls_restores_it)
 {
     begin();
     EQUAL(after(1, 10, 4000), CORES - 1);
