@@ -35,7 +35,7 @@ static ferry_status fail_io(void *user)
     return FERRY_IO;
 }
 
-Test(fragments, a_full_pool_names_its_holders)
+Test(fragments, a_full_pool_lists_its_buffers)
 {
     ferry_pool *pool;
     ferry_buffer frame;
@@ -49,30 +49,16 @@ Test(fragments, a_full_pool_names_its_holders)
     ERROR_SAYS("holders: \"frame\" (983040 bytes in 15)");
 }
 
-#include "pipelines.pipelines.2.inc"
-
-Test(fragments, a_pipeline_takes_differences)
+Test(fragments, a_launch_copies_a_host_range)
 {
-    float x[] = {1, 4, 9, 16}, y[4];
-    size_t bytes = sizeof x;
-    ferry_kernel *delta = shown_kernel("pipelines.pipelines.inc");
-    ferry_pipeline *pipeline;
+    float x[] = {1, 2, 3, 4};
+    ferry_kernel *square = built_kernel("float *x, uint64_t n", "FERRY_FOR(i, n) x[i] *= x[i];");
     ferry_signal done;
-#include "pipelines.pipelines.3.inc"
-    FLOATS_ARE(y, 1, 3, 5, 7);
-}
-
-Test(fragments, a_kernel_scales)
-{
-    EQUAL(chdir(scratch_path(".")), 0);
-    scratch_text("scale.c", scratch_read(BLOCKS "/kernels.kernels.inc", NULL));
-    float x[] = {1, 2, 3};
-    size_t n = COUNT(x);
-    ferry_kernel *scale;
-    ferry_signal done;
-#include "kernels.launching.inc"
+#define check OK
+#include "3-buffers.letting-the-launch-copy.inc"
+#undef check
     OK(ferry_wait(done, FERRY_FOREVER));
-    FLOATS_ARE(x, 2, 4, 6);
+    FLOATS_ARE(x, 1, 4, 9, 16);
 }
 
 Test(fragments, a_queue_runs_again_after_a_restart)
@@ -92,7 +78,7 @@ Test(fragments, a_pinned_buffer_has_a_host_address)
     HOLDS(info.host_address != NULL && info.bytes == bytes);
 }
 
-Test(fragments, a_loop_on_mappings_moves_each_array_once)
+Test(fragments, a_loop_on_mappings_copies_each_array_once)
 {
     float a[] = {1, 2}, b[2];
     size_t n = COUNT(a), bytes = sizeof a;
@@ -148,7 +134,7 @@ Test(fragments, a_box_fetches_a_column)
     float matrix[100][10] = {[0][7] = 1, [99][7] = 2}, edge[100];
     ferry_signal done;
     OK(ferry_map(queue, FERRY_ARGS(ferry_in(matrix, sizeof matrix)), NULL));
-#include "mappings.boxes-and-fills.inc"
+#include "mappings.boxes.inc"
     OK(ferry_wait(done, FERRY_FOREVER));
     FLOATS_ARE(edge, 1, [99] = 2);
 }

@@ -37,11 +37,24 @@ Test(programs, the_readme_shows_the_example_whole_and_it_gives_capitals)
     PRINTS(RUN("README.a-whole-pipeline.sh"), "HELLO\nHELLO\n");
 }
 
-Test(programs, the_first_program_squares)
+/* Each page of the guide uses files that the pages before it made. */
+Test(programs, the_guide_runs_in_order)
 {
-    PRINTS("cp" BLOCK("concepts.concepts.inc") "first.c", "");
-    PRINTS("cc -std=c11 -Wall -Wextra -Werror first.c $(pkg-config --cflags --libs ferry)", "");
-    PRINTS("./a.out", "1 4 9 16\n");
+    PRINTS("cp" BLOCK("1-stream.run-a-file-through-a-kernel.inc") "gain.c", "");
+    PRINTS(RUN("1-stream.run-a-file-through-a-kernel.sh") ">out && xargs <out", "0.5 2 4.5 8\n");
+    PRINTS(RUN("1-stream.see-where-the-time-goes.sh") "2>out && grep -c ^bottleneck out", "1\n");
+
+    PRINTS("cp" BLOCK("2-kernel.looking-back.inc") "delta.c", "");
+    PRINTS(RUN("2-kernel.looking-back.sh") ">out && xargs <out", "1 3 5 7 1 3 5 7\n");
+    PRINTS(RUN("2-kernel.checking-it.sh"), "");
+
+    PRINTS("cp" BLOCK("3-buffers.a-program.inc") "square.c", "");
+    PRINTS(RUN("3-buffers.a-program.sh"), "1 4 9 16\n");
+
+    PRINTS("cp" BLOCK("4-pipeline.from-memory-to-memory.inc") "differences.c", "");
+    PRINTS(RUN("4-pipeline.from-memory-to-memory.sh"), "1 3 5 7\n");
+
+    PRINTS("cc -std=c11 -Wall -Wextra -Werror -fsyntax-only -Iinclude square.c differences.c", "");
 }
 
 Test(programs, each_way_to_filter_speech_agrees_with_sox)
@@ -60,13 +73,6 @@ Test(programs, each_way_to_filter_speech_agrees_with_sox)
         AT_MOST(abs(got[i] - expected[i]), 1);
 }
 
-Test(programs, gain_halves)
-{
-    scratch_file("loud.f32", (float[]){2, -6, 1}, 3 * sizeof(float));
-    PRINTS("cp" BLOCK("command.ferry-stream.inc") "gain.c && " RUN("command.ferry-stream.sh"), "");
-    PRINTS("od -An -f quiet.f32 | xargs", "1 -3 0.5\n");
-}
-
 static void write_kernel(const char *file, const char *in, const char *out, const char *item)
 {
     scratch_text(file, scratch_format("#include <ferry/kernel.h>\n"
@@ -82,7 +88,7 @@ Test(programs, the_chain_runs_its_four_kernels)
     write_kernel("smooth.c", "float", "float", "in[i + 14] + in[i + 15]");
     write_kernel("to_short.c", "float", "int16_t", "in[i]");
     scratch_file("in", (int16_t[]){10, 30, -50}, 3 * sizeof(int16_t));
-    PRINTS("cp" BLOCK("command.ferry-stream.inc") "gain.c", "");
+    PRINTS("cp" BLOCK("1-stream.run-a-file-through-a-kernel.inc") "gain.c", "");
     PRINTS(RUN("command.chains.sh") "<in | od -An -s | xargs", "5 20 -10\n");
 }
 
