@@ -1,5 +1,5 @@
 /* A loop that gets its memory from the device on every iteration, as an offload with no
- * alloc_if() or free_if() does, and the same loop with that taken out of it. */
+ * alloc_if() or free_if() does, and the same loop with the array mapped once. */
 #include <err.h>
 #include <ferry.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ static void before(void)
     }
 }
 
-/* The array goes once, stays, and comes back once. */
+/* The array is uploaded once, stays on the device, and is downloaded once. */
 static void after(void)
 {
     check(ferry_map(queue, FERRY_ARGS(ferry_in(x, sizeof x)), NULL));
@@ -55,7 +55,7 @@ static double milliseconds(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* On a device of its own, so that the counts are this loop's alone. */
+/* Uses a device of its own, so that the counts are this loop's alone. */
 static void measure(const char *name, void (*loop)(void))
 {
     check(ferry_open(NULL, NULL, &device));

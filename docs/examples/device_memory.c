@@ -13,7 +13,7 @@ static const char twice_source[] = "#include <ferry/kernel.h>\n"
                                    "    FERRY_FOR(i, n) x[i] *= 2;\n"
                                    "}\n";
 
-/* Apart from the kernel above, because these two build only where kernels have a heap. */
+/* Separate from the kernel above, because these two build only where kernels have a heap. */
 static const char heap_source[] = "#include <ferry/kernel.h>\n"
                                   "#include <stdlib.h>\n"
                                   "FERRY_KERNEL void obtain(uint64_t *address, uint64_t bytes)\n"

@@ -1,6 +1,6 @@
 /* Double buffering by hand: while the device works on the chunk in one slot, the host empties and
- * refills the other. A pipeline does this for you (see stream.c); write the loop yourself when it
- * has to stay yours. */
+ * refills the other. A pipeline does this for you (see stream.c); write the loop yourself only
+ * if your program must control it. */
 #include <err.h>
 #include <ferry.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ static const char source[] = "#include <ferry/kernel.h>\n"
 struct slot {
     ferry_queue *queue;
     ferry_buffer buffer;
-    ferry_signal done; /* until it fires, `host` is the queue's */
+    ferry_signal done; /* do not touch `host` until this fires */
     size_t items;
     uint32_t host[CHUNK];
 };
@@ -70,7 +70,7 @@ int main(void)
     }
 
     /* A zeroed signal has already succeeded, so the first turns need no case of their own. The
-     * loop ends when every slot in turn has found nothing to take. */
+     * loop ends when the source has had no data for any of the slots. */
     for (int turn = 0, idle = 0; idle < SLOTS; turn = (turn + 1) % SLOTS) {
         struct slot *slot = &slots[turn];
         check(ferry_wait(slot->done, FERRY_FOREVER));

@@ -4,8 +4,8 @@
 
 #define TURN 6.28318531f
 
-/* Filters out the neighbouring stations. FM says nothing by amplitude, so only the phase is kept,
- * in turns. `iq` holds pairs of bytes, for which zero is 127.5. */
+/* Filters out the neighbouring stations. FM's amplitude carries nothing, so only the phase is
+ * kept, measured in turns. `iq` holds pairs of bytes, for which zero is 127.5. */
 FERRY_KERNEL void tune(FERRY_GLOBAL const uint8_t *iq, FERRY_GLOBAL float *phase, uint64_t n,
                        FERRY_GLOBAL const float *taps, uint64_t count, uint64_t factor)
 {

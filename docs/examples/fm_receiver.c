@@ -25,7 +25,7 @@ enum { REACH = TAPS * FACTOR + TAPS - 1, HISTORY = (REACH + ITEM - 1) / ITEM };
 struct receiver {
     ferry_kernel *tune, *demodulate, *deemphasise;
     ferry_buffer station_taps, sound_taps, state;
-    ferry_buffer phase, sound; /* between kernels; chunks compute in turn, so they share these */
+    ferry_buffer phase, sound; /* results between kernels; chunks run in turn and share them */
 };
 
 static void check(ferry_status status)

@@ -64,7 +64,7 @@ int main(int argc, char **argv)
             x[i] = i;
         square_on_ranks(ranks < MOST_DEVICES ? (size_t)ranks : MOST_DEVICES);
 
-        /* The others could not join the broadcast while they serve. */
+        /* The other ranks cannot join the broadcast until they stop serving. */
         if (ranks > 1)
             check(ferry_dismiss_servers());
     } else {

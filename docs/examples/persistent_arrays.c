@@ -1,5 +1,5 @@
 /* Small launches on two arrays that stay on the device. Each combines a 3-D box of one array into
- * the other, at several depths, and neither makes a buffer nor moves a byte.
+ * the other, at several depths, with no allocation and no transfer.
  *
  * Run it with FERRY_REPORT=1 to see what the launches and the transfers cost. */
 #include <err.h>

@@ -1,5 +1,5 @@
 /* A matrix behind a table of row pointers, mapped once and used by many launches. Each row has its
- * own alignment and its own part that moves; the rows are separate, or lie in one block.
+ * own alignment and its own section to copy; the rows are separate, or lie in one block.
  *
  * Without ferry_rows() the table would go as plain bytes, and the kernel would follow the host's
  * addresses. On the process device that is FERRY_DEVICE_LOST, with a message that says so. */
@@ -11,7 +11,7 @@
 
 enum { ROWS = 4, COLUMNS = 100, ROW_BYTES = COLUMNS * sizeof(float), LAUNCHES = 1000 };
 
-/* Rows 1 and 2 move without their first and last elements. */
+/* Rows 1 and 2 are copied without their first and last elements. */
 static const ferry_row shapes[ROWS] = {
     {ROW_BYTES, .align = 2048},
     {ROW_BYTES, .align = 4096, .section_offset = sizeof(float),
@@ -95,7 +95,7 @@ static void compute(float **table)
         NULL));
 
     /* Fetch with the same sections. A plain ferry_out() of row 1 would also bring back its two
-     * edges, which never went and so hold nothing of use. */
+     * edges, which were never uploaded and so are zeros. */
     check(ferry_update(queue, FERRY_ARGS(ferry_rows(ferry_out(table, table_bytes), shapes, ROWS)),
                        NULL));
     check(ferry_finish(queue));

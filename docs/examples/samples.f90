@@ -23,7 +23,7 @@ program samples
 
 contains
 
-    ! in(a(1:10) : into(b(1:10))), where b has no twin on the host.
+    ! in(a(1:10) : into(b(1:10))), where b exists only on the device.
     subroutine into_a_device_only_array()
         integer, asynchronous :: a(100), total
         type(ferry_buffer) :: b

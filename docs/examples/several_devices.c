@@ -68,7 +68,7 @@ static void use_unit(const struct unit *unit, int number)
                        &done));
     check(ferry_wait(done, FERRY_FOREVER));
 
-    /* The kernel's line is out by now. Ours must be too, before the next kernel prints. */
+    /* The kernel's output has appeared. Flush ours too, before the next kernel prints. */
     printf("host: device %d is done\n", number);
     fflush(stdout);
 }

@@ -1,5 +1,5 @@
 /* A pipeline whose stage calls cuFFT: frames of complex samples go in, and their spectra come out.
- * ferry moves the chunks and overlaps them, and ferry_native() lends cuFFT the stream.
+ * ferry copies the chunks and overlaps them, and ferry_native() gives cuFFT the CUDA stream.
  *
  *     nvcc spectrum.cu $(pkg-config --cflags --libs ferry) -lcufft -o spectrum && ./spectrum
  */

@@ -69,7 +69,7 @@ static void on_closed(uv_handle_t *socket)
     seat_client();
 }
 
-/* Only now has ferry let go of the socket. A run that failed leaves its pipeline fit for the next,
+/* ferry uses the socket until this callback. A pipeline can run again after a failed run,
  * so a client that hangs up harms no other. */
 static void on_done(ferry_status status, void *user)
 {
