@@ -81,7 +81,9 @@ static ferry_status add_region(ferry_pool *pool, size_t bytes, bool warm)
     ferry_status status = alloc_region(pool, region, warm);
     pthread_mutex_lock(&pool->lock);
     if (status == FERRY_OK && !extents_add_region(&pool->extents, region)) {
+        pthread_mutex_unlock(&pool->lock);
         pool->provider->free(pool->provider, region, 0, bytes);
+        pthread_mutex_lock(&pool->lock);
         status = fail_heap();
     }
     if (status != FERRY_OK) {

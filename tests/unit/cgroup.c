@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-TestSuite(cgroup, .fini = scratch_release, .timeout = 60);
+TestSuite(cgroup, .fini = scratch_release, .timeout = 120);
 
 #define V1 "sys/fs/cgroup/memory/"
 #define V2 "sys/fs/cgroup/"

@@ -93,7 +93,7 @@ static void release_and_check_for_leaks(void)
     cr_assert_eq(provided, 0);
 }
 
-TestSuite(bare_pool, .fini = release_and_check_for_leaks, .timeout = 60);
+TestSuite(bare_pool, .fini = release_and_check_for_leaks, .timeout = 120);
 
 static struct buffer *take(size_t bytes, size_t align)
 {

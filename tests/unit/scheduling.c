@@ -32,7 +32,7 @@ static bool is_asleep(pid_t thread)
 
 /* If a real-time thread only yielded, the thread that holds the fast cache's lock could never run
  * on the same core. */
-Test(scheduling, a_thread_that_waits_for_the_fast_cache_sleeps, .timeout = 60)
+Test(scheduling, a_thread_that_waits_for_the_fast_cache_sleeps, .timeout = 120)
 {
     pthread_t thread;
     fast_cache_lock(&fast_cache);

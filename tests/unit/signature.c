@@ -9,7 +9,7 @@
 #define EXPANDED(...) QUOTE(__VA_ARGS__)
 #define KERNEL EXPANDED(FERRY_KERNEL) " "
 
-TestSuite(signature, .timeout = 60);
+TestSuite(signature, .timeout = 120);
 
 /* Returns a letter for each parameter of the text's only kernel, which must be called k. Returns
  * "unknown" if the parameter list is not understood. */

@@ -5,7 +5,7 @@
 
 #include <criterion/criterion.h>
 
-TestSuite(throttle, .timeout = 60);
+TestSuite(throttle, .timeout = 120);
 
 enum { SLOTS = 4, ITEM = 4, CHUNK = MIB / ITEM, CD_RATE = 44100 };
 

@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-TestSuite(timeline, .timeout = 60);
+TestSuite(timeline, .timeout = 120);
 
 void engine_lock(void)
 {

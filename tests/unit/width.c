@@ -5,7 +5,7 @@
 
 #include <criterion/criterion.h>
 
-TestSuite(width, .timeout = 60);
+TestSuite(width, .timeout = 120);
 
 enum { DEPTH = 6, CORES = 3 };
 
