@@ -1,4 +1,5 @@
-/* An accelerator's life, and its memory as pools and other devices see it. */
+/* Sets up and releases an accelerator, and supplies its two memory providers: device memory and
+ * pinned host memory. */
 #include "async/backend/accelerator/accelerator.h"
 
 #include "async/backend/accelerator/stream.h"
@@ -10,8 +11,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Clearing pages is bound by the core that does it, so several threads share a large region. */
-#define TOUCH_SLICE (32 * MIB)
+/* The speed of one core limits how fast the kernel clears new pages, so several threads populate a
+ * large region, in slices of this size. */
+#define POPULATE_SLICE (32 * MIB)
 
 struct device_region {
     struct region *region;
@@ -33,8 +35,9 @@ void accelerator_lose(struct accelerator *self)
     failure_release(failure);
 }
 
-/* Without the lock. Passes on the result of a call that no queue's work made. */
-static ferry_status heed(struct accelerator *self, ferry_status status)
+/* Marks the device as lost if `status` is FERRY_DEVICE_LOST, and returns `status`. For driver calls
+ * that are not part of a queue's command. Call it without the engine lock. */
+static ferry_status lose_if_fatal(struct accelerator *self, ferry_status status)
 {
     if (status != FERRY_DEVICE_LOST)
         return status;
@@ -47,7 +50,9 @@ static ferry_status heed(struct accelerator *self, ferry_status status)
 
 /* ---- The device's memory ---- */
 
-/* A page more than the region is reserved, so that an address at its end is in no other. */
+/* Allocates device memory, and reserves a host address range with no memory behind it, which the
+ * pool uses for its address arithmetic. The range is one page longer than the region, so that the
+ * address just past the region's end is never inside another region. */
 static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
     struct accelerator *self = owner_of(provider);
@@ -58,7 +63,7 @@ static ferry_status alloc_region(struct memory_provider *provider, struct region
     if (status != FERRY_OK)
         goto free_entry;
     region->remote = provider;
-    if ((status = heed(self, self->driver->alloc(self, region))) != FERRY_OK)
+    if ((status = lose_if_fatal(self, self->driver->alloc(self, region))) != FERRY_OK)
         goto unreserve;
     if (!(provider->features & FERRY_POINTERS))
         region->device_address = (uintptr_t)region->base;
@@ -80,7 +85,7 @@ static ferry_status warm(struct memory_provider *provider, struct region *region
                          size_t bytes)
 {
     struct accelerator *self = owner_of(provider);
-    return self->driver->warm ? heed(self, self->driver->warm(self, region, offset, bytes))
+    return self->driver->warm ? lose_if_fatal(self, self->driver->warm(self, region, offset, bytes))
                               : FERRY_OK;
 }
 
@@ -114,6 +119,8 @@ struct mem_ref accelerator_mem_ref(struct accelerator *self, uint64_t device_add
     return ref;
 }
 
+/* Implements `copy_sync` of struct memory_provider on the device's own stream. An address outside
+ * all regions is adopted memory, and gets a temporary region with no handle. */
 static ferry_status copy_sync(struct memory_provider *provider, uint64_t address, void *host,
                               size_t bytes, bool write)
 {
@@ -122,22 +129,22 @@ static ferry_status copy_sync(struct memory_provider *provider, uint64_t address
     struct mem_ref ref = accelerator_mem_ref(self, address), outside = {.at = host};
     if (!ref.region || ref.at == ref.region->base + ref.region->bytes)
         ref = (struct mem_ref){&adopted, adopted.base};
-    struct copy move = {write ? ref : outside, write ? outside : ref, bytes};
+    struct copy copy = {write ? ref : outside, write ? outside : ref, bytes};
     struct command command = {
-        .kind = COMMAND_COPY, .copy.traffic.bytes = bytes, .count = 1, .payload = &move};
+        .kind = COMMAND_COPY, .copy.traffic.bytes = bytes, .count = 1, .payload = &copy};
 
-    pthread_mutex_lock(&self->reaching);
+    pthread_mutex_lock(&self->own_stream_lock);
     if (!self->own_stream)
         self->own_stream = stream_new(self, NULL);
     ferry_status status = self->own_stream ? stream_open(self->own_stream) : fail_heap();
     if (status == FERRY_OK)
-        status = stream_move(self->own_stream, &command, &(bool){false});
+        status = stream_copy(self->own_stream, &command, &(bool){false});
     if (status == FERRY_OK)
         status = staging_drain(self->own_stream);
     if (status != FERRY_OK && self->own_stream && self->own_stream->handle)
         self->driver->finish(self, self->own_stream->handle);
-    pthread_mutex_unlock(&self->reaching);
-    return heed(self, status);
+    pthread_mutex_unlock(&self->own_stream_lock);
+    return lose_if_fatal(self, status);
 }
 
 bool accelerator_is_direct(ferry_device *device, const void *host, size_t bytes)
@@ -147,40 +154,42 @@ bool accelerator_is_direct(ferry_device *device, const void *host, size_t bytes)
 
 /* ---- Pinned pages ---- */
 
-struct touching {
+struct populate_state {
     char *base;
     atomic_bool failed;
 };
 
-static void touch(void *user, size_t offset, size_t bytes)
+static void populate(void *user, size_t offset, size_t bytes)
 {
-    struct touching *touching = user;
-    if (pages_warm(touching->base + offset, bytes) != FERRY_OK)
-        touching->failed = true;
+    struct populate_state *state = user;
+    if (pages_warm(state->base + offset, bytes) != FERRY_OK)
+        state->failed = true;
 }
 
-/* A driver pins huge pages that are there already several times faster than it gets its own. */
+/* Maps and populates huge pages, and then pins them. That is several times faster than asking the
+ * driver to allocate pinned memory. */
 static ferry_status alloc_pinned_region(struct memory_provider *provider, struct region *region)
 {
     ferry_device *device = provider->owner;
     ferry_status status = pages_check_available(region->bytes);
     if (status != FERRY_OK || (status = pages_map(-1, region->bytes, &region->base)) != FERRY_OK)
         return status;
-    struct touching touching = {.base = region->base};
-    parallel_for(touch, &touching, region->bytes, TOUCH_SLICE);
-    status = touching.failed
+    struct populate_state state = {.base = region->base};
+    parallel_for(populate, &state, region->bytes, POPULATE_SLICE);
+    status = state.failed
                  ? fail(FERRY_NO_MEMORY, "cannot populate %zu bytes: the host is out of memory",
                         region->bytes)
                  : device->backend->pin(device, region->base, region->bytes, &region->handle);
     if (status != FERRY_OK)
         munmap(region->base, region->bytes);
-    return heed(accelerator_of(device), status);
+    return lose_if_fatal(accelerator_of(device), status);
 }
 
 static ferry_status warm_pinned(struct memory_provider *provider, struct region *region,
                                 size_t offset, size_t bytes)
 {
-    (void)provider, (void)region, (void)offset, (void)bytes; /* it was when it was obtained */
+    /* Alloc_pinned_region() populated the pages. */
+    (void)provider, (void)region, (void)offset, (void)bytes;
     return FERRY_OK;
 }
 
@@ -202,15 +211,16 @@ void accelerator_pin_pages(struct accelerator *self)
     pinned->free = free_pinned_region;
 }
 
-/* ---- Its life ---- */
+/* ---- Setup and release ---- */
 
-void accelerator_init(struct accelerator *self, const struct driver *driver, unsigned index)
+void accelerator_init(struct accelerator *self, const struct accelerator_ops *driver,
+                      unsigned index)
 {
     self->driver = driver;
     snprintf(self->name, sizeof self->name, "%s:%u", self->device.backend->name, index);
     pthread_mutex_init(&self->regions_lock, NULL);
-    pthread_mutex_init(&self->reaching, NULL);
-    TAILQ_INIT(&self->spare_flights);
+    pthread_mutex_init(&self->own_stream_lock, NULL);
+    TAILQ_INIT(&self->spare_ops);
     self->device.pid = getpid();
 
     struct memory_provider *memory = &self->device.memory;
@@ -227,12 +237,12 @@ void accelerator_release(struct accelerator *self)
     if (!self->driver)
         return;
     stream_free(self->own_stream);
-    for (struct flight *flight = TAILQ_FIRST(&self->spare_flights), *next; flight; flight = next) {
-        next = TAILQ_NEXT(flight, link);
-        if (flight->event)
-            self->driver->event_destroy(self, flight->event);
-        free(flight);
+    for (struct inflight_op *op = TAILQ_FIRST(&self->spare_ops), *next; op; op = next) {
+        next = TAILQ_NEXT(op, link);
+        if (op->event)
+            self->driver->event_destroy(self, op->event);
+        free(op);
     }
-    pthread_mutex_destroy(&self->reaching);
+    pthread_mutex_destroy(&self->own_stream_lock);
     pthread_mutex_destroy(&self->regions_lock);
 }

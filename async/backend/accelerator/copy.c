@@ -1,39 +1,45 @@
-/* Which way each run of a move goes: straight through the driver, or by way of staging. */
+/* Issues a copy command. Each transfer goes either directly to the driver or through the staging
+ * ring. "Outside" memory is any memory that is not this device's own: the host's, or another
+ * device's. */
 #include "async/backend/accelerator/stream.h"
 #include "async/core/host_copy.h"
 
-/* Of many runs, one below this is staged unasked: it may then share a call with its neighbours. */
-#define WORTH_ASKING (32 * KIB)
+/* If a command has several copies, those smaller than this are staged without asking is_direct().
+ * Staging can then merge neighbours into one driver call. */
+#define MIN_DIRECT_BYTES (32 * KIB)
 
-/* Held, shared, from the last look at `unpinnings` until a direct copy has been issued. */
+/* Keeps a range from being unpinned between is_direct() and the copy. A thread holds the read lock
+ * while it checks that `unpin_count` has not changed and issues the direct copy. */
 static pthread_rwlock_t direct_copies = PTHREAD_RWLOCK_INITIALIZER;
-static atomic_uint unpinnings;
+static atomic_uint unpin_count;
 
 void accelerators_will_unpin(void)
 {
     pthread_rwlock_wrlock(&direct_copies);
-    unpinnings++;
+    unpin_count++;
     pthread_rwlock_unlock(&direct_copies);
 }
 
-struct mover {
+/* The state of one copy command while it is being issued. */
+struct copier {
     struct stream *stream;
     struct accelerator *owner;
     const struct command *command;
-    bool had_turn;
-    bool writes_outside; /* what was issued so far does */
+    bool waited_for_hazards;
+    bool writes_outside; /* a transfer issued so far writes outside memory */
     bool is_hazard;
 };
 
-static bool is_own(const struct mover *mover, struct mem_ref ref)
+static bool is_own(const struct copier *copier, struct mem_ref ref)
 {
-    return ref.region && ref.region->remote == &mover->owner->device.memory;
+    return ref.region && ref.region->remote == &copier->owner->device.memory;
 }
 
-/* Whether the driver can name a place that is not the device's own. */
-static bool can_name(const struct mover *mover, struct mem_ref *ref, size_t extent)
+/* Whether the driver can copy directly to or from `extent` bytes of outside memory. Clears
+ * `ref->region` if the memory is the host's. */
+static bool can_copy_directly(const struct copier *copier, struct mem_ref *ref, size_t extent)
 {
-    struct accelerator *owner = mover->owner;
+    struct accelerator *owner = copier->owner;
     const struct region *region = ref->region;
     if (region && region->remote) {
         ferry_device *other = region->remote->owner;
@@ -41,113 +47,122 @@ static bool can_name(const struct mover *mover, struct mem_ref *ref, size_t exte
                owner->driver->is_peer(owner, accelerator_of(other));
     }
     ref->region = NULL; /* a CPU device's memory is the host's */
-    return (extent >= WORTH_ASKING || mover->command->count == 1) &&
+    return (extent >= MIN_DIRECT_BYTES || copier->command->count == 1) &&
            owner->driver->is_direct(owner, ref->at, extent);
 }
 
-/* Before memory outside the device is read out of the stream's order. */
-static ferry_status await_writers(struct mover *mover)
+/* Waits for the earlier work that may write outside memory. Needed before that memory is read ahead
+ * of the stream's order. */
+static ferry_status await_writers(struct copier *copier)
 {
-    ferry_status status = mover->had_turn ? FERRY_OK : stream_take_turn(mover->stream, false);
-    if (status == FERRY_OK && mover->writes_outside)
-        status = staging_drain(mover->stream);
-    mover->had_turn = true;
-    mover->writes_outside = false;
+    ferry_status status =
+        copier->waited_for_hazards ? FERRY_OK : stream_wait_for_earlier(copier->stream, false);
+    if (status == FERRY_OK && copier->writes_outside)
+        status = staging_drain(copier->stream);
+    copier->waited_for_hazards = true;
+    copier->writes_outside = false;
     return status;
 }
 
-static ferry_status move_outside(struct mover *mover, const struct transfer *transfer)
+/* Neither side is on this device: waits until the stream is idle, and copies on this thread. */
+static ferry_status copy_on_host(struct copier *copier, const struct transfer *transfer)
 {
-    ferry_status status = stream_take_turn(mover->stream, true);
+    ferry_status status = stream_wait_for_earlier(copier->stream, true);
     if (status == FERRY_OK)
-        status = staging_drain(mover->stream);
+        status = staging_drain(copier->stream);
     for (size_t row = 0; status == FERRY_OK && row < transfer->rows; row++) {
         status = copy_bytes(mem_ref_after(transfer->to, row * transfer->to_pitch),
                             mem_ref_after(transfer->from, row * transfer->from_pitch),
-                            transfer->bytes, is_beyond_caches(mover->command->copy.traffic.bytes));
-        mover->stream->staging.foreign_failure = status != FERRY_OK;
+                            transfer->bytes, is_beyond_caches(copier->command->copy.traffic.bytes));
+        copier->stream->staging.foreign_failure = status != FERRY_OK;
     }
     return status;
 }
 
-static ferry_status move(struct mover *mover, struct transfer transfer)
+/* Starts again if some range was unpinned meanwhile, because the answer of is_direct() may be out
+ * of date. */
+static ferry_status issue_transfer(struct copier *copier, struct transfer transfer)
 {
-    bool to_own = is_own(mover, transfer.to), from_own = is_own(mover, transfer.from);
+    bool to_own = is_own(copier, transfer.to), from_own = is_own(copier, transfer.from);
     if (!to_own && !from_own)
-        return move_outside(mover, &transfer);
+        return copy_on_host(copier, &transfer);
 
-    unsigned unpinned = unpinnings;
+    unsigned unpins_before = unpin_count;
     struct mem_ref *outside = to_own ? &transfer.from : &transfer.to;
     size_t pitch = to_own ? transfer.from_pitch : transfer.to_pitch;
     bool direct = (to_own && from_own) ||
-                  can_name(mover, outside, (transfer.rows - 1) * pitch + transfer.bytes);
-    bool in_turn = from_own || (direct && (outside->region || mover->owner->driver->reads_in_turn));
-    ferry_status status = in_turn ? FERRY_OK : await_writers(mover);
+                  can_copy_directly(copier, outside, (transfer.rows - 1) * pitch + transfer.bytes);
+    bool in_stream_order =
+        from_own || (direct && (outside->region || copier->owner->driver->reads_in_stream_order));
+    ferry_status status = in_stream_order ? FERRY_OK : await_writers(copier);
     if (status != FERRY_OK)
         return status;
-    mover->writes_outside |= !to_own;
-    bool to_adopted = transfer.to.region && !transfer.to.region->handle; /* it may lie anywhere */
-    mover->is_hazard |= to_own ? to_adopted : direct;
+    copier->writes_outside |= !to_own;
+    /* Adopted memory has no handle. It may lie anywhere, even outside the device. */
+    bool to_adopted = transfer.to.region && !transfer.to.region->handle;
+    copier->is_hazard |= to_own ? to_adopted : direct;
     if (!direct)
-        return (status = staging_expect(mover->stream, mover->command->copy.traffic.bytes)) ==
+        return (status = staging_reserve(copier->stream, copier->command->copy.traffic.bytes)) ==
                        FERRY_OK
-                   ? staging_add(mover->stream, &transfer, to_own)
+                   ? staging_add(copier->stream, &transfer, to_own)
                    : status;
-    if ((status = staging_flush(mover->stream, FERRY_OK)) != FERRY_OK)
+    if ((status = staging_flush(copier->stream, FERRY_OK)) != FERRY_OK)
         return status;
     pthread_rwlock_rdlock(&direct_copies);
-    bool still_direct = unpinned == unpinnings;
+    bool still_direct = unpins_before == unpin_count;
     if (still_direct)
-        status = mover->owner->driver->copy(mover->owner, mover->stream->handle, &transfer);
+        status = copier->owner->driver->copy(copier->owner, copier->stream->handle, &transfer);
     pthread_rwlock_unlock(&direct_copies);
-    return still_direct ? status : move(mover, transfer);
+    return still_direct ? status : issue_transfer(copier, transfer);
 }
 
-static struct transfer one_run(struct mem_ref to, struct mem_ref from, size_t bytes)
+static struct transfer one_row(struct mem_ref to, struct mem_ref from, size_t bytes)
 {
     return (struct transfer){to, from, bytes, 1, bytes, bytes};
 }
 
-static ferry_status move_box(struct mover *mover, const struct box *box)
+static ferry_status issue_box(struct copier *copier, const struct box *box)
 {
     ferry_status status = FERRY_OK;
     for (size_t z = 0; status == FERRY_OK && z < box->planes; z++)
-        status = move(mover, (struct transfer){side_row(&box->to, 0, z), side_row(&box->from, 0, z),
-                                               box->row_bytes, box->rows, box->to.row_stride,
-                                               box->from.row_stride});
+        status = issue_transfer(
+            copier,
+            (struct transfer){side_row(&box->to, 0, z), side_row(&box->from, 0, z), box->row_bytes,
+                              box->rows, box->to.row_stride, box->from.row_stride});
     return status;
 }
 
-/* One block is uploaded, and then doubled on the device. */
-static ferry_status fill(struct mover *mover, const struct fill *fill)
+/* Uploads one block of the pattern, and then doubles the filled part with copies on the device. */
+static ferry_status issue_fill(struct copier *copier, const struct fill *fill)
 {
     ferry_status status;
-    if (!is_own(mover, fill->to))
-        return (status = stream_take_turn(mover->stream, true)) == FERRY_OK
-                   ? copy_command(mover->command)
+    if (!is_own(copier, fill->to))
+        return (status = stream_wait_for_earlier(copier->stream, true)) == FERRY_OK
+                   ? copy_command(copier->command)
                    : status;
     char block[FILL_BLOCK];
-    size_t made = copy_pattern_block(fill, block);
-    struct transfer first = one_run(fill->to, (struct mem_ref){.at = block}, made);
-    if ((status = staging_expect(mover->stream, made)) == FERRY_OK)
-        status = staging_add(mover->stream, &first, true);
-    for (; status == FERRY_OK && made < fill->bytes; made *= 2)
-        status = move(mover, one_run(mem_ref_after(fill->to, made), fill->to,
-                                     min_size(made, fill->bytes - made)));
+    size_t filled = copy_pattern_block(fill, block);
+    struct transfer first = one_row(fill->to, (struct mem_ref){.at = block}, filled);
+    if ((status = staging_reserve(copier->stream, filled)) == FERRY_OK)
+        status = staging_add(copier->stream, &first, true);
+    for (; status == FERRY_OK && filled < fill->bytes; filled *= 2)
+        status = issue_transfer(copier, one_row(mem_ref_after(fill->to, filled), fill->to,
+                                                min_size(filled, fill->bytes - filled)));
     return status;
 }
 
-ferry_status stream_move(struct stream *stream, const struct command *command, bool *is_hazard)
+ferry_status stream_copy(struct stream *stream, const struct command *command, bool *is_hazard)
 {
-    struct mover mover = {stream, stream->owner, .command = command};
-    const struct copy *moves = command->payload;
+    struct copier copier = {stream, stream->owner, .command = command};
+    const struct copy *copies = command->payload;
     const struct box *boxes = command->payload;
     ferry_status status = FERRY_OK;
     for (size_t i = 0; status == FERRY_OK && i < command->count; i++)
-        status = command->copy.shape == SHAPE_FILL ? fill(&mover, command->payload)
-                 : command->copy.shape == SHAPE_BOX
-                     ? move_box(&mover, &boxes[i])
-                     : move(&mover, one_run(moves[i].to, moves[i].from, moves[i].bytes));
-    *is_hazard = mover.is_hazard;
+        status =
+            command->copy.shape == SHAPE_FILL ? issue_fill(&copier, command->payload)
+            : command->copy.shape == SHAPE_BOX
+                ? issue_box(&copier, &boxes[i])
+                : issue_transfer(&copier, one_row(copies[i].to, copies[i].from, copies[i].bytes));
+    *is_hazard = copier.is_hazard;
     return staging_flush(stream, status);
 }

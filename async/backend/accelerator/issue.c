@@ -1,4 +1,4 @@
-/* Handing one piece of work to the driver. */
+/* Issues one command to the driver, according to its kind. Native commands are handled here. */
 #include "async/backend/accelerator/stream.h"
 #include "pool/base/error.h"
 
@@ -39,7 +39,7 @@ static ferry_status issue_native(struct stream *stream, struct command *command)
 ferry_status stream_issue(struct stream *stream, struct command *command, bool *is_hazard)
 {
     if (command->kind == COMMAND_COPY)
-        return stream_move(stream, command, is_hazard);
+        return stream_copy(stream, command, is_hazard);
     *is_hazard = command->kind == COMMAND_NATIVE || command->launch.has_raw_pointers;
     return command->kind == COMMAND_NATIVE
                ? issue_native(stream, command)

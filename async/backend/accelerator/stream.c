@@ -1,4 +1,6 @@
-/* The way of work through a stream: pending, issued to the driver, and landed. */
+/* Takes operations through a stream. The submit job issues each pending operation to the driver and
+ * records an event after it. The completion job waits for those events in order, and ends the
+ * commands. Both jobs hold the engine lock, except while they call the driver. */
 #include "async/backend/accelerator/stream.h"
 
 #include "async/core/scheduler.h"
@@ -6,24 +8,25 @@
 
 #include <stdlib.h>
 
-static struct flight *flight_take(struct accelerator *owner)
+static struct inflight_op *op_new(struct accelerator *owner)
 {
-    struct flight *flight = TAILQ_FIRST(&owner->spare_flights);
-    if (flight)
-        TAILQ_REMOVE(&owner->spare_flights, flight, link);
-    else if (!(flight = calloc(1, sizeof *flight)))
+    struct inflight_op *op = TAILQ_FIRST(&owner->spare_ops);
+    if (op)
+        TAILQ_REMOVE(&owner->spare_ops, op, link);
+    else if (!(op = calloc(1, sizeof *op)))
         return NULL;
-    *flight = (struct flight){.references = 1, .event = flight->event};
-    return flight;
+    *op = (struct inflight_op){.references = 1, .event = op->event};
+    return op;
 }
 
-static void flight_drop(struct accelerator *owner, struct flight *flight)
+static void op_release(struct accelerator *owner, struct inflight_op *op)
 {
-    if (flight && --flight->references == 0)
-        TAILQ_INSERT_HEAD(&owner->spare_flights, flight, link);
+    if (op && --op->references == 0)
+        TAILQ_INSERT_HEAD(&owner->spare_ops, op, link);
 }
 
-/* The cause of this thread's last failure. It loses the device if it is `fatal`. */
+/* Returns a reference to a failure for `status` and this thread's error, or NULL for FERRY_OK. If
+ * `fatal`, it also marks the device as lost. */
 static struct failure *failure_of(struct stream *stream, ferry_status status, bool fatal)
 {
     ferry_device *device = &stream->owner->device;
@@ -37,79 +40,85 @@ static struct failure *failure_of(struct stream *stream, ferry_status status, bo
     return failure_retain(device->lost);
 }
 
-/* ---- Landing ---- */
+/* ---- The completion job ---- */
 
-static void account(struct stream *stream, const struct flight *flight)
+static void record_times(struct stream *stream, const struct inflight_op *op)
 {
-    uint64_t start = max_size(flight->issued_at, stream->landed_at);
-    stream->landed_at = clock_now();
-    if (!flight->command || flight->failure)
+    uint64_t start = max_size(op->issued_at, stream->completed_at);
+    stream->completed_at = clock_now();
+    if (!op->command || op->failure)
         return;
-    flight->command->begun_at = start;
-    flight->command->ended_at = stream->landed_at;
-    stream->queue->busy += stream->landed_at - start;
+    op->command->begun_at = start;
+    op->command->ended_at = stream->completed_at;
+    stream->queue->busy += stream->completed_at - start;
 }
 
-static bool is_move(const struct flight *flight, bool no_waiters)
+static bool is_copy(const struct inflight_op *op, bool no_waiters)
 {
-    return flight->command && flight->command->kind == COMMAND_COPY &&
-           flight->command->copy.no_waiters == no_waiters;
+    return op->command && op->command->kind == COMMAND_COPY &&
+           op->command->copy.no_waiters == no_waiters;
 }
 
-/* Each wake-up of the lander takes a core from a device that computes on the host's. So it sleeps
- * through the flights of a pipeline's chunk: its fills, an upload, a wait, a launch and a download.
- */
-static const struct flight *last_of_chunk(const struct stream *stream, const struct flight *first)
+/* Returns the operation whose event the completion job should wait for first.
+ *
+ * Each wake-up of that job takes a core away from a device that computes on the host's cores. So
+ * the job sleeps once for all the operations of a pipeline's chunk (its fills, an upload, a wait, a
+ * launch and a download), and not once for each. */
+static const struct inflight_op *last_of_chunk(const struct stream *stream,
+                                               const struct inflight_op *first)
 {
-    if (!is_move(first, true) || stream->queue->stats)
+    if (!is_copy(first, true) || stream->queue->stats)
         return first;
-    const struct flight *last = first, *next;
+    const struct inflight_op *last = first, *next;
     for (; (next = TAILQ_NEXT(last, link)) && next->issued_at > 0; last = next)
-        if (last->command && !is_move(last, true)) /* the stage's: held up by a copy at most */
-            return last->command->kind == COMMAND_LAUNCH && is_move(next, false) ? next : last;
+        /* This is the stage's command. Its completion may be delayed by one copy at most. */
+        if (last->command && !is_copy(last, true))
+            return last->command->kind == COMMAND_LAUNCH && is_copy(next, false) ? next : last;
     return last;
 }
 
-static void land(struct job *lander)
+static void run_completion_job(struct job *completion_job)
 {
-    struct stream *stream = CONTAINER_OF(lander, struct stream, lander);
+    struct stream *stream = CONTAINER_OF(completion_job, struct stream, completion_job);
     struct accelerator *owner = stream->owner;
-    for (struct flight *flight; (flight = TAILQ_FIRST(&stream->flying));) {
-        if (flight->issued_at > 0) {
-            const struct flight *last = last_of_chunk(stream, flight);
+    for (struct inflight_op *op; (op = TAILQ_FIRST(&stream->issued));) {
+        if (op->issued_at > 0) {
+            const struct inflight_op *last = last_of_chunk(stream, op);
             engine_unlock();
-            if (last != flight) /* a failure is found in its turn */
+            /* Ignore this result: each operation's own wait reports its failure. */
+            if (last != op)
                 owner->driver->event_wait(owner, last->event);
-            ferry_status status = owner->driver->event_wait(owner, flight->event);
-            if (status != FERRY_OK) /* it may be only the wait that failed */
+            ferry_status status = owner->driver->event_wait(owner, op->event);
+            /* The work may still be running after a failed wait. */
+            if (status != FERRY_OK)
                 owner->driver->finish(owner, stream->handle);
             engine_lock();
             if (status != FERRY_OK) {
-                failure_release(flight->failure);
-                flight->failure = failure_of(stream, status, true);
+                failure_release(op->failure);
+                op->failure = failure_of(stream, status, true);
             }
         }
         if (stream->queue->timed)
-            account(stream, flight);
-        TAILQ_REMOVE(&stream->flying, flight, link);
-        stream->hazards -= flight->is_hazard;
-        if (flight->command)
-            command_end(flight->command, flight->failure);
-        failure_release(flight->failure);
-        flight_drop(owner, flight);
+            record_times(stream, op);
+        TAILQ_REMOVE(&stream->issued, op, link);
+        stream->hazards -= op->is_hazard;
+        if (op->command)
+            command_end(op->command, op->failure);
+        failure_release(op->failure);
+        op_release(owner, op);
         event_set(&stream->changed);
     }
-    stream->landing = false;
+    stream->completion_job_active = false;
 }
 
-/* ---- Issuing ---- */
+/* ---- The submit job ---- */
 
-ferry_status stream_take_turn(struct stream *stream, bool all)
+ferry_status stream_wait_for_earlier(struct stream *stream, bool all)
 {
     if (!stream->queue)
         return FERRY_OK;
     engine_lock();
-    while (!stream->queue->failure && (all ? !TAILQ_EMPTY(&stream->flying) : stream->hazards > 0)) {
+    while (!stream->queue->failure && (all ? !TAILQ_EMPTY(&stream->issued) : stream->hazards > 0)) {
         stream->changed.happened = false;
         thread_pool_will_wait();
         event_wait(&stream->changed, NEVER);
@@ -119,8 +128,8 @@ ferry_status stream_take_turn(struct stream *stream, bool all)
     return failed ? fail_plainly(FERRY_CANCELLED, "the queue has failed") : FERRY_OK;
 }
 
-/* Drops the lock meanwhile. */
-static void issue_one(struct stream *stream, struct flight *flight)
+/* Issues one operation and records its event. Releases the engine lock meanwhile. */
+static void issue_one(struct stream *stream, struct inflight_op *op)
 {
     struct accelerator *owner = stream->owner;
     engine_unlock();
@@ -128,54 +137,54 @@ static void issue_one(struct stream *stream, struct flight *flight)
     ferry_status status = stream_open(stream);
     bool opened = status == FERRY_OK;
     if (opened)
-        status = flight->command
-                     ? stream_issue(stream, flight->command, &flight->is_hazard)
-                     : owner->driver->follow(owner, stream->handle, flight->followed->event);
+        status = op->command ? stream_issue(stream, op->command, &op->is_hazard)
+                             : owner->driver->follow(owner, stream->handle, op->followed->event);
     if (status != FERRY_OK) {
-        /* A function of the user's may return any status. */
-        bool native = flight->command && flight->command->kind == COMMAND_NATIVE;
+        /* A native command runs the user's function, whose FERRY_DEVICE_LOST proves nothing about
+         * the device. */
+        bool native = op->command && op->command->kind == COMMAND_NATIVE;
         engine_lock();
-        flight->failure =
+        op->failure =
             failure_of(stream, status,
                        status == FERRY_DEVICE_LOST && !native && !stream->staging.foreign_failure);
-        queue_fail(stream->queue, flight->failure);
+        queue_fail(stream->queue, op->failure);
         engine_unlock();
     }
-    /* Even after a failure, since a part of the work may be under way. */
-    status = opened ? owner->driver->record(owner, stream->handle, &flight->event) : FERRY_OK;
+    /* Record an event even after a failure, because part of the command may be running. */
+    status = opened ? owner->driver->record(owner, stream->handle, &op->event) : FERRY_OK;
     if (status != FERRY_OK)
         owner->driver->finish(owner, stream->handle);
     engine_lock();
     if (status != FERRY_OK) {
-        failure_release(flight->failure);
-        flight->failure = failure_of(stream, status, true);
+        failure_release(op->failure);
+        op->failure = failure_of(stream, status, true);
     }
-    flight->issued_at = opened && status == FERRY_OK ? start : 0;
+    op->issued_at = opened && status == FERRY_OK ? start : 0;
 }
 
-static void issue(struct job *issuer)
+static void run_submit_job(struct job *submit_job)
 {
-    struct stream *stream = CONTAINER_OF(issuer, struct stream, issuer);
-    for (struct flight *flight; (flight = TAILQ_FIRST(&stream->pending));) {
+    struct stream *stream = CONTAINER_OF(submit_job, struct stream, submit_job);
+    for (struct inflight_op *op; (op = TAILQ_FIRST(&stream->pending));) {
         if (stream->queue->failure)
-            flight->failure = failure_retain(stream->queue->failure);
+            op->failure = failure_retain(stream->queue->failure);
         else
-            issue_one(stream, flight);
-        flight_drop(stream->owner, flight->followed);
-        TAILQ_REMOVE(&stream->pending, flight, link);
-        TAILQ_INSERT_TAIL(&stream->flying, flight, link);
-        stream->hazards += flight->is_hazard;
-        if (!stream->landing)
-            thread_pool_submit(&stream->lander);
-        stream->landing = true;
-        const struct flight *next = TAILQ_FIRST(&stream->pending);
-        queue_offer_to_followers(stream->queue, flight->tick, next ? next->tick : UINT64_MAX);
+            issue_one(stream, op);
+        op_release(stream->owner, op->followed);
+        TAILQ_REMOVE(&stream->pending, op, link);
+        TAILQ_INSERT_TAIL(&stream->issued, op, link);
+        stream->hazards += op->is_hazard;
+        if (!stream->completion_job_active)
+            thread_pool_submit(&stream->completion_job);
+        stream->completion_job_active = true;
+        const struct inflight_op *next = TAILQ_FIRST(&stream->pending);
+        queue_offer_to_followers(stream->queue, op->tick, next ? next->tick : UINT64_MAX);
     }
-    stream->issuing = false;
+    stream->submit_job_active = false;
     event_set(&stream->changed);
 }
 
-/* ---- A stream's life ---- */
+/* ---- Creating and freeing a stream ---- */
 
 struct stream *stream_new(struct accelerator *owner, ferry_queue *queue)
 {
@@ -185,9 +194,9 @@ struct stream *stream_new(struct accelerator *owner, ferry_queue *queue)
             .owner = owner,
             .queue = queue,
             .pending = TAILQ_HEAD_INITIALIZER(stream->pending),
-            .flying = TAILQ_HEAD_INITIALIZER(stream->flying),
-            .issuer = {issue, .kind = JOB_DRIVER},
-            .lander = {land, .kind = JOB_DRIVER},
+            .issued = TAILQ_HEAD_INITIALIZER(stream->issued),
+            .submit_job = {run_submit_job, .kind = JOB_DRIVER},
+            .completion_job = {run_completion_job, .kind = JOB_DRIVER},
             .changed = EVENT_INITIALIZER,
         };
     return stream;
@@ -197,7 +206,8 @@ ferry_status stream_open(struct stream *stream)
 {
     struct accelerator *owner = stream->owner;
     stream->staging.foreign_failure = false;
-    if (stream->handle) /* the lander may be reading it */
+    /* Do not write the handle again: the completion job may be reading it. */
+    if (stream->handle)
         return FERRY_OK;
     void *handle = NULL;
     ferry_status status = owner->driver->stream_create(owner, &handle);
@@ -211,7 +221,8 @@ void stream_free(struct stream *stream)
     if (!stream)
         return;
     engine_lock();
-    while (stream->issuing || stream->landing) { /* a wait may outlast its queue's work */
+    /* A wait for another stream may still be in flight after the queue's last command has ended. */
+    while (stream->submit_job_active || stream->completion_job_active) {
         stream->changed.happened = false;
         event_wait(&stream->changed, NEVER);
     }
@@ -222,31 +233,32 @@ void stream_free(struct stream *stream)
     free(stream);
 }
 
-/* ---- What the queues ask ---- */
+/* ---- The functions of struct backend_ops ---- */
 
-/* NULL if the host is out of memory. */
-static struct flight *add_flight(ferry_device *device, const struct command *command)
+/* Appends an operation to the pending list of the command's queue, and starts the submit job.
+ * Returns NULL if the host is out of memory. */
+static struct inflight_op *add_op(ferry_device *device, const struct command *command)
 {
     ferry_queue *queue = command->queue;
     if (!queue->stream)
         queue->stream = stream_new(accelerator_of(device), queue);
     struct stream *stream = queue->stream;
-    struct flight *flight = stream ? flight_take(stream->owner) : NULL;
-    if (!flight)
+    struct inflight_op *op = stream ? op_new(stream->owner) : NULL;
+    if (!op)
         return NULL;
-    flight->tick = command->tick;
-    TAILQ_INSERT_TAIL(&stream->pending, flight, link);
-    if (!stream->issuing)
-        thread_pool_submit(&stream->issuer);
-    stream->issuing = true;
-    return flight;
+    op->tick = command->tick;
+    TAILQ_INSERT_TAIL(&stream->pending, op, link);
+    if (!stream->submit_job_active)
+        thread_pool_submit(&stream->submit_job);
+    stream->submit_job_active = true;
+    return op;
 }
 
 bool accelerator_submit(ferry_device *device, struct command *command)
 {
-    struct flight *flight = add_flight(device, command);
-    if (flight) {
-        flight->command = command;
+    struct inflight_op *op = add_op(device, command);
+    if (op) {
+        op->command = command;
     } else {
         struct failure *failure = failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
         command_end(command, failure);
@@ -261,13 +273,13 @@ bool accelerator_follow(ferry_device *device, struct command *command)
     uint64_t tick = command->after.tick;
     if (!other || (!TAILQ_EMPTY(&other->pending) && TAILQ_FIRST(&other->pending)->tick <= tick))
         return false;
-    struct flight *last = TAILQ_LAST(&other->flying, flight_list), *flight;
+    struct inflight_op *last = TAILQ_LAST(&other->issued, inflight_list), *op;
     while (last && last->tick > tick)
-        last = TAILQ_PREV(last, flight_list, link);
-    if (!last || last->issued_at == 0 || !(flight = add_flight(device, command)))
+        last = TAILQ_PREV(last, inflight_list, link);
+    if (!last || last->issued_at == 0 || !(op = add_op(device, command)))
         return false;
-    flight->followed = last;
-    flight->is_hazard = true;
+    op->followed = last;
+    op->is_hazard = true;
     last->references++;
     return true;
 }
@@ -276,7 +288,8 @@ void accelerator_withdraw(ferry_device *device, ferry_queue *queue)
 {
     (void)device;
     struct stream *stream = queue->stream;
-    if (stream) /* the issuer skips what it has not begun */
+    /* Wake the submit job, which skips the operations that it has not begun. */
+    if (stream)
         event_set(&stream->changed);
 }
 

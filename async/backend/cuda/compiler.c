@@ -1,4 +1,4 @@
-/* NVRTC's options, and what its results mean. */
+/* Compiles source with NVRTC: chooses the options, and turns the results into code or an error. */
 #include "async/backend/cuda/compiler.h"
 
 #include "pool/base/error.h"
@@ -10,13 +10,14 @@
 #define MAX_LOG (64 * KIB)
 #define BLANKS " \t\r\n"
 
-/* NVRTC knows only C++. These bring it as near to C as options can; C++20 has designators. */
+/* NVRTC compiles only C++. These options bring it as close to C as possible. C++20 is chosen for
+ * its designated initializers. */
 static const char *const c_options[] = {
     "-std=c++20",         "-Drestrict=__restrict__",        "-D_Bool=bool", "-D_Alignas=alignas",
     "-D_Alignof=alignof", "-D_Static_assert=static_assert", "-Dregister=",
 };
 
-/* The newest architecture that NVRTC knows and the GPU is no older than. */
+/* Chooses the newest architecture that NVRTC supports and that is not newer than the GPU. */
 static ferry_status choose_target(const struct nvrtc *nvrtc, unsigned architecture,
                                   unsigned *target)
 {
@@ -93,8 +94,9 @@ static rtc_result fetch(rtc_program program, rtc_result (*get_size)(rtc_program,
     return blob->bytes ? get(program, blob->bytes) : RTC_OUT_OF_MEMORY;
 }
 
-/* Turns "file(3): " into "file:3: ", which editors follow and the other devices' logs have. */
-static void respell_places(char *log)
+/* Turns "file(3): " into "file:3: ", the form that editors understand and the other backends' logs
+ * use. Also removes trailing newlines. */
+static void rewrite_locations(char *log)
 {
     char *to = log;
     for (const char *from = log; *from;) {
@@ -113,19 +115,19 @@ static void respell_places(char *log)
     *to = '\0';
 }
 
-static ferry_status refuse(const struct nvrtc *nvrtc, rtc_program program, rtc_result result)
+static ferry_status fail_with_log(const struct nvrtc *nvrtc, rtc_program program, rtc_result result)
 {
     if (result == RTC_OUT_OF_MEMORY)
         return fail_heap();
     struct blob log = {0};
-    const char *words = nvrtc->api.nvrtcGetErrorString(result);
+    const char *description = nvrtc->api.nvrtcGetErrorString(result);
     if (program && fetch(program, nvrtc->api.nvrtcGetProgramLogSize, nvrtc->api.nvrtcGetProgramLog,
                          &log) == RTC_OK) {
-        respell_places(log.bytes);
-        words = *log.bytes ? log.bytes : words;
+        rewrite_locations(log.bytes);
+        description = *log.bytes ? log.bytes : description;
     }
     ferry_status status = result == RTC_NO_BUILTINS ? FERRY_UNAVAILABLE : FERRY_BUILD_FAILED;
-    error_set(status, "%.*s", (int)MAX_LOG, words);
+    error_set(status, "%.*s", (int)MAX_LOG, description);
     free(log.bytes);
     return status;
 }
@@ -140,7 +142,8 @@ ferry_status cuda_compile(const struct nvrtc *nvrtc, const struct cuda_source *s
     if (status != FERRY_OK)
         return fail(status, "cannot build %s: %s", source->origin, ferry_error());
 
-    /* A binary loads on any driver of NVRTC's major version, and PTX only on one as new. */
+    /* Prefer a cubin: it loads on any driver with NVRTC's major version, whereas PTX needs a driver
+     * at least as new as NVRTC. */
     bool exact = target == architecture;
     rtc_program program = NULL;
     rtc_result result =
@@ -152,7 +155,7 @@ ferry_status cuda_compile(const struct nvrtc *nvrtc, const struct cuda_source *s
     if (result == RTC_OK && exact)
         result = fetch(program, api->nvrtcGetCUBINSize, api->nvrtcGetCUBIN, &code->cubin);
     if (result != RTC_OK) {
-        status = refuse(nvrtc, program, result);
+        status = fail_with_log(nvrtc, program, result);
         error_set(status, "cannot build %s:\n%s", source->origin, ferry_error());
     }
     if (program)

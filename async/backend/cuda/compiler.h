@@ -1,4 +1,4 @@
-/* From source to code for one GPU. Nothing here calls the driver, or needs a lock. */
+/* Compiles source to code for one GPU. Nothing here calls the driver or needs a lock. */
 #ifndef ASYNC_BACKEND_CUDA_COMPILER_H
 #define ASYNC_BACKEND_CUDA_COMPILER_H
 
@@ -10,16 +10,16 @@
 struct cuda_source {
     const char *text;
     const char *origin; /* for messages */
-    const char *file;   /* its name in the log; #include "x" looks beside this */
-    bool is_c;          /* and not CUDA C++ */
+    const char *file;   /* its name in the log; #include "x" searches its folder */
+    bool is_c;          /* C, as opposed to CUDA C++ */
     const char *const *defines;
     size_t define_count;
 };
 
-/* free() both, even after a failure. */
+/* The caller must free() the bytes of both blobs, even after a failure. */
 struct cuda_code {
     struct blob ptx;
-    struct blob cubin; /* none if the GPU is newer than NVRTC */
+    struct blob cubin; /* empty unless NVRTC supports the GPU's exact architecture */
 };
 
 /* `architecture` is 90 for sm_90. */

@@ -1,4 +1,5 @@
-/* Which of the driver's calls makes a transfer. All below cuda_copy() is in the GPU's context. */
+/* Chooses the driver call that performs a transfer. cuda_copy() makes the GPU's context current,
+ * and all other functions here rely on that. */
 #include "async/backend/cuda/device.h"
 
 static bool is_adopted(struct mem_ref ref)
@@ -11,7 +12,7 @@ static cu_context context_of(struct mem_ref ref)
     return gpu_of_device(ref.region->remote->owner)->context;
 }
 
-static cu_result copy_run(cu_stream stream, struct mem_ref to, struct mem_ref from, size_t bytes)
+static cu_result copy_row(cu_stream stream, struct mem_ref to, struct mem_ref from, size_t bytes)
 {
     cu_address target = mem_ref_device_address(to), source = mem_ref_device_address(from);
     if (!from.region)
@@ -31,7 +32,8 @@ static struct cu_copy_side side_of(struct mem_ref ref, size_t pitch)
         .type = CU_DEVICE_MEMORY, .device = mem_ref_device_address(ref), .pitch = pitch};
 }
 
-/* Between the host and the device. The limit on a pitch is near 2 GiB, so few rows pass it. */
+/* Copies rows between the host and the device. A pitch above the driver's limit needs one call per
+ * row, but the limit is near 2 GiB, so such a transfer has few rows. */
 static cu_result copy_rows(const struct gpu *gpu, cu_stream stream, const struct transfer *transfer)
 {
     if (max_size(transfer->to_pitch, transfer->from_pitch) <= gpu->limits.pitch) {
@@ -43,12 +45,13 @@ static cu_result copy_rows(const struct gpu *gpu, cu_stream stream, const struct
     cu_result result = CU_OK;
     for (size_t row = 0; row < transfer->rows && result == CU_OK; row++)
         result =
-            copy_run(stream, mem_ref_after(transfer->to, row * transfer->to_pitch),
+            copy_row(stream, mem_ref_after(transfer->to, row * transfer->to_pitch),
                      mem_ref_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
     return result;
 }
 
-/* Registered memory may have another address on the GPU than on the host. */
+/* Finds the address that a kernel must use. Registered host memory may have a different address on
+ * the GPU. */
 static cu_result address_for_kernel(struct mem_ref ref, cu_address *address)
 {
     *address = mem_ref_device_address(ref);
@@ -75,14 +78,14 @@ static cu_result copy_by_kernel(const struct gpu *gpu, cu_stream stream,
 
 static cu_result copy(const struct gpu *gpu, cu_stream stream, const struct transfer *transfer)
 {
-    /* No copy call may name what malloc() gave a kernel, and nothing documented tells that from
-     * cudaMalloc()'s memory. */
+    /* The driver's copy calls must not be used on memory that a kernel got from malloc(), and no
+     * documented call distinguishes that from cudaMalloc() memory. Adopted memory may be either. */
     if (is_adopted(transfer->to) || is_adopted(transfer->from))
         return copy_by_kernel(gpu, stream, transfer);
 
     if (transfer->rows == 1 ||
         (transfer->to_pitch == transfer->bytes && transfer->from_pitch == transfer->bytes))
-        return copy_run(stream, transfer->to, transfer->from, transfer->bytes * transfer->rows);
+        return copy_row(stream, transfer->to, transfer->from, transfer->bytes * transfer->rows);
 
     /* Within a device, the 2-D call "may fail for pitches not computed by cuMemAllocPitch()". */
     if (transfer->to.region && transfer->from.region)

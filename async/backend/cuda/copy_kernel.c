@@ -1,14 +1,15 @@
-/* The copy kernel. It is PTX, so that copying needs no NVRTC and works on GPUs yet to come. */
+/* The copy kernel. It is written in PTX, so that copying needs no NVRTC and works on future
+ * GPUs. */
 #include "async/backend/cuda/copy_kernel.h"
 
 #include "async/backend/cuda/driver_loader.h"
 
 #define BLOCK_THREADS ((size_t)256)
-#define MOST_BLOCKS ((size_t)4096)
+#define MAX_BLOCKS ((size_t)4096)
 
 /* clang-format off */
 
-/* Each thread takes every so many rows by its y, and every so many words of each by its x. */
+/* A grid-stride loop in two dimensions: y runs over the rows, and x over the words of a row. */
 #define ENTRY(width, type, word)                                                                   \
     ".visible .entry ferry_copy_" width "(.param .u64 to, .param .u64 from, .param .u64 words,\n"  \
     "    .param .u64 rows, .param .u64 to_pitch, .param .u64 from_pitch)\n"                        \
@@ -44,14 +45,14 @@
     "    ret;\n"                                                                                   \
     "}\n"
 
-/* The thread's place along an axis of the grid, and the grid's length. */
-#define AXIS(axis, ref, length)                                                                  \
+/* Computes the thread's index along one axis of the grid, and the grid's length on that axis. */
+#define AXIS(axis, index, length)                                                                  \
     "    mov.u32 %r0, %ctaid." axis ";\n"                                                          \
     "    mov.u32 %r1, %ntid." axis ";\n"                                                           \
     "    mov.u32 %r2, %tid." axis ";\n"                                                            \
     "    mov.u32 %r3, %nctaid." axis ";\n"                                                         \
     "    mad.lo.u32 %r2, %r0, %r1, %r2;\n"                                                         \
-    "    cvt.u64.u32 " ref ", %r2;\n"                                                            \
+    "    cvt.u64.u32 " index ", %r2;\n"                                                            \
     "    mul.wide.u32 " length ", %r1, %r3;\n"
 
 const char copy_kernel_ptx[] =
@@ -69,7 +70,7 @@ static const struct {
     size_t width;
 } entries[] = {{"ferry_copy_16", 16}, {"ferry_copy_4", 4}, {"ferry_copy_1", 1}};
 
-/* When the device opens, because loading a module may wait for the kernels that are running. */
+/* Called when the device opens, because loading a module later could wait for running kernels. */
 cu_result copy_kernel_load(struct copy_kernel *kernel)
 {
     cu_module module;
@@ -78,15 +79,15 @@ cu_result copy_kernel_load(struct copy_kernel *kernel)
         kernel->module = module;
     for (size_t i = 0; i < COUNT_OF(entries) && result == CU_OK; i++)
         result = cu.cuModuleGetFunction(&kernel->by_width[i], module, entries[i].name);
-    kernel->missing = result;
+    kernel->load_result = result;
     return cuda_is_sticky(result) || result == CU_OUT_OF_MEMORY ? result : CU_OK;
 }
 
 cu_result copy_kernel_launch(const struct copy_kernel *kernel, cu_stream stream,
                              struct copy_rows copy)
 {
-    if (kernel->missing != CU_OK)
-        return kernel->missing;
+    if (kernel->load_result != CU_OK)
+        return kernel->load_result;
     size_t all = copy.to | copy.from | copy.bytes, choice = 0;
     if (copy.rows > 1)
         all |= copy.to_pitch | copy.from_pitch;
@@ -98,8 +99,8 @@ cu_result copy_kernel_launch(const struct copy_kernel *kernel, cu_stream stream,
     while (across < min_size(words, BLOCK_THREADS))
         across *= 2;
     size_t down = min_size(BLOCK_THREADS / across, copy.rows);
-    size_t blocks_across = min_size((words + across - 1) / across, MOST_BLOCKS);
-    size_t blocks_down = min_size((copy.rows + down - 1) / down, MOST_BLOCKS / blocks_across);
+    size_t blocks_across = min_size((words + across - 1) / across, MAX_BLOCKS);
+    size_t blocks_down = min_size((copy.rows + down - 1) / down, MAX_BLOCKS / blocks_across);
 
     void *values[] = {&copy.to, &copy.from, &words, &copy.rows, &copy.to_pitch, &copy.from_pitch};
     return cu.cuLaunchKernel(kernel->by_width[choice], (unsigned)blocks_across,

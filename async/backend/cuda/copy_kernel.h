@@ -1,4 +1,5 @@
-/* A copy that the GPU's cores make, for what the driver's copy calls refuse. All in a context. */
+/* A kernel that makes the copies which the driver's copy calls cannot. Call these functions with
+ * the GPU's context current. */
 #ifndef ASYNC_BACKEND_CUDA_COPY_KERNEL_H
 #define ASYNC_BACKEND_CUDA_COPY_KERNEL_H
 
@@ -6,8 +7,8 @@
 
 struct copy_kernel {
     cu_module module;
-    cu_function by_width[3]; /* of 16, 4 and 1 bytes */
-    cu_result missing;       /* why it could not be loaded */
+    cu_function by_width[3]; /* for words of 16, 4 and 1 bytes */
+    cu_result load_result;   /* CU_OK, or why the kernel could not be loaded */
 };
 
 /* Both sides are addresses that a kernel can use. */
@@ -18,8 +19,8 @@ struct copy_rows {
 
 extern const char copy_kernel_ptx[];
 
-/* Fails only with a sticky error, or for want of memory, which may pass. Any other error is kept
- * for a copy that needs the kernel. */
+/* Fails only with a sticky error or a lack of memory, which may be temporary. Any other error is
+ * stored, and copy_kernel_launch() returns it. */
 cu_result copy_kernel_load(struct copy_kernel *kernel);
 
 cu_result copy_kernel_launch(const struct copy_kernel *kernel, cu_stream stream,

@@ -1,5 +1,5 @@
-/* Reads the symbols of a CUDA binary, which is an ELF file. The driver is given no length, and
- * would read past the end of one that was cut short, so that is checked here too. */
+/* Reads the symbols of a CUDA binary (a cubin), which is an ELF file. It also checks that the file
+ * is not truncated, because the driver is given no length and would read past the end. */
 #include "async/backend/cuda/kernel_lookup.h"
 
 #include "pool/base/error.h"
@@ -16,7 +16,7 @@ static Elf64_Shdr section_at(struct blob file, const Elf64_Ehdr *header, size_t 
     return section;
 }
 
-static bool is_whole(struct blob file, Elf64_Ehdr *header)
+static bool is_valid_cubin(struct blob file, Elf64_Ehdr *header)
 {
     if (file.size < sizeof *header)
         return false;
@@ -27,7 +27,7 @@ static bool is_whole(struct blob file, Elf64_Ehdr *header)
         !range_fits(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), file.size))
         return false;
 
-    /* Some of NVIDIA's own types of section have a size and no bytes. */
+    /* Some NVIDIA-specific section types have a size but no bytes in the file. */
     for (size_t i = 0; i < header->e_shnum; i++) {
         Elf64_Shdr section = section_at(file, header, i);
         if (section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOPROC &&
@@ -59,7 +59,7 @@ static ferry_status read_symbols(struct blob file, Elf64_Shdr table, Elf64_Shdr 
 ferry_status cubin_read_entries(struct blob file, const char *origin, struct cuda_entries *entries)
 {
     Elf64_Ehdr header;
-    if (!is_whole(file, &header))
+    if (!is_valid_cubin(file, &header))
         return fail(FERRY_BUILD_FAILED, "%s is not a whole CUDA binary; make one with nvcc -cubin",
                     origin);
     for (size_t i = 0; i < header.e_shnum; i++) {
@@ -70,7 +70,7 @@ ferry_status cubin_read_entries(struct blob file, const char *origin, struct cud
     return FERRY_OK;
 }
 
-/* They are in the sections .nv.global and .nv.global.init. */
+/* Static variables are in the sections .nv.global and .nv.global.init. */
 bool cubin_has_statics(struct blob file)
 {
     return memmem(file.bytes, file.size, ".nv.global", strlen(".nv.global")) != NULL;

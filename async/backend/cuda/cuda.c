@@ -1,5 +1,5 @@
-/* NVIDIA GPUs through the driver API: finding, opening and closing one. A device shares its GPU's
- * primary context with the runtime API, and with every other device on that GPU. */
+/* The `cuda` backend: lists, opens and closes NVIDIA GPUs through the driver API. A device shares
+ * its GPU's primary context with the runtime API, and with every other device on that GPU. */
 #include "async/backend/cuda/cuda.h"
 
 #include "async/backend/cuda/module.h"
@@ -19,13 +19,13 @@ static void native_end(struct accelerator *self)
     gpu_leave();
 }
 
-/* cuMemAlloc() maps all that it gives, so there is nothing to warm. */
-static const struct driver driver = {
+/* There is no warm(), because cuMemAlloc() maps all the memory that it returns. */
+static const struct accelerator_ops driver = {
     .alloc = cuda_alloc,
     .free = cuda_free,
     .is_direct = cuda_is_direct,
     .is_peer = cuda_is_peer,
-    .reads_in_turn = true,
+    .reads_in_stream_order = true,
     .stream_create = cuda_stream_create,
     .stream_destroy = cuda_stream_destroy,
     .record = cuda_record,
@@ -60,7 +60,7 @@ static cu_result read_limits(cu_device handle, struct gpu_limits *limits)
         *wanted[i].value = (unsigned)value;
     }
     limits->architecture = 10 * limits->architecture + minor;
-    /* Every GPU allows this much, even one that has no more to opt in to. */
+    /* Every GPU allows 48 KiB, even one that reports no opt-in limit. */
     limits->shared_bytes = (unsigned)max_size(limits->shared_bytes, 48 * KIB);
     return CU_OK;
 }
@@ -99,12 +99,12 @@ static bool cuda_list(size_t index, struct device_variant *variant)
 static ferry_status cuda_open(ferry_device *device, const char *variant,
                               const ferry_device_options *options)
 {
-    static _Atomic uint64_t openings;
+    static _Atomic uint64_t open_count;
     (void)options;
     struct gpu *gpu = gpu_of_device(device);
     unsigned index = variant_index(variant);
     accelerator_init(&gpu->accelerator, &driver, index);
-    gpu->serial = ++openings;
+    gpu->serial = ++open_count;
 
     size_t bytes = 0;
     cu_context context = NULL;
@@ -117,7 +117,7 @@ static ferry_status cuda_open(ferry_device *device, const char *variant,
         result = cu.cuDevicePrimaryCtxRetain(&context, gpu->handle);
     if (result == CU_OK) {
         gpu->context = context;
-        cuda_pins_join(gpu);
+        cuda_pins_add_gpu(gpu);
         result = ON_GPU(gpu, copy_kernel_load(&gpu->copy_kernel));
     }
     if (result != CU_OK)
@@ -130,17 +130,18 @@ static ferry_status cuda_open(ferry_device *device, const char *variant,
     return FERRY_OK;
 }
 
-/* After a sticky error most calls fail. What they would have released goes with the context. */
+/* After a sticky error most of these calls fail. Their resources are then freed with the
+ * context. */
 static void cuda_close(ferry_device *device)
 {
     struct gpu *gpu = gpu_of_device(device);
     accelerator_release(&gpu->accelerator);
     if (!gpu->context)
         return;
-    cuda_modules_release(gpu);
+    cuda_modules_free(gpu);
     if (gpu->copy_kernel.module)
         ON_GPU(gpu, cu.cuModuleUnload(gpu->copy_kernel.module));
-    cuda_pins_part(gpu);
+    cuda_pins_remove_gpu(gpu);
     cu.cuDevicePrimaryCtxRelease(gpu->handle);
 }
 
@@ -156,5 +157,5 @@ const struct backend_ops cuda_device = {
     .unload = cuda_unload,
     .pin = cuda_pin,
     .unpin = cuda_unpin,
-    ACCELERATOR_OPERATIONS,
+    ACCELERATOR_BACKEND_OPS,
 };

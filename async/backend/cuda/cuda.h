@@ -1,4 +1,4 @@
-/* The `cuda` device. */
+/* The `cuda` backend. */
 #ifndef ASYNC_BACKEND_CUDA_CUDA_H
 #define ASYNC_BACKEND_CUDA_CUDA_H
 

@@ -1,5 +1,6 @@
-/* Reads the plain part of the Itanium C++ ABI's mangling, and stops at anything else. PTX has one
- * type for pointers and 64-bit integers, and the symbol tells them apart. */
+/* Parses the simple part of the Itanium C++ ABI's name mangling, and stops at anything else. This
+ * is needed because PTX uses one type for both pointers and 64-bit integers, and only the symbol
+ * distinguishes them. */
 #include "async/backend/cuda/demangle.h"
 
 #include <ctype.h>
@@ -13,9 +14,9 @@ struct reader {
     const char *at;
     bool stuck;
 
-    /* The types and scopes met so far, which "S_", "S0_" and so on stand for. */
-    type_set met[256];
-    size_t met_count;
+    /* The types and scopes seen so far, which the substitutions "S_", "S0_" and so on refer to. */
+    type_set seen[256];
+    size_t seen_count;
 };
 
 static bool take(struct reader *reader, char letter)
@@ -27,8 +28,8 @@ static bool take(struct reader *reader, char letter)
 
 static type_set remember(struct reader *reader, type_set types)
 {
-    if (reader->met_count < COUNT_OF(reader->met))
-        reader->met[reader->met_count++] = types;
+    if (reader->seen_count < COUNT_OF(reader->seen))
+        reader->seen[reader->seen_count++] = types;
     return types;
 }
 
@@ -38,7 +39,8 @@ static type_set give_up(struct reader *reader)
     return ANY_TYPE;
 }
 
-/* A length, and then that many letters, which end where the reader is left. 0 if there is none. */
+/* Reads a length and then that many letters, and leaves the reader just after them. Returns the
+ * length, or 0 if no such word comes next. */
 static size_t read_word(struct reader *reader)
 {
     if (!isdigit((unsigned char)*reader->at))
@@ -51,7 +53,7 @@ static size_t read_word(struct reader *reader)
     return length;
 }
 
-/* Appends the function's name to `name`, if that is given. */
+/* Reads the function's name, and writes it to `name` unless that is NULL. */
 static bool read_name(struct reader *reader, char *name)
 {
     if (!take(reader, '_') || !take(reader, 'Z'))
@@ -64,7 +66,7 @@ static bool read_name(struct reader *reader, char *name)
         if (length == 0)
             break;
         if (words++ > 0)
-            remember(reader, ANY_TYPE); /* the scope that it is in */
+            remember(reader, ANY_TYPE); /* the enclosing scope */
         if (name) {
             name = mempcpy(stpcpy(name, words > 1 ? "::" : ""), reader->at - length, length);
             *name = '\0';
@@ -84,19 +86,19 @@ char *mangled_name(const char *symbol)
     return name;
 }
 
-/* After the "S". */
+/* Reads a substitution. The "S" has been consumed. */
 static type_set read_substitution(struct reader *reader)
 {
     size_t index = 0;
     if (isdigit((unsigned char)*reader->at) || isupper((unsigned char)*reader->at)) {
         char *end;
-        index = min_size(strtoul(reader->at, &end, 36), COUNT_OF(reader->met)) + 1;
+        index = min_size(strtoul(reader->at, &end, 36), COUNT_OF(reader->seen)) + 1;
         reader->at = end;
     }
-    return take(reader, '_') && index < reader->met_count ? reader->met[index] : give_up(reader);
+    return take(reader, '_') && index < reader->seen_count ? reader->seen[index] : give_up(reader);
 }
 
-/* After the "N": a struct or an enum in a scope. */
+/* Reads the name of a struct or an enum in a scope. The "N" has been consumed. */
 static type_set read_nested(struct reader *reader)
 {
     if (take(reader, 'S'))

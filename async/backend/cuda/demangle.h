@@ -1,14 +1,15 @@
-/* What the symbol of a C++ function tells of its name and its parameters. */
+/* Extracts a C++ function's name and parameter types from its mangled symbol. */
 #ifndef ASYNC_BACKEND_CUDA_DEMANGLE_H
 #define ASYNC_BACKEND_CUDA_DEMANGLE_H
 
 #include "async/backend/cuda/kernel_lookup.h"
 
-/* "space::kernel", with no template arguments, or a copy of a symbol that is not understood. NULL
- * if the heap is full. */
+/* Returns "space::kernel", without template arguments, or a copy of the symbol if it is not
+ * understood. Returns NULL if memory runs out. The caller must free() the result. */
 char *mangled_name(const char *symbol);
 
-/* Fills in as many of the first parameters as are understood, and returns that number. */
+/* Fills in the types of the leading parameters, as far as they are understood, and returns their
+ * number. */
 size_t mangled_parameters(const char *symbol, type_set types[MAX_PARAMETERS]);
 
 #endif

@@ -1,4 +1,4 @@
-/* An open `cuda` device, and the operations that this folder's files give it. */
+/* An open `cuda` device, and the operations that the files of this folder supply for it. */
 #ifndef ASYNC_BACKEND_CUDA_DEVICE_H
 #define ASYNC_BACKEND_CUDA_DEVICE_H
 
@@ -11,8 +11,8 @@
 struct gpu {
     struct accelerator accelerator;
     cu_device handle;
-    cu_context context; /* the primary one, if it has been retained */
-    uint64_t serial;    /* of this opening, from 1 */
+    cu_context context; /* the primary context, or NULL until it is retained */
+    uint64_t serial;    /* unique to each open of a device; starts at 1 */
 
     struct gpu_limits {
         unsigned architecture; /* 90 for sm_90 */
@@ -21,14 +21,15 @@ struct gpu {
     } limits;
 
     struct copy_kernel copy_kernel;
-    SLIST_HEAD(, cuda_module) modules; /* under the device's `loading` */
-    atomic_bool prints;                /* one of them calls printf() */
-    atomic_bool misaligns;             /* an allocation has not been aligned to GPU_ALIGN */
+    SLIST_HEAD(, cuda_module) modules; /* under the device's `loading` lock */
+    atomic_bool prints;                /* a module that was loaded calls printf() */
+    atomic_bool misaligns;             /* the driver has returned memory not aligned to GPU_ALIGN */
 
-    /* What cuda_is_peer() has found, by the other's handle: twice its serial, plus the answer. */
+    /* Caches the answers of cuda_is_peer(), indexed by the other GPU's handle. An entry is twice
+     * the other GPU's serial, plus 1 if it is a peer. */
     _Atomic uint64_t peers[32];
 
-    LIST_ENTRY(gpu) link; /* pin.c's */
+    LIST_ENTRY(gpu) link; /* in pin.c's list of GPUs */
 };
 
 static inline struct gpu *gpu_of(struct accelerator *accelerator)
@@ -41,8 +42,9 @@ static inline struct gpu *gpu_of_device(ferry_device *device)
     return gpu_of(accelerator_of(device));
 }
 
-/* Any thread may be the application's, with a context of its own current. So each use of the driver
- * lies between these two, and leaves only if it has entered. */
+/* The calling thread may belong to the application and have its own context current. So every use
+ * of the driver lies between gpu_enter() and gpu_leave(). Call gpu_leave() only if gpu_enter()
+ * succeeded. */
 static inline cu_result gpu_enter(const struct gpu *gpu)
 {
     return cu.cuCtxPushCurrent(gpu->context);
@@ -60,23 +62,23 @@ static inline cu_result gpu_leave_with(cu_result result)
     return result;
 }
 
-/* The cu_result of `call`, which is made in the GPU's context. */
+/* Evaluates `call` with the GPU's context current, and yields its cu_result. */
 #define ON_GPU(gpu, call)                                                                          \
     __extension__({                                                                                \
         cu_result entered_ = gpu_enter(gpu);                                                       \
         entered_ == CU_OK ? gpu_leave_with(call) : entered_;                                       \
     })
 
-/* The rest is as in struct driver and struct backend_ops. */
+/* The functions below implement struct accelerator_ops and struct backend_ops. */
 
 /* memory.c */
 ferry_status cuda_alloc(struct accelerator *self, struct region *region);
 void cuda_free(struct accelerator *self, struct region *region);
 bool cuda_is_peer(struct accelerator *self, struct accelerator *other);
 
-/* pin.c. A GPU joins once it has a context, and parts before it gives that up. */
-void cuda_pins_join(struct gpu *gpu);
-void cuda_pins_part(struct gpu *gpu);
+/* pin.c. Add a GPU once it has a context, and remove it before the context is released. */
+void cuda_pins_add_gpu(struct gpu *gpu);
+void cuda_pins_remove_gpu(struct gpu *gpu);
 ferry_status cuda_pin(ferry_device *device, void *host, size_t bytes, void **handle);
 void cuda_unpin(ferry_device *device, void *host, void *handle);
 bool cuda_is_direct(struct accelerator *self, const void *host, size_t bytes);

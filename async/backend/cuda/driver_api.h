@@ -1,11 +1,12 @@
-/* The little of NVIDIA's driver and of NVRTC that ferry uses, so that building it needs no toolkit.
- * tests/backends/cuda/declarations.c holds every line of this against NVIDIA's headers. */
+/* Declares the parts of NVIDIA's driver API and of NVRTC that ferry uses, so that building ferry
+ * needs no toolkit. tests/backends/cuda/declarations.c checks every declaration against NVIDIA's
+ * headers. */
 #ifndef ASYNC_BACKEND_CUDA_DRIVER_API_H
 #define ASYNC_BACKEND_CUDA_DRIVER_API_H
 
 #include <stddef.h>
 
-/* An enumeration is passed as `unsigned`, and a handle keeps the tag that NVIDIA gives it. */
+/* Enumerations are passed as `unsigned`. Handles keep NVIDIA's struct tags. */
 typedef unsigned cu_result;
 typedef int cu_device;
 typedef unsigned long long cu_address;
@@ -17,7 +18,7 @@ typedef struct CUfunc_st *cu_function;
 typedef unsigned rtc_result;
 typedef struct _nvrtcProgram *rtc_program;
 
-/* CUDA_MEMCPY2D, which is passed under NVIDIA's tag. */
+/* The layout of CUDA_MEMCPY2D. It is passed to the driver as a pointer to NVIDIA's struct tag. */
 struct CUDA_MEMCPY2D_st;
 struct cu_copy_2d {
     struct cu_copy_side {
@@ -115,7 +116,7 @@ enum { CUDA_CONSTANTS(CUDA_ENUMERATOR) };
 typedef cu_result (*cu_get_proc_address)(const char *name, void **function, int version,
                                          unsigned long flags, unsigned *found);
 
-/* X(name, the version that it is asked for at, parameters). Each returns a cu_result. */
+/* X(name, the CUDA version to request, parameters). Each function returns a cu_result. */
 #define CUDA_FUNCTIONS(X)                                                                          \
     X(cuInit, 2000, unsigned)                                                                      \
     X(cuDriverGetVersion, 2020, int *)                                                             \
@@ -161,7 +162,7 @@ typedef cu_result (*cu_get_proc_address)(const char *name, void **function, int 
     X(cuLaunchKernel, 4000, cu_function, unsigned, unsigned, unsigned, unsigned, unsigned,         \
       unsigned, unsigned, cu_stream, void **, void **)
 
-/* Those that a driver for CUDA 12.0 to 12.3 lacks. */
+/* Functions that drivers for CUDA 12.0 to 12.3 lack. */
 #define CUDA_OPTIONAL_FUNCTIONS(X)                                                                 \
     X(cuFuncLoad, 12040, cu_function)                                                              \
     X(cuFuncGetParamInfo, 12040, cu_function, size_t, size_t *, size_t *)

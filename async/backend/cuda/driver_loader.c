@@ -1,4 +1,4 @@
-/* Loading libcuda.so.1, and putting its errors into ferry's terms. */
+/* Loads libcuda.so.1, and turns its errors into ferry's statuses and messages. */
 #include "async/backend/cuda/driver_loader.h"
 
 #include "pool/base/error.h"
@@ -26,13 +26,14 @@ static ferry_status find_functions(cu_get_proc_address get)
     } functions[] = {CUDA_FUNCTIONS(NEEDED) CUDA_OPTIONAL_FUNCTIONS(OPTIONAL)};
 
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        /* An unknown name is success with NULL, and a version beyond the driver's an error. */
+        /* For an unknown name the driver returns success and NULL. For a version newer than the
+         * driver it returns an error. */
         void *function = NULL;
         unsigned found;
         cu_result result =
             get(functions[i].name, &function, functions[i].version, CU_LEGACY_STREAM, &found);
         if (result == CU_STUB_LIBRARY)
-            return fail(FERRY_UNAVAILABLE, LIBRARY " is the toolkit's stub, and no NVIDIA driver; "
+            return fail(FERRY_UNAVAILABLE, LIBRARY " is the toolkit's stub, not an NVIDIA driver; "
                                                    "take its folder out of LD_LIBRARY_PATH");
         if (result != CU_OK)
             function = NULL;
@@ -107,22 +108,22 @@ bool cuda_is_sticky(cu_result result)
 
 ferry_status cuda_fail(cu_result result, ferry_status usual, const char *format, ...)
 {
-    char asked[1024];
+    char message[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(asked, sizeof asked, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    const char *name = NULL, *words = NULL;
+    const char *name = NULL, *description = NULL;
     if (cu.cuGetErrorName(result, &name) != CU_OK || !name)
         name = "an unknown code";
-    if (cu.cuGetErrorString(result, &words) != CU_OK || !words)
-        words = "the driver refuses";
+    if (cu.cuGetErrorString(result, &description) != CU_OK || !description)
+        description = "the driver refuses";
     if (cuda_is_sticky(result))
         return fail(FERRY_DEVICE_LOST,
                     "%s: %s (%s, %u). That may come from any earlier work, and ends the GPU's "
                     "context for the whole process; compute-sanitizer finds a faulty kernel",
-                    asked, words, name, result);
+                    message, description, name, result);
     ferry_status status = result == CU_OUT_OF_MEMORY ? FERRY_NO_MEMORY : usual;
-    return fail(status, "%s: %s (%s, %u)", asked, words, name, result);
+    return fail(status, "%s: %s (%s, %u)", message, description, name, result);
 }

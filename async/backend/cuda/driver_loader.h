@@ -1,4 +1,4 @@
-/* NVIDIA's driver, which is loaded when it is first asked for and then stays. No lock is needed. */
+/* Loads NVIDIA's driver on first use, and never unloads it. Callers need no lock. */
 #ifndef ASYNC_BACKEND_CUDA_DRIVER_LOADER_H
 #define ASYNC_BACKEND_CUDA_DRIVER_LOADER_H
 
@@ -8,21 +8,23 @@
 /* Filled in once cuda_start() has succeeded. */
 extern struct cuda_api cu;
 
-/* Loads and initialises the driver. FERRY_UNAVAILABLE if there is none, or it has no GPU. */
+/* Loads and initialises the driver, and counts the GPUs. Returns FERRY_UNAVAILABLE if there is no
+ * driver or no GPU. */
 ferry_status cuda_start(unsigned *gpus);
 
-/* Whether the error has ended the context for good. */
+/* Whether the error is sticky: one that leaves the context permanently unusable. */
 bool cuda_is_sticky(cu_result result);
 
-/* Sets the thread's error to the message followed by the driver's words. The status is
- * FERRY_DEVICE_LOST for a sticky error, FERRY_NO_MEMORY for a shortage, and else `usual`. */
+/* Sets the thread's error to the message followed by the driver's description of `result`. Returns
+ * FERRY_DEVICE_LOST for a sticky error, FERRY_NO_MEMORY for a lack of memory, and otherwise
+ * `usual`. */
 ferry_status cuda_fail(cu_result result, ferry_status usual, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* FERRY_OK, or cuda_fail(). */
-static inline ferry_status cuda_check(cu_result result, const char *cannot)
+/* Returns FERRY_OK for CU_OK. Otherwise it fails with the message "cannot `action`". */
+static inline ferry_status cuda_check(cu_result result, const char *action)
 {
-    return result == CU_OK ? FERRY_OK : cuda_fail(result, FERRY_IO, "cannot %s", cannot);
+    return result == CU_OK ? FERRY_OK : cuda_fail(result, FERRY_IO, "cannot %s", action);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Finding a module's kernel by the name that a person gives it. */
+/* Finds a module's kernel by the name that the user gives, and works out its signature. */
 #include "async/backend/cuda/kernel_lookup.h"
 
 #include "async/backend/cuda/demangle.h"
@@ -47,7 +47,7 @@ type_set types_of_width(size_t bytes)
 {
     switch (bytes) {
     case 1:
-    case 2: /* it gets the low bytes */
+    case 2: /* the parameter gets the argument's low bytes */
         return INTEGERS_32;
     case 4:
         return INTEGERS_32 | TYPE_BIT(TYPE_F32);
@@ -58,7 +58,7 @@ type_set types_of_width(size_t bytes)
     }
 }
 
-/* Higher for a better match, and 0 for none. */
+/* Scores how well the entry matches `wanted`: higher is better, and 0 is no match. */
 static int match(const struct cuda_entry *entry, const char *wanted)
 {
     if (!wanted || strcmp(entry->symbol, wanted) == 0)
@@ -72,29 +72,29 @@ static int match(const struct cuda_entry *entry, const char *wanted)
 ferry_status cuda_entry_find(const struct cuda_entries *entries, const char *origin,
                              const char *wanted, struct cuda_entry **result)
 {
-    struct cuda_entry *entry, *best = NULL, *rival = NULL;
+    struct cuda_entry *entry, *best = NULL, *tied = NULL;
     int best_match = 0;
     STAILQ_FOREACH(entry, entries, link) {
         int found = match(entry, wanted);
         if (found > best_match) {
             best_match = found;
             best = entry;
-            rival = NULL;
-        } else if (found == best_match && !rival) {
-            rival = entry;
+            tied = NULL;
+        } else if (found == best_match && !tied) {
+            tied = entry;
         }
     }
     if (STAILQ_EMPTY(entries))
         return fail(FERRY_UNAVAILABLE, "%s has no function%s%s marked FERRY_KERNEL or __global__",
                     origin, wanted ? " " : "", wanted ? wanted : "");
     if (!best)
-        return fail(FERRY_UNAVAILABLE, "%s has no kernel %s; it has, for one, %s", origin, wanted,
-                    STAILQ_FIRST(entries)->name);
-    if (rival) {
-        bool alike = strcmp(best->name, rival->name) == 0;
+        return fail(FERRY_UNAVAILABLE, "%s has no kernel %s; one of its kernels is %s", origin,
+                    wanted, STAILQ_FIRST(entries)->name);
+    if (tied) {
+        bool alike = strcmp(best->name, tied->name) == 0;
         return fail(FERRY_INVALID, "%s has several kernels%s%s, such as %s and %s; name one",
                     origin, wanted ? " called " : "", wanted ? wanted : "",
-                    alike ? best->symbol : best->name, alike ? rival->symbol : rival->name);
+                    alike ? best->symbol : best->name, alike ? tied->symbol : tied->name);
     }
     *result = best;
     return FERRY_OK;
@@ -116,7 +116,8 @@ void cuda_entry_signature(struct cuda_entry *entry, struct signature *signature)
     size_t count = mangled_parameters(entry->symbol, declared);
     for (size_t i = 0; i < entry->count; i++) {
         type_set narrowed = i < count ? entry->takes[i] & declared[i] : 0;
-        if (narrowed && narrowed != entry->takes[i]) /* only once: launches may be reading it */
+        /* Write only on a change, which happens once: later, launches may be reading the value. */
+        if (narrowed && narrowed != entry->takes[i])
             entry->takes[i] = narrowed;
         signature->types[i] = (uint8_t)only_type(entry->takes[i]);
     }

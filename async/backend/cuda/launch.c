@@ -1,17 +1,18 @@
-/* A launch: its grid, and the checks that only the GPU's limits or the kernel's code allow. */
+/* Launches a kernel: chooses its grid, and makes the checks that need the GPU's limits or the
+ * kernel's code. */
 #include "async/backend/cuda/device.h"
 #include "async/backend/cuda/kernel_lookup.h"
 #include "pool/base/error.h"
 
 #define BLOCK_THREADS ((size_t)256)
 
-/* Several times what a multiprocessor holds at once, so that all end together. FERRY_FOR strides
- * over the items beyond that. */
+/* Several times the number of blocks that a multiprocessor holds at once, so that all
+ * multiprocessors finish at about the same time. FERRY_FOR strides over any further items. */
 #define BLOCKS_PER_PROCESSOR ((size_t)64)
 
 static ferry_grid choose_grid(const struct gpu *gpu, const struct cuda_entry *entry, uint64_t items)
 {
-    size_t threads = max_size(min_size(min_size(BLOCK_THREADS, entry->most_threads), items), 1);
+    size_t threads = max_size(min_size(min_size(BLOCK_THREADS, entry->max_threads), items), 1);
     size_t most = min_size(BLOCKS_PER_PROCESSOR * gpu->limits.processors, gpu->limits.blocks[0]);
     size_t blocks = min_size(items / threads + (items % threads > 0), most);
     return (ferry_grid){{(uint32_t)blocks, 1, 1}, {(uint32_t)threads, 1, 1}, 0};
@@ -32,21 +33,22 @@ static ferry_status check_grid(const struct gpu *gpu, const struct cuda_entry *e
                         limits->threads[axis]);
     }
     size_t threads = (size_t)grid->threads[0] * grid->threads[1] * grid->threads[2];
-    if (threads > entry->most_threads)
+    if (threads > entry->max_threads)
         return fail(FERRY_INVALID,
                     "kernel %s is given %zu threads in a block; the most that it can have on %s "
                     "is %u",
-                    entry->name, threads, gpu->accelerator.name, entry->most_threads);
-    if (grid->shared_bytes > entry->most_shared_bytes)
+                    entry->name, threads, gpu->accelerator.name, entry->max_threads);
+    if (grid->shared_bytes > entry->max_shared_bytes)
         return fail(FERRY_INVALID,
                     "kernel %s is given %zu bytes of shared memory; the most that it can have on "
                     "%s is %u",
                     entry->name, grid->shared_bytes, gpu->accelerator.name,
-                    entry->most_shared_bytes);
+                    entry->max_shared_bytes);
     return FERRY_OK;
 }
 
-/* The call has checked each parameter whose type is known. Of the rest, the width is. */
+/* The API call has already checked each parameter whose type is known. For the others only the
+ * width is known, and this checks that. */
 static ferry_status check_arguments(const struct cuda_entry *entry, const struct command *command)
 {
     const uint8_t *types = (const uint8_t *)((const uint64_t *)command->payload + command->count);
@@ -75,7 +77,7 @@ ferry_status cuda_launch(struct accelerator *self, void *stream, const struct co
     if (grid.blocks[0] == 0)
         return FERRY_OK;
 
-    /* The driver takes from each value as many of its first bytes as the parameter has. */
+    /* The driver reads only as many leading bytes of each value as the parameter has. */
     void *values[MAX_PARAMETERS];
     for (size_t i = 0; i < command->count; i++)
         values[i] = (uint64_t *)command->payload + i;
@@ -86,10 +88,10 @@ ferry_status cuda_launch(struct accelerator *self, void *stream, const struct co
                                       command->count > 0 ? values : NULL, NULL));
     if (result == CU_OK)
         return FERRY_OK;
-    bool misfit = result == CU_INVALID_VALUE || result == CU_LAUNCH_OUT_OF_RESOURCES ||
-                  result == CU_INVALID_CLUSTER;
+    bool is_invalid = result == CU_INVALID_VALUE || result == CU_LAUNCH_OUT_OF_RESOURCES ||
+                      result == CU_INVALID_CLUSTER;
     return cuda_fail(
-        result, misfit ? FERRY_INVALID : FERRY_IO,
+        result, is_invalid ? FERRY_INVALID : FERRY_IO,
         "cannot launch kernel %s on %s with %u x %u x %u blocks of %u x %u x %u threads",
         entry->name, self->name, grid.blocks[0], grid.blocks[1], grid.blocks[2], grid.threads[0],
         grid.threads[1], grid.threads[2]);

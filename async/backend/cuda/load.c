@@ -1,4 +1,5 @@
-/* From a path or a text to a kernel. A file is loaded once, so its kernels share its statics. */
+/* Loads kernels from a file or from source text. A file is loaded once, so its kernels share its
+ * static variables. */
 #include "async/backend/cuda/module.h"
 #include "async/compile/inline_includes.h"
 #include "pool/base/error.h"
@@ -12,13 +13,14 @@
 static struct path real_path(const char *path)
 {
     struct path real;
-    if (!realpath(path, real.text)) /* a pipe has none */
+    if (!realpath(path, real.text)) /* a pipe has no real path */
         real = (struct path){UNNAMED_SOURCE};
     return real;
 }
 
-/* Whether NVRTC may read headers of the user's that are not in the text: through an option, or by a
- * name from a macro. Such a source is built at each load, and known by its code. */
+/* Whether NVRTC may read user headers that are not inlined in the text, because an option or a
+ * macro names them. Such a source is rebuilt at each load, and its compiled code becomes part of
+ * its key. */
 static bool may_include_more(const struct cuda_source *source)
 {
     const char *flags = secure_getenv(NVRTC_FLAGS_VARIABLE);
@@ -70,8 +72,8 @@ static struct cache_key key_of(const struct cuda_source *source)
     return key;
 }
 
-/* With the user's headers written into the text, the key covers them, and NVRTC never meets a byte
- * order mark or a lone CR, which it cannot read. */
+/* Inlines the user's headers into the text. The cache key then covers them, and NVRTC never sees a
+ * byte order mark or a lone CR, which it cannot read. */
 static ferry_status load_source(struct gpu *gpu, const ferry_kernel_options *options,
                                 const struct source *read, struct cuda_module **module)
 {
@@ -94,7 +96,7 @@ static ferry_status load_source(struct gpu *gpu, const ferry_kernel_options *opt
     return status;
 }
 
-/* `code` has one of its two forms. */
+/* Loads code that is already compiled. `code` holds either PTX or a cubin. */
 static ferry_status load_code(struct gpu *gpu, const ferry_kernel_options *options,
                               struct cuda_code code, struct cuda_module **module)
 {
@@ -156,6 +158,6 @@ ferry_status cuda_load(ferry_device *device, const ferry_kernel_options *options
 
 ferry_status cuda_unload(ferry_device *device, const ferry_kernel *kernel)
 {
-    cuda_module_drop(gpu_of_device(device), kernel->module);
+    cuda_module_release(gpu_of_device(device), kernel->module);
     return FERRY_OK;
 }

@@ -1,4 +1,4 @@
-/* Handing code to the driver, and taking kernels from it. */
+/* Loads compiled code into the driver as modules, and prepares their kernels for launch. */
 #include "async/backend/cuda/module.h"
 
 #include "pool/base/error.h"
@@ -15,24 +15,24 @@ struct cuda_module *cuda_module_find(struct gpu *gpu, struct cache_key key)
     return module;
 }
 
-static ferry_status refuse_image(const struct gpu *gpu, cu_result result, const char *origin,
+static ferry_status fail_to_load(const struct gpu *gpu, cu_result result, const char *origin,
                                  const char *log)
 {
     ferry_status usual = FERRY_BUILD_FAILED;
-    const char *way_out = "";
+    const char *advice = "";
     if (result == CU_NO_BINARY_FOR_GPU) {
         usual = FERRY_UNSUPPORTED;
-        way_out = "; build it for that architecture";
+        advice = "; build it for that architecture";
     } else if (result == CU_UNSUPPORTED_PTX_VERSION) {
         usual = FERRY_UNSUPPORTED;
-        way_out = "; update the driver, or build with an older toolkit";
+        advice = "; update the driver, or build with an older toolkit";
     } else if (result == CU_JIT_NOT_FOUND || result == CU_JIT_DISABLED) {
         usual = FERRY_UNAVAILABLE;
-        way_out = "; load a .cubin file";
+        advice = "; load a .cubin file";
     }
     ferry_status status = cuda_fail(result, usual, "cannot load %s on %s, which is sm_%u", origin,
                                     gpu->accelerator.name, gpu->limits.architecture);
-    return fail(status, "%s%s%s%s", ferry_error(), way_out, *log ? "\n" : "", log);
+    return fail(status, "%s%s%s%s", ferry_error(), advice, *log ? "\n" : "", log);
 }
 
 static ferry_status load_image(struct gpu *gpu, struct blob image, const char *origin,
@@ -45,7 +45,7 @@ static ferry_status load_image(struct gpu *gpu, struct blob image, const char *o
     cu_result result = ON_GPU(
         gpu, cu.cuModuleLoadDataEx(&loaded, image.bytes, COUNT_OF(options), options, values));
     if (result != CU_OK)
-        return refuse_image(gpu, result, origin, log);
+        return fail_to_load(gpu, result, origin, log);
     if (memmem(image.bytes, image.size, "vprintf", strlen("vprintf")))
         gpu->prints = true;
     *handle = loaded;
@@ -91,8 +91,9 @@ ferry_status cuda_module_add(struct gpu *gpu, struct cache_key key, const struct
     return FERRY_OK;
 }
 
-/* The driver tells no count, but refuses an index past the end. */
-static cu_result ask_parameters(cu_function function, struct cuda_entry *entry)
+/* The driver does not report the number of parameters, but it rejects an index past the last
+ * one. */
+static cu_result query_parameters(cu_function function, struct cuda_entry *entry)
 {
     size_t offset, bytes;
     cu_result result;
@@ -102,8 +103,8 @@ static cu_result ask_parameters(cu_function function, struct cuda_entry *entry)
     return result == CU_INVALID_VALUE ? CU_OK : result;
 }
 
-/* In the context. The driver would otherwise load the kernel's code at its first launch, which may
- * then wait for every other kernel. */
+/* Loads the kernel's code and reads its limits; the GPU's context must be current. The driver would
+ * otherwise load the code at the first launch, which could then wait for all running kernels. */
 static cu_result prepare(const struct gpu *gpu, const struct cuda_module *module,
                          struct cuda_entry *entry)
 {
@@ -113,20 +114,21 @@ static cu_result prepare(const struct gpu *gpu, const struct cuda_module *module
     if (result == CU_OK && cu.cuFuncLoad)
         result = cu.cuFuncLoad(function);
     if (result == CU_OK && !module->has_parameters)
-        result = ask_parameters(function, entry);
+        result = query_parameters(function, entry);
     if (result == CU_OK)
         result = cu.cuFuncGetAttribute(&threads, CU_KERNEL_THREADS, function);
     if (result == CU_OK)
         result = cu.cuFuncGetAttribute(&fixed, CU_KERNEL_STATIC_SHARED, function);
 
-    /* More than 48 KiB must be asked for. This is only a bound: a launch gets what it names. */
+    /* A kernel must opt in to more than 48 KiB of shared memory. This only sets the upper limit:
+     * each launch gets the amount that it asks for. */
     int dynamic = (int)gpu->limits.shared_bytes > fixed ? (int)gpu->limits.shared_bytes - fixed : 0;
     if (result == CU_OK)
         result = cu.cuFuncSetAttribute(function, CU_KERNEL_DYNAMIC_SHARED, dynamic);
     if (result == CU_OK) {
         entry->function = function;
-        entry->most_threads = (unsigned)threads;
-        entry->most_shared_bytes = (unsigned)dynamic;
+        entry->max_threads = (unsigned)threads;
+        entry->max_shared_bytes = (unsigned)dynamic;
     }
     return result;
 }
@@ -143,7 +145,7 @@ ferry_status cuda_module_kernel(struct gpu *gpu, struct cuda_module *module, con
         return cuda_fail(result, result == CU_NOT_FOUND ? FERRY_UNAVAILABLE : FERRY_BUILD_FAILED,
                          "cannot load kernel %s of %s", entry->name, origin);
     if (entry->count > MAX_PARAMETERS)
-        return fail(FERRY_UNSUPPORTED, "kernel %s of %s has %zu parameters; a launch passes %d",
+        return fail(FERRY_UNSUPPORTED, "kernel %s of %s has %zu parameters; the most is %d",
                     entry->name, origin, entry->count, MAX_PARAMETERS);
     if (!(kernel->name = strdup(entry->name)))
         return fail_heap();
@@ -155,7 +157,7 @@ ferry_status cuda_module_kernel(struct gpu *gpu, struct cuda_module *module, con
     return FERRY_OK;
 }
 
-void cuda_module_drop(struct gpu *gpu, struct cuda_module *module)
+void cuda_module_release(struct gpu *gpu, struct cuda_module *module)
 {
     if (--module->users > 0)
         return;
@@ -163,7 +165,7 @@ void cuda_module_drop(struct gpu *gpu, struct cuda_module *module)
     module_free(gpu, module);
 }
 
-void cuda_modules_release(struct gpu *gpu)
+void cuda_modules_free(struct gpu *gpu)
 {
     for (struct cuda_module *module = SLIST_FIRST(&gpu->modules), *next; module; module = next) {
         next = SLIST_NEXT(module, link);

@@ -1,4 +1,5 @@
-/* Code that is loaded on a GPU. All but the release is under the device's `loading`. */
+/* Modules: code that is loaded on a GPU. Call all functions except cuda_modules_free() with the
+ * device's `loading` lock held. */
 #ifndef ASYNC_BACKEND_CUDA_MODULE_H
 #define ASYNC_BACKEND_CUDA_MODULE_H
 
@@ -11,13 +12,13 @@ struct cuda_module {
     struct cache_key key;
     cu_module handle;
     struct cuda_entries entries;
-    bool has_parameters; /* its entries do; otherwise the driver is asked */
+    bool has_parameters; /* the entries list their parameters; otherwise ask the driver */
     bool has_statics;
     size_t users; /* the loads that have not been undone */
     SLIST_ENTRY(cuda_module) link;
 };
 
-/* NULL if there is none. */
+/* Returns the loaded module with this key, or NULL. */
 struct cuda_module *cuda_module_find(struct gpu *gpu, struct cache_key key);
 
 /* Loads the binary if there is one, and else the PTX. */
@@ -28,9 +29,9 @@ ferry_status cuda_module_add(struct gpu *gpu, struct cache_key key, const struct
 ferry_status cuda_module_kernel(struct gpu *gpu, struct cuda_module *module, const char *origin,
                                 const char *name, ferry_kernel *kernel);
 
-/* Undoes a cuda_module_kernel(). The last unloads the module. */
-void cuda_module_drop(struct gpu *gpu, struct cuda_module *module);
+/* Undoes one cuda_module_kernel(). The last release unloads the module. */
+void cuda_module_release(struct gpu *gpu, struct cuda_module *module);
 
-void cuda_modules_release(struct gpu *gpu);
+void cuda_modules_free(struct gpu *gpu);
 
 #endif

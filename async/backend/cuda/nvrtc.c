@@ -1,4 +1,4 @@
-/* Finding NVRTC and the toolkit's headers. */
+/* Finds and loads NVRTC, and finds the CUDA toolkit's headers. */
 #include "async/backend/cuda/nvrtc.h"
 
 #include "pool/base/error.h"
@@ -13,7 +13,7 @@
 #define FLAGS (RTLD_NOW | RTLD_LOCAL)
 #define TOOLKITS 5
 
-/* NULL for a variable that is not set. */
+/* Returns a folder in which a toolkit may be installed, or NULL if its variable is not set. */
 static const char *toolkit(size_t index)
 {
     const char *roots[TOOLKITS] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
@@ -44,7 +44,7 @@ static ferry_status open_library(int driver_version, void **library)
                    : fail(FERRY_UNAVAILABLE, "the NVRTC that FERRY_NVRTC names is missing (%s)",
                           dlerror());
 
-    /* A driver cannot run what a later major version builds. */
+    /* A driver cannot run code built by a later major version of NVRTC. */
     static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
     size_t first = driver_version < 13000;
     *library = NULL;
@@ -71,17 +71,17 @@ static ferry_status find_functions(void *library, struct nvrtc_api *api)
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         void *function = dlsym(library, functions[i].name);
         if (!function)
-            return fail(FERRY_UNAVAILABLE, "NVRTC has no %s; install that of CUDA 12 or later",
+            return fail(FERRY_UNAVAILABLE, "NVRTC has no %s; install the NVRTC of CUDA 12 or later",
                         functions[i].name);
         memcpy(functions[i].slot, &function, sizeof function);
     }
     return FERRY_OK;
 }
 
-static bool has_headers(const char *root, const char *way_up, struct path *headers)
+static bool has_headers(const char *root, const char *suffix, struct path *headers)
 {
     struct path sample;
-    snprintf(sample.text, sizeof sample.text, "%s%s/include/cuda_fp16.h", root, way_up);
+    snprintf(sample.text, sizeof sample.text, "%s%s/include/cuda_fp16.h", root, suffix);
     if (access(sample.text, R_OK) != 0)
         return false;
     *strrchr(sample.text, '/') = '\0';
@@ -89,14 +89,15 @@ static bool has_headers(const char *root, const char *way_up, struct path *heade
     return true;
 }
 
-static void find_companions(struct nvrtc *nvrtc)
+static void find_builtins_and_headers(struct nvrtc *nvrtc)
 {
     Dl_info library;
     char folder[PATH_MAX];
     if (dladdr((void *)nvrtc->api.nvrtcVersion, &library) && realpath(library.dli_fname, folder)) {
         *strrchr(folder, '/') = '\0';
 
-        /* NVRTC asks the loader for this by name, which fails outside the loader's folders. */
+        /* NVRTC opens this library by its bare name, which fails if it is outside the dynamic
+         * loader's search path. So load it first, by its full path. */
         char builtins[PATH_MAX + 64];
         snprintf(builtins, sizeof builtins, "%s/libnvrtc-builtins.so.%d.%d", folder, nvrtc->major,
                  nvrtc->minor);
@@ -121,7 +122,7 @@ static ferry_status load(int driver_version, struct nvrtc *nvrtc)
                     "NVRTC %d.%d is too new for the NVIDIA driver, which runs CUDA %d; update the "
                     "driver, or name an older NVRTC in FERRY_NVRTC",
                     nvrtc->major, nvrtc->minor, driver_version / 1000);
-    find_companions(nvrtc);
+    find_builtins_and_headers(nvrtc);
     return FERRY_OK;
 }
 

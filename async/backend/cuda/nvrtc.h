@@ -1,4 +1,4 @@
-/* NVRTC, which is loaded when source is first built and then stays. No lock is needed. */
+/* Loads NVRTC when source is first built, and never unloads it. Callers need no lock. */
 #ifndef ASYNC_BACKEND_CUDA_NVRTC_H
 #define ASYNC_BACKEND_CUDA_NVRTC_H
 
@@ -12,7 +12,8 @@ struct nvrtc {
     struct path headers; /* the toolkit's, such as <cuda_fp16.h>; "" if none were found */
 };
 
-/* FERRY_UNAVAILABLE if there is none. `driver_version` is as cuDriverGetVersion() gives it. */
+/* Returns FERRY_UNAVAILABLE if no suitable NVRTC is installed. `driver_version` is the result of
+ * cuDriverGetVersion(). */
 ferry_status nvrtc_get(int driver_version, const struct nvrtc **nvrtc);
 
 #endif

@@ -1,6 +1,6 @@
-/* Pinned host memory. The driver registers a range once for the whole process, so the pins of all
- * devices are in one list. A pin whose range somebody has registered already rests on that, and
- * registers the range itself when that other pin goes. */
+/* Pins host memory. The driver registers a range once for the whole process, so one list holds the
+ * pins of all devices. If a pin's range is already registered, the pin relies on that registration.
+ * When the pin that made the registration is removed, the remaining pin registers its own range. */
 #include "async/backend/cuda/device.h"
 
 #include "pool/base/error.h"
@@ -20,31 +20,33 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, pin) pins;
 static LIST_HEAD(, gpu) gpus;
 
-/* The range that is being unregistered, whose new copies are staged. Set under the lock. */
-static _Atomic uintptr_t leaving;
-static _Atomic size_t leaving_bytes;
+/* The range that is being unregistered. New copies that touch it are staged. Written under
+ * `lock`. */
+static _Atomic uintptr_t unpinning_start;
+static _Atomic size_t unpinning_bytes;
 
-void cuda_pins_join(struct gpu *gpu)
+void cuda_pins_add_gpu(struct gpu *gpu)
 {
     pthread_mutex_lock(&lock);
     LIST_INSERT_HEAD(&gpus, gpu, link);
     pthread_mutex_unlock(&lock);
 }
 
-void cuda_pins_part(struct gpu *gpu)
+void cuda_pins_remove_gpu(struct gpu *gpu)
 {
     pthread_mutex_lock(&lock);
     LIST_REMOVE(gpu, link);
     pthread_mutex_unlock(&lock);
 }
 
-/* Which pinned allocation or registration holds a byte. */
+/* Identifies the pinned allocation or registration that contains a byte. */
 struct allocation {
     unsigned long long id;
     cu_address start;
 };
 
-/* In a context. Memory that the driver does not know is no error, and has attributes of 0. */
+/* Returns false unless `host` is pinned. A context must be current. For memory that it does not
+ * know, the driver returns success and attributes of 0. */
 static bool find_allocation(const void *host, struct allocation *found)
 {
     unsigned type = 0, managed = 0;
@@ -57,10 +59,11 @@ static bool find_allocation(const void *host, struct allocation *found)
            type == CU_HOST_MEMORY && !managed;
 }
 
-/* The driver refuses a copy that leaves the allocation in which it starts. */
+/* Both ends must be in one allocation, because the driver rejects a copy that runs past the
+ * allocation in which it starts. */
 bool cuda_is_direct(struct accelerator *self, const void *host, size_t bytes)
 {
-    if (bytes == 0 || ranges_overlap((uintptr_t)host, bytes, leaving, leaving_bytes) ||
+    if (bytes == 0 || ranges_overlap((uintptr_t)host, bytes, unpinning_start, unpinning_bytes) ||
         gpu_enter(gpu_of(self)) != CU_OK)
         return false;
     struct allocation first, last;
@@ -71,7 +74,8 @@ bool cuda_is_direct(struct accelerator *self, const void *host, size_t bytes)
     return direct;
 }
 
-/* In a context. It asks first, as registering cuMemHostAlloc()'s memory has no error of its own. */
+/* Registers the range unless it is pinned already. A context must be current. It checks first,
+ * because the driver has no distinct error for memory from cuMemHostAlloc(). */
 static cu_result register_range(struct pin *pin)
 {
     struct allocation found;
@@ -108,19 +112,21 @@ ferry_status cuda_pin(ferry_device *device, void *host, size_t bytes, void **han
     return cuda_fail(result, FERRY_UNSUPPORTED, "cannot pin %zu bytes at %p", bytes, host);
 }
 
-/* Any device may be copying the range, as all take any pinned memory directly. */
+/* Waits for all GPUs first: any of them may be copying the range, because each copies all pinned
+ * memory directly. */
 static void unregister_range(const struct pin *pin)
 {
-    leaving = (uintptr_t)pin->host;
-    leaving_bytes = pin->bytes;
+    unpinning_start = (uintptr_t)pin->host;
+    unpinning_bytes = pin->bytes;
     accelerators_will_unpin();
     struct gpu *gpu;
     LIST_FOREACH(gpu, &gpus, link)
         ON_GPU(gpu, cu.cuCtxSynchronize());
     ON_GPU(pin->gpu, cu.cuMemHostUnregister(pin->host));
-    leaving_bytes = 0;
+    unpinning_bytes = 0;
 
-    /* Sharing a page may be enough to have been refused. One that is refused again is staged. */
+    /* Retry the pins that relied on this one. Sharing a page with it may have been enough for the
+     * driver to reject them. Copies of a range that is rejected again are staged. */
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     uintptr_t start = (uintptr_t)pin->host & ~(page - 1);
     size_t bytes = round_up((uintptr_t)pin->host + pin->bytes, page) - start;

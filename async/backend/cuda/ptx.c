@@ -33,7 +33,8 @@ static bool is_word_byte(char byte)
     return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || byte == '%';
 }
 
-/* A word, which may begin with a dot; a string, to the end of its line; or a single other byte. */
+/* Returns the next token: a word, which may begin with a dot; a string, up to the end of its line;
+ * or any other single byte. */
 static struct token next_token(const char **text)
 {
     const char *at = skip_space(*text);
@@ -52,7 +53,7 @@ static bool is(struct token token, const char *word)
     return token.length == strlen(word) && memcmp(token.start, word, token.length) == 0;
 }
 
-/* 0 unless the token is a type, such as ".u64". */
+/* Returns the types that a PTX type such as ".u64" accepts, or 0 if the token is not a type. */
 static type_set types_named(struct token token)
 {
     if (token.length < 3 || token.start[0] != '.' || !strchr("busf", token.start[1]) ||
@@ -65,7 +66,8 @@ static type_set types_named(struct token token)
     return token.start[1] == 'b' ? types : (type_set)(types & ~reals);
 }
 
-/* After the opening parenthesis. A struct is an array of bytes. */
+/* Reads a parameter list whose opening parenthesis has been consumed. PTX declares a struct as an
+ * array of bytes. */
 static void read_parameters(const char **text, struct cuda_entry *entry)
 {
     type_set takes = 0;
@@ -125,7 +127,7 @@ bool ptx_has_statics(const char *text)
         do
             token = next_token(&text);
         while (*token.start == '.' || isdigit((unsigned char)*token.start));
-        /* The compiler's own are strings, and the tables of its maths. */
+        /* Skip the compiler's own variables: strings, and the tables of its maths functions. */
         if (strncmp(token.start, "$str", 4) != 0 && strncmp(token.start, "__", 2) != 0)
             return true;
     }

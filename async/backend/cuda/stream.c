@@ -1,5 +1,6 @@
-/* Streams, and the events that join them and tell of their progress. A host function would not do
- * for that: it is never called after a sticky error, and its waiter would hang. */
+/* Streams, and the events that order them and report their progress. A host function
+ * (cuLaunchHostFunc()) cannot report progress instead: it is never called after a sticky error, so
+ * its waiter would hang. */
 #include "async/backend/cuda/device.h"
 
 #include "async/os/spin.h"
@@ -36,7 +37,8 @@ ferry_status cuda_record(struct accelerator *self, void *stream, void **event)
     return cuda_check(ON_GPU(gpu_of(self), record(stream, event)), "record an event");
 }
 
-/* The driver's own wait either spins for as long as it takes or sleeps at once. */
+/* Spins briefly and then sleeps. The driver's own wait can only spin until the end or sleep at
+ * once. */
 static cu_result await(const struct gpu *gpu, cu_event event)
 {
     struct spin spin = {0};
@@ -44,7 +46,7 @@ static cu_result await(const struct gpu *gpu, cu_event event)
     while ((result = cu.cuEventQuery(event)) == CU_NOT_READY && spin_again(&spin))
         continue;
 
-    /* What kernels print is written out by a wait, and not by a query. */
+    /* The driver flushes the output of a kernel's printf() in a wait, but not in a query. */
     if (result == CU_NOT_READY || (result == CU_OK && gpu->prints))
         result = cu.cuEventSynchronize(event);
     spin_end(&spin);

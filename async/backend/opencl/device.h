@@ -10,27 +10,28 @@
 
 struct opencl {
     struct accelerator accelerator;
-    struct driver driver;
-    const struct opencl_unit *unit;
+    struct accelerator_ops driver;
+    const struct icd_device *icd;
     cl_context context;
-    cl_command_queue chores; /* for obtaining memory */
+    cl_command_queue memory_queue; /* for the commands that allocating and pinning need */
 
     bool svm;     /* regions are coarse-grained shared virtual memory */
     bool is_cpu;  /* its memory is this process's pages, and a work-item is a plain loop */
-    bool unified; /* it copies any host memory directly */
+    bool unified; /* it can copy any host memory directly */
     cl_uint compute_units;
     cl_ulong local_bytes;
 
-    /* A cl_kernel holds one set of arguments, so this is held from the first until the enqueue.
-     * It also covers the list of SVM allocations, which is never empty. */
-    pthread_mutex_t launching;
-    VECTOR(void *) reachable;
-    uint64_t reachable_version;
+    /* A cl_kernel holds only one set of arguments, so a launch holds this lock from setting the
+     * first argument until the enqueue. The lock also protects the list of SVM allocations, which
+     * with SVM is never empty, and the version that counts changes to that list. */
+    pthread_mutex_t launch_lock;
+    VECTOR(void *) svm_allocations;
+    uint64_t svm_version;
 
-    pthread_mutex_t pinning;
+    pthread_mutex_t pinned_lock;
     LIST_HEAD(, pinned_range) pinned;
 
-    SLIST_HEAD(, program) programs; /* under the device's `loading` */
+    SLIST_HEAD(, program) programs; /* under the device's `loading` lock */
 };
 
 static inline struct opencl *opencl_of(struct accelerator *accelerator)
@@ -38,7 +39,7 @@ static inline struct opencl *opencl_of(struct accelerator *accelerator)
     return CONTAINER_OF(accelerator, struct opencl, accelerator);
 }
 
-/* memory.c. The first fills in the device's `memory`. */
+/* memory.c. opencl_memory_open() fills in the device's `memory` provider. */
 ferry_status opencl_memory_open(struct opencl *self, size_t capacity, size_t largest, size_t align);
 void opencl_memory_close(struct opencl *self);
 ferry_status opencl_alloc(struct accelerator *accelerator, struct region *region);
@@ -46,10 +47,10 @@ void opencl_free(struct accelerator *accelerator, struct region *region);
 ferry_status opencl_warm(struct accelerator *accelerator, struct region *region, size_t offset,
                          size_t bytes);
 
-/* The buffer that holds a place, or NULL, and where in it. */
+/* Returns the cl_mem that contains `ref`, or NULL, and sets `*offset` to the position in it. */
 cl_mem opencl_buffer_of(const struct opencl *self, struct mem_ref ref, size_t *offset);
 
-/* pinned.c. The first fills in the device's `pinned`. */
+/* pin.c. opencl_pinned_open() fills in the device's `pinned` provider. */
 void opencl_pinned_open(struct opencl *self, size_t largest);
 ferry_status opencl_pin(ferry_device *device, void *host, size_t bytes, void **handle);
 void opencl_unpin(ferry_device *device, void *host, void *handle);
@@ -57,12 +58,13 @@ bool opencl_is_direct(struct accelerator *accelerator, const void *host, size_t 
 
 struct opencl_stream {
     cl_command_queue queue;
-    cl_event last; /* of its latest command, which spares record() a marker; or NULL */
+    cl_event last; /* the latest command's event, or NULL; it saves record() a marker */
 };
 
-/* stream.c. The first fills in the operations on streams, but for launch(). The second gives the
- * place for the event of a stream's next command. */
-void opencl_streams_supply(struct driver *driver);
+/* stream.c. opencl_set_stream_ops() fills in all stream operations except launch().
+ * opencl_next_event() returns the pointer to pass as the `event` argument of the stream's next
+ * OpenCL command. */
+void opencl_set_stream_ops(struct accelerator_ops *driver);
 cl_event *opencl_next_event(const struct opencl *self, struct opencl_stream *stream);
 
 /* launch.c */

@@ -1,5 +1,5 @@
-/* Loads the ICD loader, takes a census of its devices, and puts its error codes into words.
- * Nothing is ever unloaded, as implementations keep threads of their own. */
+/* Loads the ICD loader, lists its devices, and turns OpenCL's error codes into messages. Nothing is
+ * ever unloaded, because implementations keep threads of their own. */
 #include "async/backend/opencl/icd_loader.h"
 
 #include "async/os/signal_guard.h"
@@ -14,38 +14,40 @@
 
 #define LOADER "libOpenCL.so.1"
 #define MAX_PLATFORMS 32
-#define MAX_UNITS 128
+#define MAX_DEVICES 128
 
 struct opencl_api opencl_api;
 
-static struct opencl_unit *units;
-static unsigned unit_count;
-static char absence[512]; /* why there are none */
+static struct icd_device *devices;
+static unsigned device_count;
+static char unavailable_reason[512]; /* set if no device was found */
 static pid_t loaded_by;
-static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t oclgrind_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-void opencl_turn_begin(const struct opencl_unit *unit)
+void oclgrind_lock(const struct icd_device *icd)
 {
-    if (unit->is_oclgrind)
-        pthread_mutex_lock(&turn);
+    if (icd->is_oclgrind)
+        pthread_mutex_lock(&oclgrind_mutex);
 }
 
-void opencl_turn_end(const struct opencl_unit *unit)
+void oclgrind_unlock(const struct icd_device *icd)
 {
-    if (unit->is_oclgrind)
-        pthread_mutex_unlock(&turn);
+    if (icd->is_oclgrind)
+        pthread_mutex_unlock(&oclgrind_mutex);
 }
 
-/* exit() is about to destroy Oclgrind's tables, so work in flight must not reach them again. */
-static void take_last_turn(void)
+/* exit() is about to destroy Oclgrind's tables. Taking the lock for good keeps the work in flight
+ * from using them again. */
+static void lock_at_exit(void)
 {
     if (getpid() == loaded_by)
-        pthread_mutex_lock(&turn);
+        pthread_mutex_lock(&oclgrind_mutex);
 }
 
 static ferry_status load_functions(void)
 {
-    /* The program's own OpenCL comes first, so that native work calls the same one. */
+    /* Prefer an OpenCL library that the program has already loaded, so that ferry and the program's
+     * native commands call the same one. */
     void *library = RTLD_DEFAULT;
     if (!dlsym(library, "clGetPlatformIDs") && !(library = dlopen(LOADER, RTLD_NOW)))
         return fail(FERRY_UNAVAILABLE,
@@ -66,25 +68,25 @@ static ferry_status load_functions(void)
     return FERRY_OK;
 }
 
-static void add_unit(cl_platform_id platform, cl_device_id id)
+static void add_device(cl_platform_id platform, cl_device_id id)
 {
-    struct opencl_unit *unit = &units[unit_count++];
-    *unit = (struct opencl_unit){platform, id, .name = "unnamed", .platform_name = "unnamed"};
+    struct icd_device *icd = &devices[device_count++];
+    *icd = (struct icd_device){platform, id, .name = "unnamed", .platform_name = "unnamed"};
     char text[1024] = "";
     if (opencl_api.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof text, text, NULL) == 0)
-        snprintf(unit->platform_name, sizeof unit->platform_name, "%.95s", text);
+        snprintf(icd->platform_name, sizeof icd->platform_name, "%.95s", text);
     if (opencl_api.GetDeviceInfo(id, CL_DEVICE_NAME, sizeof text, text, NULL) == 0)
-        snprintf(unit->name, sizeof unit->name, "%.127s", text);
+        snprintf(icd->name, sizeof icd->name, "%.127s", text);
     int major, minor;
     if (opencl_api.GetDeviceInfo(id, CL_DEVICE_VERSION, sizeof text, text, NULL) == 0 &&
         sscanf(text, "OpenCL %2d.%1d", &major, &minor) == 2)
-        unit->version = 10 * major + minor;
-    unit->is_oclgrind = strcmp(unit->platform_name, "Oclgrind") == 0;
-    if (unit->is_oclgrind)
-        atexit(take_last_turn);
+        icd->version = 10 * major + minor;
+    icd->is_oclgrind = strcmp(icd->platform_name, "Oclgrind") == 0;
+    if (icd->is_oclgrind)
+        atexit(lock_at_exit);
 }
 
-static ferry_status find_units(void)
+static ferry_status find_devices(void)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
@@ -92,17 +94,18 @@ static ferry_status find_units(void)
         platform_count == 0)
         return fail(FERRY_UNAVAILABLE, "the OpenCL loader finds no platform; install your GPU's "
                                        "OpenCL driver, or pocl-opencl-icd for the CPU");
-    if (!(units = calloc(MAX_UNITS, sizeof *units)))
+    if (!(devices = calloc(MAX_DEVICES, sizeof *devices)))
         return fail_heap();
 
     for (size_t i = 0; i < min_size(platform_count, MAX_PLATFORMS); i++) {
-        cl_device_id ids[MAX_UNITS];
+        cl_device_id ids[MAX_DEVICES];
         cl_uint count = 0;
-        if (opencl_api.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_UNITS, ids, &count) == 0)
-            for (size_t j = 0; j < count && unit_count < MAX_UNITS; j++)
-                add_unit(platforms[i], ids[j]);
+        if (opencl_api.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) ==
+            0)
+            for (size_t j = 0; j < count && device_count < MAX_DEVICES; j++)
+                add_device(platforms[i], ids[j]);
     }
-    if (unit_count == 0)
+    if (device_count == 0)
         return fail(FERRY_UNAVAILABLE, "no OpenCL platform has a device; `clinfo` may say why");
     return FERRY_OK;
 }
@@ -112,25 +115,25 @@ static void load(void)
     struct signal_guard guard;
     signal_guard_begin(&guard);
     loaded_by = getpid();
-    if (load_functions() != FERRY_OK || find_units() != FERRY_OK)
-        snprintf(absence, sizeof absence, "%s", ferry_error());
+    if (load_functions() != FERRY_OK || find_devices() != FERRY_OK)
+        snprintf(unavailable_reason, sizeof unavailable_reason, "%s", ferry_error());
     signal_guard_end(&guard);
 }
 
-ferry_status opencl_find(unsigned index, const struct opencl_unit **unit)
+ferry_status opencl_find(unsigned index, const struct icd_device **icd)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    if (unit_count == 0)
-        return fail(FERRY_UNAVAILABLE, "%s", absence);
+    if (device_count == 0)
+        return fail(FERRY_UNAVAILABLE, "%s", unavailable_reason);
     if (getpid() != loaded_by)
         return fail(FERRY_UNAVAILABLE, "OpenCL was started before this process was forked, and its "
                                        "threads are gone; fork before listing devices, or exec");
-    if (index >= unit_count)
+    if (index >= device_count)
         return fail(FERRY_UNAVAILABLE,
                     "there is no such OpenCL device: the last is opencl:%u; see `ferry devices`",
-                    unit_count - 1);
-    *unit = &units[index];
+                    device_count - 1);
+    *icd = &devices[index];
     return FERRY_OK;
 }
 

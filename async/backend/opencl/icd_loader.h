@@ -1,4 +1,4 @@
-/* OpenCL's functions and devices, found through the ICD loader when first asked for. */
+/* OpenCL's functions and devices. They are found through the ICD loader on first use. */
 #ifndef ASYNC_BACKEND_OPENCL_ICD_LOADER_H
 #define ASYNC_BACKEND_OPENCL_ICD_LOADER_H
 
@@ -36,7 +36,8 @@ struct opencl_api {
 /* Filled in once opencl_find() has succeeded. */
 extern struct opencl_api opencl_api;
 
-struct opencl_unit {
+/* A device as the ICD loader lists it. It exists whether or not ferry has opened the device. */
+struct icd_device {
     cl_platform_id platform;
     cl_device_id id;
     char name[128], platform_name[96];
@@ -44,24 +45,27 @@ struct opencl_unit {
     bool is_oclgrind;
 };
 
-/* Devices are numbered across platforms. FERRY_UNAVAILABLE says what is missing. */
-ferry_status opencl_find(unsigned index, const struct opencl_unit **unit);
+/* Finds a device by its index, which counts across all platforms. On FERRY_UNAVAILABLE, the error
+ * says what is missing. */
+ferry_status opencl_find(unsigned index, const struct icd_device **icd);
 
-/* Oclgrind keeps its commands in global tables with no lock, and runs them in the caller, so calls
- * into it take turns. A thread may nest them. */
-void opencl_turn_begin(const struct opencl_unit *unit);
-void opencl_turn_end(const struct opencl_unit *unit);
+/* Oclgrind keeps its commands in global tables with no lock, and runs them on the calling thread,
+ * so ferry serializes all calls into it. The lock is recursive. For other platforms these functions
+ * do nothing. */
+void oclgrind_lock(const struct icd_device *icd);
+void oclgrind_unlock(const struct icd_device *icd);
 
-/* CL(unit, Flush, queue) is clFlush(queue), in its turn. */
-#define CL(unit, function, ...)                                                                    \
+/* CL(icd, Flush, queue) calls clFlush(queue), under the Oclgrind lock if the device needs it. */
+#define CL(icd, function, ...)                                                                     \
     __extension__({                                                                                \
-        opencl_turn_begin(unit);                                                                   \
+        oclgrind_lock(icd);                                                                        \
         __auto_type result_ = opencl_api.function(__VA_ARGS__);                                    \
-        opencl_turn_end(unit);                                                                     \
+        oclgrind_unlock(icd);                                                                      \
         result_;                                                                                   \
     })
 
-/* Unless `code` is CL_SUCCESS, sets the error to "cannot `action`: ..." and gives its status. */
+/* Returns FERRY_OK for CL_SUCCESS. Otherwise it sets the error to "cannot `action`: ..." and
+ * returns the matching status. */
 ferry_status opencl_check(cl_int code, const char *action);
 
 #endif

@@ -1,10 +1,11 @@
-/* A launch: its work-items are chosen or checked, and its arguments set. */
+/* Launches a kernel: chooses or checks its NDRange, sets its arguments, and enqueues it. */
 #include "async/backend/opencl/kernel.h"
 
 #include "pool/base/error.h"
 
-/* FERRY_FOR covers any count of items with these, which are enough to fill a device. */
-#define CPU_RUNS_PER_UNIT 8
+/* These limit the size of a grid that ferry chooses. They are enough to fill a device, and
+ * FERRY_FOR covers any number of items with any grid. */
+#define CPU_GROUPS_PER_UNIT 8
 #define GPU_GROUP 256
 #define GPU_GROUPS_PER_UNIT 64
 
@@ -14,29 +15,29 @@ struct ndrange {
     size_t shared_bytes;
 };
 
-static struct ndrange choose_range(const struct opencl *self, const struct routine *routine,
+static struct ndrange choose_range(const struct opencl *self, const struct opencl_kernel *kernel,
                                    uint64_t items)
 {
-    const size_t *required = routine->required;
+    const size_t *required = kernel->required;
     if (required[0] > 0)
         return (struct ndrange){
             3, {items, required[1], required[2]}, {required[0], required[1], required[2]}, 0};
-    if (!routine->portable || items == 1)
+    if (!kernel->portable || items == 1)
         return (struct ndrange){1, {items}, {items == 1}, 0};
 
-    /* Always groups of one, as PoCL compiles a kernel anew for each size of group. */
+    /* Always use work-groups of one, because PoCL recompiles a kernel for each work-group size. */
     if (self->is_cpu)
         return (struct ndrange){
-            1, {min_size(items, (size_t)self->compute_units * CPU_RUNS_PER_UNIT)}, {1}, 0};
+            1, {min_size(items, (size_t)self->compute_units * CPU_GROUPS_PER_UNIT)}, {1}, 0};
 
-    size_t group = min_size(min_size(GPU_GROUP, routine->most_threads), items);
+    size_t group = min_size(min_size(GPU_GROUP, kernel->max_threads), items);
     size_t groups =
         min_size((items - 1) / group + 1, (size_t)self->compute_units * GPU_GROUPS_PER_UNIT);
     return (struct ndrange){1, {groups * group}, {group}, 0};
 }
 
-static ferry_status take_grid(const struct opencl *self, const struct routine *routine,
-                              const ferry_grid *grid, struct ndrange *range)
+static ferry_status range_from_grid(const struct opencl *self, const struct opencl_kernel *kernel,
+                                    const ferry_grid *grid, struct ndrange *range)
 {
     *range = (struct ndrange){1, .shared_bytes = grid->shared_bytes};
     double threads = 1, blocks = 1;
@@ -47,26 +48,25 @@ static ferry_status take_grid(const struct opencl *self, const struct routine *r
         threads *= grid->threads[i];
         blocks *= grid->blocks[i];
     }
-    if (threads > (double)routine->most_threads)
-        return fail(FERRY_INVALID, "a block has %.0f threads, and the most for it is %zu", threads,
-                    routine->most_threads);
+    if (threads > (double)kernel->max_threads)
+        return fail(FERRY_INVALID, "a block has %.0f threads, and the most for this kernel is %zu",
+                    threads, kernel->max_threads);
     if (blocks > UINT32_MAX)
         return fail(FERRY_INVALID, "the grid has %.0f blocks, and the most is %u", blocks,
                     UINT32_MAX);
-    if (routine->required[0] > 0)
+    if (kernel->required[0] > 0)
         range->dimensions = 3;
 
     /* PoCL does not check this, and aborts. */
-    if (!range_fits(routine->own_local_bytes, grid->shared_bytes, self->local_bytes))
+    if (!range_fits(kernel->own_local_bytes, grid->shared_bytes, self->local_bytes))
         return fail(FERRY_INVALID, "it has %zu shared bytes and is given %zu more, of %zu at most",
-                    (size_t)routine->own_local_bytes, grid->shared_bytes,
-                    (size_t)self->local_bytes);
+                    (size_t)kernel->own_local_bytes, grid->shared_bytes, (size_t)self->local_bytes);
     return FERRY_OK;
 }
 
-static ferry_status check_required(const struct routine *routine, const struct ndrange *range)
+static ferry_status check_required(const struct opencl_kernel *kernel, const struct ndrange *range)
 {
-    const size_t *required = routine->required;
+    const size_t *required = kernel->required;
     for (size_t i = 0; i < 3 && required[0] > 0; i++)
         if (range->local[i] != required[i] || range->global[i] % required[i] != 0)
             return fail(FERRY_INVALID, "it requires whole blocks of %zu x %zu x %zu threads",
@@ -74,62 +74,62 @@ static ferry_status check_required(const struct routine *routine, const struct n
     return FERRY_OK;
 }
 
-/* Without SVM it sets the next offset too. */
+/* Sets a pointer argument. Without SVM it also sets the wrapper's offset argument `*next_offset`,
+ * and advances that index. */
 static cl_int set_pointer(struct opencl *self, cl_kernel kernel, cl_uint index, uint64_t address,
                           cl_uint *next_offset)
 {
     if (self->svm)
-        return CL(self->unit, SetKernelArgSVMPointer, kernel, index, (void *)address);
+        return CL(self->icd, SetKernelArgSVMPointer, kernel, index, (void *)address);
     size_t offset;
     cl_mem buffer =
         opencl_buffer_of(self, accelerator_mem_ref(&self->accelerator, address), &offset);
-    cl_int code = CL(self->unit, SetKernelArg, kernel, index, sizeof(cl_mem), &buffer);
-    return code == CL_SUCCESS ? CL(self->unit, SetKernelArg, kernel, (*next_offset)++,
+    cl_int code = CL(self->icd, SetKernelArg, kernel, index, sizeof(cl_mem), &buffer);
+    return code == CL_SUCCESS ? CL(self->icd, SetKernelArg, kernel, (*next_offset)++,
                                    sizeof(cl_ulong), &(cl_ulong){offset})
                               : code;
 }
 
-static cl_int set_arguments(struct opencl *self, struct routine *routine,
+static cl_int set_arguments(struct opencl *self, struct opencl_kernel *kernel,
                             const struct command *command, size_t shared_bytes)
 {
     const uint64_t *values = command->payload;
     const uint8_t *types = (const uint8_t *)(values + command->count);
     cl_int code = CL_SUCCESS;
-    cl_uint count = (cl_uint)command->count, next_offset = count + routine->takes_local;
+    cl_uint count = (cl_uint)command->count, next_offset = count + kernel->takes_local;
     for (cl_uint i = 0; i < count && code == CL_SUCCESS; i++) {
-        size_t bytes = routine->parameters[i].bytes;
+        size_t bytes = kernel->parameters[i].bytes;
         if (bytes == 0)
             bytes = types[i] == TYPE_I32 || types[i] == TYPE_U32 || types[i] == TYPE_F32 ? 4 : 8;
-        code = routine->signature.types[i] == TYPE_POINTER
-                   ? set_pointer(self, routine->kernel, i, values[i], &next_offset)
-                   : CL(self->unit, SetKernelArg, routine->kernel, i, bytes, &values[i]);
+        code = kernel->signature.types[i] == TYPE_POINTER
+                   ? set_pointer(self, kernel->handle, i, values[i], &next_offset)
+                   : CL(self->icd, SetKernelArg, kernel->handle, i, bytes, &values[i]);
     }
-    if (code == CL_SUCCESS && routine->takes_local) /* a size of 0 is refused */
-        code =
-            CL(self->unit, SetKernelArg, routine->kernel, count, max_size(shared_bytes, 1), NULL);
+    if (code == CL_SUCCESS && kernel->takes_local) /* OpenCL rejects a size of 0 */
+        code = CL(self->icd, SetKernelArg, kernel->handle, count, max_size(shared_bytes, 1), NULL);
 
-    if (code == CL_SUCCESS && routine->reachable_version != self->reachable_version) {
-        code = CL(self->unit, SetKernelExecInfo, routine->kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                  self->reachable.count * sizeof(void *), self->reachable.items);
-        routine->reachable_version = code == CL_SUCCESS ? self->reachable_version : 0;
+    if (code == CL_SUCCESS && kernel->svm_version != self->svm_version) {
+        code = CL(self->icd, SetKernelExecInfo, kernel->handle, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                  self->svm_allocations.count * sizeof(void *), self->svm_allocations.items);
+        kernel->svm_version = code == CL_SUCCESS ? self->svm_version : 0;
     }
     return code;
 }
 
 static ferry_status enqueue(struct opencl *self, struct opencl_stream *stream,
-                            struct routine *routine, const struct command *command,
+                            struct opencl_kernel *kernel, const struct command *command,
                             const struct ndrange *range)
 {
-    pthread_mutex_lock(&self->launching);
-    ferry_status status = opencl_check(set_arguments(self, routine, command, range->shared_bytes),
+    pthread_mutex_lock(&self->launch_lock);
+    ferry_status status = opencl_check(set_arguments(self, kernel, command, range->shared_bytes),
                                        "set its arguments");
     if (status == FERRY_OK)
-        status = opencl_check(CL(self->unit, EnqueueNDRangeKernel, stream->queue, routine->kernel,
+        status = opencl_check(CL(self->icd, EnqueueNDRangeKernel, stream->queue, kernel->handle,
                                  range->dimensions, NULL, range->global,
                                  range->local[0] > 0 ? range->local : NULL, 0, NULL,
                                  opencl_next_event(self, stream)),
                               "enqueue it");
-    pthread_mutex_unlock(&self->launching);
+    pthread_mutex_unlock(&self->launch_lock);
     return status;
 }
 
@@ -137,17 +137,17 @@ ferry_status opencl_launch(struct accelerator *accelerator, void *stream,
                            const struct command *command)
 {
     struct opencl *self = opencl_of(accelerator);
-    struct routine *routine = (struct routine *)command->launch.kernel->entry;
+    struct opencl_kernel *kernel = (struct opencl_kernel *)command->launch.kernel->entry;
     struct ndrange range;
     ferry_status status = FERRY_OK;
     if (command->launch.grid)
-        status = take_grid(self, routine, command->launch.grid, &range);
+        status = range_from_grid(self, kernel, command->launch.grid, &range);
     else
-        range = choose_range(self, routine, command->launch.items);
+        range = choose_range(self, kernel, command->launch.items);
     if (status == FERRY_OK)
-        status = check_required(routine, &range);
+        status = check_required(kernel, &range);
     if (status == FERRY_OK)
-        status = enqueue(self, stream, routine, command, &range);
+        status = enqueue(self, stream, kernel, command, &range);
     return status == FERRY_OK ? status
                               : fail(status, "kernel %s on %s: %s", command->launch.kernel->name,
                                      accelerator->name, ferry_error());

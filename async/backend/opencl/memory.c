@@ -1,5 +1,5 @@
-/* Regions of device memory. The handle of each is a cl_mem, which with SVM stands on an SVM
- * allocation, since only buffers have strided copies. */
+/* Allocates regions of device memory. Each region's handle is a cl_mem. With SVM, the cl_mem is
+ * created over an SVM allocation, because OpenCL has strided copies only for a cl_mem. */
 #include "async/backend/opencl/device.h"
 
 #include "async/os/pages.h"
@@ -10,30 +10,31 @@
 
 static void svm_free(struct opencl *self, void *svm)
 {
-    pthread_mutex_lock(&self->launching);
-    for (size_t i = 0; i < self->reachable.count; i++)
-        if (self->reachable.items[i] == svm)
-            self->reachable.items[i] = self->reachable.items[--self->reachable.count];
-    self->reachable_version++;
-    pthread_mutex_unlock(&self->launching);
+    pthread_mutex_lock(&self->launch_lock);
+    for (size_t i = 0; i < self->svm_allocations.count; i++)
+        if (self->svm_allocations.items[i] == svm)
+            self->svm_allocations.items[i] =
+                self->svm_allocations.items[--self->svm_allocations.count];
+    self->svm_version++;
+    pthread_mutex_unlock(&self->launch_lock);
 
-    opencl_turn_begin(self->unit);
+    oclgrind_lock(self->icd);
     opencl_api.SVMFree(self->context, svm);
-    opencl_turn_end(self->unit);
+    oclgrind_unlock(self->icd);
 }
 
-/* Kernels may reach the allocation through stored addresses from here on. */
+/* Allocates SVM and adds it to the list, so that kernels may reach it through stored pointers. */
 static ferry_status svm_alloc(struct opencl *self, size_t bytes, void **svm)
 {
-    if (!(*svm = CL(self->unit, SVMAlloc, self->context, CL_MEM_READ_WRITE, bytes, 0)))
+    if (!(*svm = CL(self->icd, SVMAlloc, self->context, CL_MEM_READ_WRITE, bytes, 0)))
         return fail(FERRY_NO_MEMORY, "%s cannot supply %zu more bytes", self->accelerator.name,
                     bytes);
-    pthread_mutex_lock(&self->launching);
-    bool listed = VECTOR_RESERVE(&self->reachable, 1);
+    pthread_mutex_lock(&self->launch_lock);
+    bool listed = VECTOR_RESERVE(&self->svm_allocations, 1);
     if (listed)
-        VECTOR_PUSH(&self->reachable) = *svm;
-    self->reachable_version++;
-    pthread_mutex_unlock(&self->launching);
+        VECTOR_PUSH(&self->svm_allocations) = *svm;
+    self->svm_version++;
+    pthread_mutex_unlock(&self->launch_lock);
     if (!listed)
         svm_free(self, *svm);
     return listed ? FERRY_OK : FERRY_NO_MEMORY;
@@ -44,38 +45,40 @@ static ferry_status create_buffer(struct opencl *self, struct region *region, si
 {
     cl_int code;
     cl_mem_flags flags = CL_MEM_READ_WRITE | (storage ? CL_MEM_USE_HOST_PTR : 0);
-    cl_mem buffer = CL(self->unit, CreateBuffer, self->context, flags, bytes, storage, &code);
+    cl_mem buffer = CL(self->icd, CreateBuffer, self->context, flags, bytes, storage, &code);
 
-    /* Drivers put off finding the memory until its first use, and a shortage must show now. */
+    /* Drivers delay the real allocation until first use. Write to the buffer, so that a lack of
+     * memory is reported by this call. */
     if (buffer && !storage) {
         const cl_uint zero = 0;
-        code = CL(self->unit, EnqueueFillBuffer, self->chores, buffer, &zero, sizeof zero, 0,
+        code = CL(self->icd, EnqueueFillBuffer, self->memory_queue, buffer, &zero, sizeof zero, 0,
                   sizeof zero, 0, NULL, NULL);
         if (code == CL_SUCCESS)
-            code = CL(self->unit, Finish, self->chores);
+            code = CL(self->icd, Finish, self->memory_queue);
     }
-    ferry_status status = opencl_check(code, "allocate them");
+    ferry_status status = opencl_check(code, "create a buffer");
     if (status == FERRY_OK) {
         region->handle = buffer;
         return FERRY_OK;
     }
     if (buffer)
-        CL(self->unit, ReleaseMemObject, buffer);
-    return fail(status, "%s is asked for %zu more bytes, and %s", self->accelerator.name, bytes,
+        CL(self->icd, ReleaseMemObject, buffer);
+    return fail(status, "%s cannot supply %zu more bytes: %s", self->accelerator.name, bytes,
                 ferry_error());
 }
 
-/* The SVM allocation or the pages that the region's buffer stands on, or NULL. */
+/* Returns the SVM allocation or the host pages behind the region's cl_mem, or NULL. */
 static char *storage_of(const struct opencl *self, const struct region *region)
 {
     char *storage = NULL;
-    CL(self->unit, GetMemObjectInfo, region->handle, CL_MEM_HOST_PTR, sizeof storage, &storage,
+    CL(self->icd, GetMemObjectInfo, region->handle, CL_MEM_HOST_PTR, sizeof storage, &storage,
        NULL);
     return storage;
 }
 
-/* clSVMAlloc() need not align to more than 128 bytes, so the region starts inside a larger one. */
-static ferry_status alloc_shared(struct opencl *self, struct region *region)
+/* clSVMAlloc() guarantees an alignment of only 128 bytes, so this allocates extra and starts the
+ * region at an aligned address inside. */
+static ferry_status alloc_svm_region(struct opencl *self, struct region *region)
 {
     void *svm;
     size_t bytes = region->bytes + OPENCL_HUGE_PAGE;
@@ -90,7 +93,8 @@ static ferry_status alloc_shared(struct opencl *self, struct region *region)
     return status;
 }
 
-/* A CPU device is given pages of ours, which can be warmed without a write. */
+/* For a CPU device, ferry maps the pages itself, because it can then warm them without writing to
+ * them. */
 static ferry_status alloc_pages(struct opencl *self, struct region *region)
 {
     char *pages;
@@ -108,7 +112,7 @@ ferry_status opencl_alloc(struct accelerator *accelerator, struct region *region
     if (status != FERRY_OK)
         return status;
     if (self->svm)
-        return alloc_shared(self, region);
+        return alloc_svm_region(self, region);
     return self->is_cpu ? alloc_pages(self, region)
                         : create_buffer(self, region, region->bytes, NULL);
 }
@@ -117,7 +121,7 @@ void opencl_free(struct accelerator *accelerator, struct region *region)
 {
     struct opencl *self = opencl_of(accelerator);
     char *storage = storage_of(self, region);
-    CL(self->unit, ReleaseMemObject, region->handle);
+    CL(self->icd, ReleaseMemObject, region->handle);
     if (self->svm)
         svm_free(self, storage);
     else if (self->is_cpu)
@@ -152,13 +156,14 @@ ferry_status opencl_memory_open(struct opencl *self, size_t capacity, size_t lar
     memory->max_align =
         self->svm ? OPENCL_HUGE_PAGE : min_size(max_size(align, CACHE_LINE), OPENCL_HUGE_PAGE);
 
-    /* A kernel's list of allocations can be replaced but not emptied, so one always stays. */
+    /* A kernel's list of SVM allocations can be replaced but not emptied, so one small allocation
+     * stays for the life of the device. */
     return self->svm ? svm_alloc(self, CACHE_LINE, &(void *){NULL}) : FERRY_OK;
 }
 
 void opencl_memory_close(struct opencl *self)
 {
-    if (self->reachable.count > 0)
-        svm_free(self, self->reachable.items[0]);
-    free(self->reachable.items);
+    if (self->svm_allocations.count > 0)
+        svm_free(self, self->svm_allocations.items[0]);
+    free(self->svm_allocations.items);
 }

@@ -1,5 +1,5 @@
-/* Entry points that give a kernel pointers at any offset of a cl_mem. A sub-buffer could start
- * only at a multiple of the device's base alignment. */
+/* Generates wrappers that let a kernel take pointers to any offset in a cl_mem. Sub-buffers cannot
+ * do this, because they must start at a multiple of the device's base alignment. */
 #include "async/backend/opencl/kernel.h"
 
 #include "pool/base/error.h"
@@ -8,39 +8,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ENTRY "ferry_entry_%s"
+#define WRAPPER_NAME "ferry_entry_%s"
 
-bool routine_needs_entry(const struct opencl *self, const struct routine *routine)
+bool offset_wrapper_needed(const struct opencl *self, const struct opencl_kernel *kernel)
 {
-    return !self->svm && memchr(routine->signature.types, TYPE_POINTER, routine->signature.count);
+    return !self->svm && memchr(kernel->signature.types, TYPE_POINTER, kernel->signature.count);
 }
 
-static void write_offsets(const struct routine *routine, FILE *out)
+static void write_offsets(const struct opencl_kernel *kernel, FILE *out)
 {
-    for (size_t i = 0; i < routine->signature.count; i++)
-        if (routine->signature.types[i] == TYPE_POINTER)
+    for (size_t i = 0; i < kernel->signature.count; i++)
+        if (kernel->signature.types[i] == TYPE_POINTER)
             fprintf(out, ", unsigned long ferry_offset_%zu", i);
 }
 
-/* ---- An entry point that calls the kernel ---- */
+/* ---- A wrapper that calls the kernel ---- */
 
-static void write_caller(const struct routine *routine, FILE *out)
+static void write_caller(const struct opencl_kernel *kernel, FILE *out)
 {
-    const struct signature *signature = &routine->signature;
+    const struct signature *signature = &kernel->signature;
     fputs("__kernel ", out);
-    if (routine->required[0] > 0)
-        fprintf(out, "__attribute__((reqd_work_group_size(%zu, %zu, %zu))) ", routine->required[0],
-                routine->required[1], routine->required[2]);
-    fprintf(out, "void " ENTRY "(", routine->name);
+    if (kernel->required[0] > 0)
+        fprintf(out, "__attribute__((reqd_work_group_size(%zu, %zu, %zu))) ", kernel->required[0],
+                kernel->required[1], kernel->required[2]);
+    fprintf(out, "void " WRAPPER_NAME "(", kernel->name);
     for (size_t i = 0; i < signature->count; i++)
         fprintf(out, "%s%s ferry_%zu", i > 0 ? ", " : "",
                 signature->types[i] == TYPE_POINTER ? "__global char *"
-                                                    : routine->parameters[i].type_name,
+                                                    : kernel->parameters[i].type_name,
                 i);
-    fputs(routine->takes_local ? ", __local long16 *ferry_local" : "", out);
-    write_offsets(routine, out);
+    fputs(kernel->takes_local ? ", __local long16 *ferry_local" : "", out);
+    write_offsets(kernel, out);
 
-    fprintf(out, ")\n{\n    %s(", routine->name);
+    fprintf(out, ")\n{\n    %s(", kernel->name);
     for (size_t i = 0; i < signature->count; i++) {
         fputs(i > 0 ? ", " : "", out);
         if (signature->types[i] == TYPE_POINTER)
@@ -48,10 +48,10 @@ static void write_caller(const struct routine *routine, FILE *out)
         else
             fprintf(out, "ferry_%zu", i);
     }
-    fputs(routine->takes_local ? ", (__local void *)ferry_local);\n}\n" : ");\n}\n", out);
+    fputs(kernel->takes_local ? ", (__local void *)ferry_local);\n}\n" : ");\n}\n", out);
 }
 
-/* ---- A kernel that becomes its own entry point ---- */
+/* ---- A kernel that is rewritten to be its own wrapper ---- */
 
 /* Comments and continued lines count as space. */
 static const char *skip_space(const char *at)
@@ -67,7 +67,7 @@ static const char *skip_space(const char *at)
     }
 }
 
-/* The parenthesis that closes the one which comes next, or NULL. */
+/* If the next token is an opening parenthesis, returns the one that closes it. Otherwise NULL. */
 static const char *find_closing(const char *at)
 {
     if (*(at = skip_space(at)) != '(')
@@ -78,7 +78,8 @@ static const char *find_closing(const char *at)
     return NULL;
 }
 
-/* The brace that opens a body after these parameters, or NULL. */
+/* Returns the brace that opens the function body after the parameter list that ends at `closing`,
+ * or NULL if no body follows. */
 static const char *find_body(const char *closing)
 {
     static const char attribute[] = "__attribute__";
@@ -87,35 +88,38 @@ static const char *find_body(const char *closing)
     return closing && *closing == '{' ? closing : NULL;
 }
 
-/* Keeps every line where it is. False if the text has no definition that a macro did not make. */
-static bool write_rewritten(const struct routine *routine, const char *text, FILE *out)
+/* Writes `text` with the kernel's definition turned into the wrapper, and keeps all line numbers.
+ * Returns false if no definition is found, as happens when a macro generates it. */
+static bool write_rewritten(const struct opencl_kernel *kernel, const char *text, FILE *out)
 {
     const char *written = text;
-    for (const char *name = text; (name = strstr(name, routine->name)); name++) {
-        const char *after = name + strlen(routine->name);
+    for (const char *name = text; (name = strstr(name, kernel->name)); name++) {
+        const char *after = name + strlen(kernel->name);
         const char *closing = find_closing(after), *body = find_body(closing);
         if (!body || name <= written || isalnum((unsigned char)name[-1]) || name[-1] == '_')
             continue;
-        fprintf(out, "%.*s" ENTRY "%.*s", (int)(name - written), written, routine->name,
+        fprintf(out, "%.*s" WRAPPER_NAME "%.*s", (int)(name - written), written, kernel->name,
                 (int)(closing - after), after);
-        write_offsets(routine, out);
+        write_offsets(kernel, out);
         fprintf(out, "%.*s", (int)(body + 1 - closing), closing);
-        for (size_t i = 0; i < routine->signature.count; i++)
-            if (routine->signature.types[i] == TYPE_POINTER) /* the cast, as it may be const */
+        for (size_t i = 0; i < kernel->signature.count; i++)
+            /* The cast is needed because the pointer may be const. */
+            if (kernel->signature.types[i] == TYPE_POINTER)
                 fprintf(out, " *(__global char **)&%s += ferry_offset_%zu;",
-                        routine->parameters[i].name, i);
+                        kernel->parameters[i].name, i);
         written = body + 1;
     }
     fputs(written, out);
     return written != text;
 }
 
-ferry_status routine_add_entry(const struct routine *routine, char **text, FILE *additions)
+ferry_status offset_wrapper_write(const struct opencl_kernel *kernel, char **text, FILE *additions)
 {
-    /* OpenCL leaves open what becomes of the __local variables of a kernel that another calls,
-     * and Oclgrind loses them. Some drivers count a byte for a kernel that has none. */
-    if (routine->own_local_bytes <= 1) {
-        write_caller(routine, additions);
+    /* OpenCL does not define what happens to the __local variables of a kernel that another kernel
+     * calls, and Oclgrind loses them. So a kernel that has any is rewritten in place. Some drivers
+     * report one byte for a kernel that has none. */
+    if (kernel->own_local_bytes <= 1) {
+        write_caller(kernel, additions);
         return FERRY_OK;
     }
     char *rewritten;
@@ -123,7 +127,7 @@ ferry_status routine_add_entry(const struct routine *routine, char **text, FILE 
     FILE *out = open_memstream(&rewritten, &size);
     if (!out)
         return fail_heap();
-    bool found = write_rewritten(routine, *text, out), written = !ferror(out);
+    bool found = write_rewritten(kernel, *text, out), written = !ferror(out);
     if (fclose(out) != 0 || !written) {
         free(rewritten);
         return fail_heap();
@@ -132,13 +136,14 @@ ferry_status routine_add_entry(const struct routine *routine, char **text, FILE 
     *text = rewritten;
     return found ? FERRY_OK
                  : fail(FERRY_UNSUPPORTED,
-                        "it has __local variables, so without SVM ferry must edit its head to pass "
-                        "offsets, and cannot find that; write its name, parentheses and opening "
-                        "brace without macros");
+                        "it has __local variables, so without SVM ferry must add offset parameters "
+                        "to its definition, but cannot find the definition; write its name, "
+                        "parentheses and opening brace without macros");
 }
 
-ferry_status routine_take_entry(struct opencl *self, struct routine *routine, cl_program program)
+ferry_status offset_wrapper_use(struct opencl *self, struct opencl_kernel *kernel,
+                                cl_program program)
 {
-    CL(self->unit, ReleaseKernel, routine->kernel);
-    return opencl_kernel_create(self, program, &routine->kernel, ENTRY, routine->name);
+    CL(self->icd, ReleaseKernel, kernel->handle);
+    return opencl_create_cl_kernel(self, program, &kernel->handle, WRAPPER_NAME, kernel->name);
 }

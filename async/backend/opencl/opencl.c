@@ -1,4 +1,4 @@
-/* The `opencl` device: listing, opening and closing. Each open has a context of its own. */
+/* The `opencl` backend: lists, opens and closes devices. Each open device has its own context. */
 #include "async/backend/opencl/opencl.h"
 
 #include "async/backend/opencl/device.h"
@@ -10,92 +10,92 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Leaves the value as it is if the device does not know the question. */
-#define ASK(unit, question, value)                                                                 \
-    opencl_api.GetDeviceInfo((unit)->id, question, sizeof(value), &(value), NULL)
+/* Reads a device property into `value`, which stays unchanged if the driver does not know the
+ * property. */
+#define DEVICE_INFO(icd, property, value)                                                          \
+    opencl_api.GetDeviceInfo((icd)->id, property, sizeof(value), &(value), NULL)
 
 static ferry_status probe(const char *variant)
 {
-    const struct opencl_unit *unit;
-    ferry_status status = opencl_find(variant_index(variant), &unit);
+    const struct icd_device *icd;
+    ferry_status status = opencl_find(variant_index(variant), &icd);
     if (status != FERRY_OK)
         return status;
     cl_bool available = CL_TRUE, little_endian = CL_TRUE;
-    ASK(unit, CL_DEVICE_AVAILABLE, available);
-    ASK(unit, CL_DEVICE_ENDIAN_LITTLE, little_endian);
-    if (unit->version < 12)
-        return fail(FERRY_UNAVAILABLE, "%s has OpenCL %d.%d, and ferry needs 1.2", unit->name,
-                    unit->version / 10, unit->version % 10);
+    DEVICE_INFO(icd, CL_DEVICE_AVAILABLE, available);
+    DEVICE_INFO(icd, CL_DEVICE_ENDIAN_LITTLE, little_endian);
+    if (icd->version < 12)
+        return fail(FERRY_UNAVAILABLE, "%s has OpenCL %d.%d, and ferry needs 1.2", icd->name,
+                    icd->version / 10, icd->version % 10);
     if (!little_endian)
-        return fail(FERRY_UNAVAILABLE, "%s is big-endian, which ferry cannot use", unit->name);
+        return fail(FERRY_UNAVAILABLE, "%s is big-endian, which ferry cannot use", icd->name);
     if (!available)
-        return fail(FERRY_UNAVAILABLE, "the driver of %s says that it is not available",
-                    unit->name);
+        return fail(FERRY_UNAVAILABLE, "the driver of %s says that it is not available", icd->name);
     return FERRY_OK;
 }
 
 static bool list(size_t index, struct device_variant *variant)
 {
-    const struct opencl_unit *unit;
-    if (opencl_find((unsigned)index, &unit) != FERRY_OK)
+    const struct icd_device *icd;
+    if (opencl_find((unsigned)index, &icd) != FERRY_OK)
         return false;
     snprintf(variant->name, sizeof variant->name, "%zu", index);
-    snprintf(variant->description, sizeof variant->description, "%s (%s)", unit->name,
-             unit->platform_name);
+    snprintf(variant->description, sizeof variant->description, "%s (%s)", icd->name,
+             icd->platform_name);
     return true;
 }
 
 static ferry_status choose_svm(struct opencl *self)
 {
-    const char *wish = getenv("FERRY_OPENCL_SVM");
-    bool off = wish && strcmp(wish, "0") == 0;
-    if (wish && *wish && !off && strcmp(wish, "1") != 0)
-        return fail(FERRY_INVALID, "FERRY_OPENCL_SVM is \"%s\"; set it to 0 or 1", wish);
+    const char *setting = getenv("FERRY_OPENCL_SVM");
+    bool off = setting && strcmp(setting, "0") == 0;
+    if (setting && *setting && !off && strcmp(setting, "1") != 0)
+        return fail(FERRY_INVALID, "FERRY_OPENCL_SVM is \"%s\"; set it to 0 or 1", setting);
 
     cl_device_svm_capabilities svm = 0;
-    if (!off && opencl_api.has_svm && self->unit->version >= 20)
-        ASK(self->unit, CL_DEVICE_SVM_CAPABILITIES, svm);
+    if (!off && opencl_api.has_svm && self->icd->version >= 20)
+        DEVICE_INFO(self->icd, CL_DEVICE_SVM_CAPABILITIES, svm);
     self->svm = svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
     return FERRY_OK;
 }
 
-static void learn_traits(struct opencl *self)
+static void read_properties(struct opencl *self)
 {
     cl_device_type type = 0;
     cl_bool unified = CL_FALSE;
     self->compute_units = 1;
-    ASK(self->unit, CL_DEVICE_TYPE, type);
-    ASK(self->unit, CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
-    ASK(self->unit, CL_DEVICE_MAX_COMPUTE_UNITS, self->compute_units);
-    ASK(self->unit, CL_DEVICE_LOCAL_MEM_SIZE, self->local_bytes);
+    DEVICE_INFO(self->icd, CL_DEVICE_TYPE, type);
+    DEVICE_INFO(self->icd, CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
+    DEVICE_INFO(self->icd, CL_DEVICE_MAX_COMPUTE_UNITS, self->compute_units);
+    DEVICE_INFO(self->icd, CL_DEVICE_LOCAL_MEM_SIZE, self->local_bytes);
     self->unified = unified;
     self->is_cpu = unified && (type & CL_DEVICE_TYPE_CPU);
     self->accelerator.device.copies_on_cores = self->is_cpu;
 
-    self->driver = (struct driver){
+    self->driver = (struct accelerator_ops){
         .alloc = opencl_alloc,
         .free = opencl_free,
         .warm = self->is_cpu ? opencl_warm : NULL,
         .is_direct = opencl_is_direct,
-        /* OpenCL lets a write take its bytes at the enqueue. PoCL is known not to. */
-        .reads_in_turn =
-            self->is_cpu && strcmp(self->unit->platform_name, "Portable Computing Language") == 0,
+        /* OpenCL allows a write to read its source at the enqueue. PoCL is known not to do so. */
+        .reads_in_stream_order =
+            self->is_cpu && strcmp(self->icd->platform_name, "Portable Computing Language") == 0,
         .launch = opencl_launch,
     };
-    opencl_streams_supply(&self->driver);
+    opencl_set_stream_ops(&self->driver);
 }
 
 static ferry_status create_context(struct opencl *self)
 {
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)self->unit->platform, 0};
+                                                (cl_context_properties)self->icd->platform, 0};
     cl_int code;
     struct signal_guard guard;
     signal_guard_begin(&guard);
-    self->context =
-        CL(self->unit, CreateContext, properties, 1, &self->unit->id, NULL, NULL, &code);
+    self->context = CL(self->icd, CreateContext, properties, 1, &self->icd->id, NULL, NULL, &code);
     if (self->context)
-        self->chores = CL(self->unit, CreateCommandQueue, self->context, self->unit->id, 0, &code);
+        self->memory_queue =
+            CL(self->icd, CreateCommandQueue, self->context, self->icd->id, 0, &code);
     signal_guard_end(&guard);
     if (opencl_check(code, "create a context") != FERRY_OK)
         return fail(FERRY_UNAVAILABLE, "%s: %s", self->accelerator.name, ferry_error());
@@ -106,9 +106,9 @@ static ferry_status open_memory(struct opencl *self)
 {
     cl_ulong capacity = 0, largest = 0;
     cl_uint align_bits = 0;
-    ASK(self->unit, CL_DEVICE_GLOBAL_MEM_SIZE, capacity);
-    ASK(self->unit, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest);
-    ASK(self->unit, CL_DEVICE_MEM_BASE_ADDR_ALIGN, align_bits);
+    DEVICE_INFO(self->icd, CL_DEVICE_GLOBAL_MEM_SIZE, capacity);
+    DEVICE_INFO(self->icd, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest);
+    DEVICE_INFO(self->icd, CL_DEVICE_MEM_BASE_ADDR_ALIGN, align_bits);
     if (largest < 2 * OPENCL_HUGE_PAGE)
         return fail(FERRY_UNAVAILABLE, "%s allows only %zu bytes in a buffer; ferry needs %zu",
                     self->accelerator.name, (size_t)largest, 2 * OPENCL_HUGE_PAGE);
@@ -124,11 +124,11 @@ static ferry_status open_device(ferry_device *device, const char *variant,
     (void)options;
     struct opencl *self = opencl_of(accelerator_of(device));
     unsigned index = variant_index(variant);
-    pthread_mutex_init(&self->launching, NULL);
-    pthread_mutex_init(&self->pinning, NULL);
-    ferry_status status = opencl_find(index, &self->unit);
+    pthread_mutex_init(&self->launch_lock, NULL);
+    pthread_mutex_init(&self->pinned_lock, NULL);
+    ferry_status status = opencl_find(index, &self->icd);
     if (status == FERRY_OK)
-        learn_traits(self);
+        read_properties(self);
     accelerator_init(&self->accelerator, &self->driver, index);
 
     if (status == FERRY_OK)
@@ -144,12 +144,12 @@ static void close_device(ferry_device *device)
     accelerator_release(&self->accelerator);
     opencl_programs_release(self);
     opencl_memory_close(self);
-    if (self->chores)
-        CL(self->unit, ReleaseCommandQueue, self->chores);
+    if (self->memory_queue)
+        CL(self->icd, ReleaseCommandQueue, self->memory_queue);
     if (self->context)
-        CL(self->unit, ReleaseContext, self->context);
-    pthread_mutex_destroy(&self->pinning);
-    pthread_mutex_destroy(&self->launching);
+        CL(self->icd, ReleaseContext, self->context);
+    pthread_mutex_destroy(&self->pinned_lock);
+    pthread_mutex_destroy(&self->launch_lock);
 }
 
 const struct backend_ops opencl_device = {
@@ -164,5 +164,5 @@ const struct backend_ops opencl_device = {
     .unload = opencl_unload,
     .pin = opencl_pin,
     .unpin = opencl_unpin,
-    ACCELERATOR_OPERATIONS,
+    ACCELERATOR_BACKEND_OPS,
 };

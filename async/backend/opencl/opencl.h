@@ -1,4 +1,4 @@
-/* The `opencl` device. */
+/* The `opencl` backend. */
 #ifndef ASYNC_BACKEND_OPENCL_OPENCL_H
 #define ASYNC_BACKEND_OPENCL_OPENCL_H
 

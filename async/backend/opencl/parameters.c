@@ -1,4 +1,4 @@
-/* A kernel's signature, from the driver's argument info. */
+/* Reads a kernel's signature from the driver's argument info. */
 #include "async/backend/opencl/kernel.h"
 
 #include "pool/base/error.h"
@@ -8,7 +8,7 @@
 
 #define PROBE "ferry_type_%zu_%s"
 
-/* What __builtin_classify_type() gives. */
+/* Results of __builtin_classify_type(). */
 enum { CLASS_INTEGER = 1, CLASS_BOOLEAN = 4, CLASS_REAL = 8 };
 
 static const struct {
@@ -24,22 +24,21 @@ static const struct {
     {"uint32_t", TYPE_U32, 4}, {"int64_t", TYPE_I64, 8},  {"uint64_t", TYPE_U64, 8},
 };
 
-#define ARG_INFO(question, value)                                                                  \
-    CL(self->unit, GetKernelArgInfo, routine->kernel, index, question, sizeof(value), &(value),    \
-       NULL)
+#define ARG_INFO(property, value)                                                                  \
+    CL(self->icd, GetKernelArgInfo, kernel->handle, index, property, sizeof(value), &(value), NULL)
 
-static ferry_status read_value(struct routine *routine, cl_uint index, const char *type_name)
+static ferry_status read_value(struct opencl_kernel *kernel, cl_uint index, const char *type_name)
 {
-    struct parameter *parameter = &routine->parameters[index];
+    struct parameter *parameter = &kernel->parameters[index];
     for (size_t i = 0; i < COUNT_OF(known_types); i++)
         if (strcmp(type_name, known_types[i].name) == 0) {
-            routine->signature.types[index] = (uint8_t)known_types[i].type;
+            kernel->signature.types[index] = (uint8_t)known_types[i].type;
             parameter->bytes = known_types[i].bytes;
         }
     return (parameter->type_name = strdup(type_name)) ? FERRY_OK : fail_heap();
 }
 
-static ferry_status read_parameter(struct opencl *self, struct routine *routine, cl_uint index,
+static ferry_status read_parameter(struct opencl *self, struct opencl_kernel *kernel, cl_uint index,
                                    bool is_last)
 {
     cl_kernel_arg_address_qualifier space;
@@ -61,11 +60,11 @@ static ferry_status read_parameter(struct opencl *self, struct routine *routine,
                     "kernel through ferry_native()",
                     index + 1, type_name);
     if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
-        routine->takes_local = true;
+        kernel->takes_local = true;
         return is_last ? FERRY_OK
                        : fail(FERRY_UNSUPPORTED,
                               "parameter %u is a __local pointer, and a grid's shared_bytes go to "
-                              "the last alone; move it there",
+                              "the last parameter only; make it the last",
                               index + 1);
     }
     if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT && !self->svm)
@@ -74,44 +73,45 @@ static ferry_status read_parameter(struct opencl *self, struct routine *routine,
                     "region of the pool into constant memory; make it `__global const`",
                     index + 1);
 
-    routine->signature.count++;
+    kernel->signature.count++;
     if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
-        return read_value(routine, index, type_name);
-    routine->signature.types[index] = TYPE_POINTER;
-    return (routine->parameters[index].name = strdup(name)) ? FERRY_OK : fail_heap();
+        return read_value(kernel, index, type_name);
+    kernel->signature.types[index] = TYPE_POINTER;
+    return (kernel->parameters[index].name = strdup(name)) ? FERRY_OK : fail_heap();
 }
 
-ferry_status routine_read_parameters(struct opencl *self, struct routine *routine)
+ferry_status opencl_kernel_read_parameters(struct opencl *self, struct opencl_kernel *kernel)
 {
     cl_uint count;
-    ferry_status status = opencl_check(CL(self->unit, GetKernelInfo, routine->kernel,
+    ferry_status status = opencl_check(CL(self->icd, GetKernelInfo, kernel->handle,
                                           CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL),
                                        "count its parameters");
     if (status != FERRY_OK)
         return status;
     if (count > MAX_PARAMETERS)
         return fail(FERRY_INVALID, "it has %u parameters; the most is %d", count, MAX_PARAMETERS);
-    if (!(routine->parameters = calloc(count + 1, sizeof *routine->parameters)))
+    if (!(kernel->parameters = calloc(count + 1, sizeof *kernel->parameters)))
         return fail_heap();
-    routine->signature.known = true;
+    kernel->signature.known = true;
     for (cl_uint i = 0; i < count && status == FERRY_OK; i++)
-        status = read_parameter(self, routine, i, i + 1 == count);
+        status = read_parameter(self, kernel, i, i + 1 == count);
     return status;
 }
 
-/* The answer is the required group size of an empty kernel, where 0 is not allowed. */
-void routine_write_probes(const struct routine *routine, FILE *out)
+/* A probe is an empty kernel whose required work-group size encodes the type's class and size. The
+ * class is offset by 2, because it may be -1 and a work-group size must be positive. */
+void opencl_kernel_write_probes(const struct opencl_kernel *kernel, FILE *out)
 {
-    for (size_t i = 0; i < routine->signature.count; i++) {
-        const char *type = routine->parameters[i].type_name;
-        if (routine->signature.types[i] == TYPE_UNKNOWN)
+    for (size_t i = 0; i < kernel->signature.count; i++) {
+        const char *type = kernel->parameters[i].type_name;
+        if (kernel->signature.types[i] == TYPE_UNKNOWN)
             fprintf(out,
                     "#ifdef __clang__\n"
                     "__kernel __attribute__((reqd_work_group_size(\n"
                     "    __builtin_classify_type(*(%s *)0) + 2, sizeof(%s) < 9 ? sizeof(%s) : 9,\n"
                     "    1))) void " PROBE "(void) {}\n"
                     "#endif\n",
-                    type, type, type, i, routine->name);
+                    type, type, type, i, kernel->name);
     }
 }
 
@@ -124,20 +124,21 @@ static enum type type_of(size_t class, size_t bytes)
     return TYPE_UNPASSABLE;
 }
 
-void routine_read_probes(struct opencl *self, struct routine *routine, cl_program program)
+void opencl_kernel_read_probes(struct opencl *self, struct opencl_kernel *kernel,
+                               cl_program program)
 {
-    for (size_t i = 0; i < routine->signature.count; i++) {
+    for (size_t i = 0; i < kernel->signature.count; i++) {
         cl_kernel probe;
-        if (routine->signature.types[i] != TYPE_UNKNOWN ||
-            opencl_kernel_create(self, program, &probe, PROBE, i, routine->name) != FERRY_OK)
+        if (kernel->signature.types[i] != TYPE_UNKNOWN ||
+            opencl_create_cl_kernel(self, program, &probe, PROBE, i, kernel->name) != FERRY_OK)
             continue;
         size_t answer[3] = {0};
-        CL(self->unit, GetKernelWorkGroupInfo, probe, self->unit->id,
+        CL(self->icd, GetKernelWorkGroupInfo, probe, self->icd->id,
            CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof answer, answer, NULL);
-        CL(self->unit, ReleaseKernel, probe);
+        CL(self->icd, ReleaseKernel, probe);
         if (answer[0] > 0) {
-            routine->signature.types[i] = (uint8_t)type_of(answer[0] - 2, answer[1]);
-            routine->parameters[i].bytes = (uint8_t)answer[1];
+            kernel->signature.types[i] = (uint8_t)type_of(answer[0] - 2, answer[1]);
+            kernel->parameters[i].bytes = (uint8_t)answer[1];
         }
     }
 }

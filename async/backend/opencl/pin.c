@@ -1,5 +1,6 @@
-/* Host memory that the device copies directly. OpenCL has no call that pins. Drivers pin what
- * stands behind a buffer, and know it again when a copy names an address in it. */
+/* Pinned host memory, which the device copies directly. OpenCL has no call to pin memory. But
+ * drivers pin the host memory behind a cl_mem, and recognize it when a copy uses an address inside
+ * it. */
 #include "async/backend/opencl/device.h"
 
 #include "async/os/pages.h"
@@ -16,7 +17,7 @@ struct pinned_range {
     LIST_ENTRY(pinned_range) link;
 };
 
-/* Of the caller's memory, or with no `host` of memory that the driver chooses. */
+/* Pins the caller's memory at `host` or, if `host` is NULL, memory that the driver allocates. */
 static ferry_status range_create(struct opencl *self, void *host, size_t bytes,
                                  struct pinned_range **result)
 {
@@ -24,41 +25,42 @@ static ferry_status range_create(struct opencl *self, void *host, size_t bytes,
     if (!range)
         return fail_heap();
 
-    /* No command names a buffer over the caller's memory, so the driver never writes there. */
+    /* No command ever uses a cl_mem created over the caller's memory, so the driver never writes to
+     * that memory through it. */
     cl_int code;
     cl_mem_flags flags = host ? CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY : CL_MEM_ALLOC_HOST_PTR;
-    cl_mem buffer = CL(self->unit, CreateBuffer, self->context, flags, bytes, host, &code);
+    cl_mem buffer = CL(self->icd, CreateBuffer, self->context, flags, bytes, host, &code);
     *range = (struct pinned_range){buffer, host, bytes, .mapped = !host};
     if (buffer && !host)
-        range->host = CL(self->unit, EnqueueMapBuffer, self->chores, buffer, CL_TRUE,
+        range->host = CL(self->icd, EnqueueMapBuffer, self->memory_queue, buffer, CL_TRUE,
                          CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &code);
     if (code != CL_SUCCESS) {
         if (buffer)
-            CL(self->unit, ReleaseMemObject, buffer);
+            CL(self->icd, ReleaseMemObject, buffer);
         free(range);
-        opencl_check(code, "pin them");
-        return fail(FERRY_NO_MEMORY, "%s is given %zu bytes of host memory, and %s",
+        opencl_check(code, "create a buffer");
+        return fail(FERRY_NO_MEMORY, "%s cannot pin %zu bytes of host memory: %s",
                     self->accelerator.name, bytes, ferry_error());
     }
 
-    pthread_mutex_lock(&self->pinning);
+    pthread_mutex_lock(&self->pinned_lock);
     LIST_INSERT_HEAD(&self->pinned, range, link);
-    pthread_mutex_unlock(&self->pinning);
+    pthread_mutex_unlock(&self->pinned_lock);
     *result = range;
     return FERRY_OK;
 }
 
 static void range_destroy(struct opencl *self, struct pinned_range *range)
 {
-    pthread_mutex_lock(&self->pinning);
+    pthread_mutex_lock(&self->pinned_lock);
     LIST_REMOVE(range, link);
-    pthread_mutex_unlock(&self->pinning);
+    pthread_mutex_unlock(&self->pinned_lock);
     if (range->mapped) {
-        CL(self->unit, EnqueueUnmapMemObject, self->chores, range->buffer, range->host, 0, NULL,
-           NULL);
-        CL(self->unit, Finish, self->chores);
+        CL(self->icd, EnqueueUnmapMemObject, self->memory_queue, range->buffer, range->host, 0,
+           NULL, NULL);
+        CL(self->icd, Finish, self->memory_queue);
     }
-    CL(self->unit, ReleaseMemObject, range->buffer);
+    CL(self->icd, ReleaseMemObject, range->buffer);
     free(range);
 }
 
@@ -68,11 +70,11 @@ bool opencl_is_direct(struct accelerator *accelerator, const void *host, size_t 
     if (self->unified)
         return true;
     const struct pinned_range *range;
-    pthread_mutex_lock(&self->pinning);
+    pthread_mutex_lock(&self->pinned_lock);
     LIST_FOREACH(range, &self->pinned, link)
         if (range_fits((uintptr_t)host - (uintptr_t)range->host, bytes, range->bytes))
             break;
-    pthread_mutex_unlock(&self->pinning);
+    pthread_mutex_unlock(&self->pinned_lock);
     return range;
 }
 
@@ -112,7 +114,8 @@ static ferry_status warm(struct memory_provider *provider, struct region *region
                          size_t bytes)
 {
     if (!opencl_of(accelerator_of(provider->owner))->is_cpu) {
-        /* Pages that a driver has mapped are there already, and may refuse this. */
+        /* Pages that a driver has mapped are already populated, and the call may fail on them, so
+         * ignore its result. */
         pages_warm(region->base + offset, bytes);
         return FERRY_OK;
     }

@@ -1,5 +1,6 @@
-/* From a path or a text to a kernel. A text is built once for each device: first as it is, and, if
- * its kernels need entry points or probes, again with those. */
+/* Loads kernels from a file or from source text. Each distinct source is built once per device, in
+ * up to two passes: first as it is, and again if its kernels need offset wrappers or type
+ * probes. */
 #include "async/backend/opencl/kernel.h"
 #include "async/backend/opencl/source.h"
 #include "async/os/signal_guard.h"
@@ -11,29 +12,30 @@
 
 #define MAX_LOG (64 * KIB)
 
-/* A kernel keeps its cl_program. */
+/* A built source and its kernels. The cl_program is not stored, because each cl_kernel keeps it
+ * alive. */
 struct program {
     char *text;
-    char *names; /* of the routines, one after another */
-    struct routine *routines;
+    char *names; /* the kernels' names, one after another */
+    struct opencl_kernel *kernels;
     size_t count;
     size_t users; /* the loads that have not been undone */
     SLIST_ENTRY(program) link;
 };
 
-ferry_status opencl_kernel_create(struct opencl *self, cl_program program, cl_kernel *kernel,
-                                  const char *format, ...)
+ferry_status opencl_create_cl_kernel(struct opencl *self, cl_program program, cl_kernel *handle,
+                                     const char *format, ...)
 {
     char *name;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&name, format, arguments);
     va_end(arguments);
-    *kernel = NULL;
+    *handle = NULL;
     if (length < 0)
         return fail_heap();
     cl_int code;
-    *kernel = CL(self->unit, CreateKernel, program, name, &code);
+    *handle = CL(self->icd, CreateKernel, program, name, &code);
     free(name);
     return opencl_check(code, "create the kernel");
 }
@@ -42,13 +44,11 @@ static ferry_status fail_with_log(struct opencl *self, cl_program built, const c
                                   const char *origin)
 {
     size_t size = 0;
-    CL(self->unit, GetProgramBuildInfo, built, self->unit->id, CL_PROGRAM_BUILD_LOG, 0, NULL,
-       &size);
+    CL(self->icd, GetProgramBuildInfo, built, self->icd->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (!log)
         return fail_heap();
-    CL(self->unit, GetProgramBuildInfo, built, self->unit->id, CL_PROGRAM_BUILD_LOG, size, log,
-       NULL);
+    CL(self->icd, GetProgramBuildInfo, built, self->icd->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     size_t length = min_size(strlen(log), MAX_LOG);
     while (length > 0 && log[length - 1] == '\n')
         length--;
@@ -61,17 +61,17 @@ static ferry_status fail_with_log(struct opencl *self, cl_program built, const c
     return FERRY_BUILD_FAILED;
 }
 
-/* Release `*built` unless it is NULL, even after a failure. */
+/* The caller must release `*built` if it is not NULL, even after a failure. */
 static ferry_status build(struct opencl *self, const char *text, const char *additions,
                           const char *origin, cl_program *built)
 {
     const char *parts[] = {text, "#line 1 \"<added by ferry>\"\n", additions};
     cl_int code;
-    *built = CL(self->unit, CreateProgramWithSource, self->context, additions ? 3 : 1, parts, NULL,
+    *built = CL(self->icd, CreateProgramWithSource, self->context, additions ? 3 : 1, parts, NULL,
                 &code);
-    /* -w, as some compilers count their warnings on stderr. */
+    /* Pass -w, because some compilers print a count of their warnings to stderr. */
     if (code == CL_SUCCESS)
-        code = CL(self->unit, BuildProgram, *built, 1, &self->unit->id, "-cl-kernel-arg-info -w",
+        code = CL(self->icd, BuildProgram, *built, 1, &self->icd->id, "-cl-kernel-arg-info -w",
                   NULL, NULL);
     if (code == CL_BUILD_PROGRAM_FAILURE)
         return fail_with_log(self, *built, text, origin);
@@ -79,59 +79,61 @@ static ferry_status build(struct opencl *self, const char *text, const char *add
     return status == FERRY_OK ? status : fail(status, "%s: %s", origin, ferry_error());
 }
 
-/* A kernel that cannot be used does not stand in the way of the others of its file. A shortage
- * may pass, so it fails the build, which is then not kept. */
-static ferry_status note_refusal(struct routine *routine, ferry_status status)
+/* Stores a failure in the kernel and returns FERRY_OK, so that one unusable kernel does not block
+ * the others in its file. A lack of memory may be temporary, so that fails the whole build, which
+ * is then not cached. */
+static ferry_status store_load_error(struct opencl_kernel *kernel, ferry_status status)
 {
     if (status == FERRY_NO_MEMORY)
         return status;
-    routine->refusal_status = status;
-    return status == FERRY_OK || (routine->refusal = strdup(ferry_error())) ? FERRY_OK
-                                                                            : fail_heap();
+    kernel->load_status = status;
+    return status == FERRY_OK || (kernel->load_error = strdup(ferry_error())) ? FERRY_OK
+                                                                              : fail_heap();
 }
 
-#define GROUP_INFO(question, value)                                                                \
-    CL(self->unit, GetKernelWorkGroupInfo, routine->kernel, self->unit->id, question,              \
-       sizeof(value), &(value), NULL)
+#define GROUP_INFO(property, value)                                                                \
+    CL(self->icd, GetKernelWorkGroupInfo, kernel->handle, self->icd->id, property, sizeof(value),  \
+       &(value), NULL)
 
-static void read_limits(struct opencl *self, struct routine *routine)
+static void read_limits(struct opencl *self, struct opencl_kernel *kernel)
 {
-    routine->most_threads = 1;
-    GROUP_INFO(CL_KERNEL_WORK_GROUP_SIZE, routine->most_threads);
-    GROUP_INFO(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, routine->required);
-    GROUP_INFO(CL_KERNEL_LOCAL_MEM_SIZE, routine->own_local_bytes);
+    kernel->max_threads = 1;
+    GROUP_INFO(CL_KERNEL_WORK_GROUP_SIZE, kernel->max_threads);
+    GROUP_INFO(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, kernel->required);
+    GROUP_INFO(CL_KERNEL_LOCAL_MEM_SIZE, kernel->own_local_bytes);
 }
 
-static ferry_status read_routines(struct opencl *self, struct program *program, cl_program built,
-                                  bool portable)
+static ferry_status read_kernels(struct opencl *self, struct program *program, cl_program built,
+                                 bool portable)
 {
     size_t count = 0, size = 0;
-    CL(self->unit, GetProgramInfo, built, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
+    CL(self->icd, GetProgramInfo, built, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
     if (count == 0)
         return FERRY_OK;
-    CL(self->unit, GetProgramInfo, built, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
+    CL(self->icd, GetProgramInfo, built, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
     if (!(program->names = calloc(size + 1, 1)) ||
-        !(program->routines = calloc(count, sizeof *program->routines)))
+        !(program->kernels = calloc(count, sizeof *program->kernels)))
         return fail_heap();
     ferry_status status = opencl_check(
-        CL(self->unit, GetProgramInfo, built, CL_PROGRAM_KERNEL_NAMES, size, program->names, NULL),
+        CL(self->icd, GetProgramInfo, built, CL_PROGRAM_KERNEL_NAMES, size, program->names, NULL),
         "list a program's kernels");
 
     for (char *rest = program->names; status == FERRY_OK && rest && program->count < count;) {
-        struct routine *routine = &program->routines[program->count++];
-        routine->name = strsep(&rest, ";");
-        routine->portable = portable;
-        status = opencl_kernel_create(self, built, &routine->kernel, "%s", routine->name);
+        struct opencl_kernel *kernel = &program->kernels[program->count++];
+        kernel->name = strsep(&rest, ";");
+        kernel->portable = portable;
+        status = opencl_create_cl_kernel(self, built, &kernel->handle, "%s", kernel->name);
         if (status == FERRY_OK) {
-            read_limits(self, routine);
-            status = routine_read_parameters(self, routine);
+            read_limits(self, kernel);
+            status = opencl_kernel_read_parameters(self, kernel);
         }
-        status = note_refusal(routine, status);
+        status = store_load_error(kernel, status);
     }
     return status;
 }
 
-/* The text of the second build. free() both parts, even after a failure. */
+/* Produces the source of the second build. The caller must free() `*text` and `*additions`, even
+ * after a failure. */
 static ferry_status write_additions(struct opencl *self, struct program *program, char **text,
                                     char **additions)
 {
@@ -141,28 +143,29 @@ static ferry_status write_additions(struct opencl *self, struct program *program
         return fail_heap();
     ferry_status status = FERRY_OK;
     for (size_t i = 0; i < program->count && status == FERRY_OK; i++) {
-        struct routine *routine = &program->routines[i];
-        if (routine->refusal)
+        struct opencl_kernel *kernel = &program->kernels[i];
+        if (kernel->load_error)
             continue;
-        routine_write_probes(routine, out);
-        if (routine_needs_entry(self, routine))
-            status = note_refusal(routine, routine_add_entry(routine, text, out));
+        opencl_kernel_write_probes(kernel, out);
+        if (offset_wrapper_needed(self, kernel))
+            status = store_load_error(kernel, offset_wrapper_write(kernel, text, out));
     }
     bool written = !ferror(out);
     return fclose(out) == 0 && written ? status : fail_heap();
 }
 
-static ferry_status read_additions(struct opencl *self, struct routine *routine, cl_program built)
+static ferry_status read_additions(struct opencl *self, struct opencl_kernel *kernel,
+                                   cl_program built)
 {
-    if (routine->refusal)
+    if (kernel->load_error)
         return FERRY_OK;
-    routine_read_probes(self, routine, built);
-    if (!routine_needs_entry(self, routine))
+    opencl_kernel_read_probes(self, kernel, built);
+    if (!offset_wrapper_needed(self, kernel))
         return FERRY_OK;
-    ferry_status status = routine_take_entry(self, routine, built);
+    ferry_status status = offset_wrapper_use(self, kernel, built);
     if (status == FERRY_OK)
-        read_limits(self, routine);
-    return note_refusal(routine, status);
+        read_limits(self, kernel);
+    return store_load_error(kernel, status);
 }
 
 static ferry_status build_program(struct opencl *self, struct program *program, const char *origin,
@@ -172,43 +175,43 @@ static ferry_status build_program(struct opencl *self, struct program *program, 
     char *text = NULL, *additions = NULL;
     ferry_status status = build(self, program->text, NULL, origin, &first);
     if (status == FERRY_OK)
-        status = read_routines(self, program, first, portable);
+        status = read_kernels(self, program, first, portable);
     if (status == FERRY_OK)
         status = write_additions(self, program, &text, &additions);
     if (status == FERRY_OK && (*additions || strcmp(text, program->text) != 0))
         status = build(self, text, additions, origin, &second);
     for (size_t i = 0; status == FERRY_OK && second && i < program->count; i++)
-        status = read_additions(self, &program->routines[i], second);
+        status = read_additions(self, &program->kernels[i], second);
 
     if (second)
-        CL(self->unit, ReleaseProgram, second);
+        CL(self->icd, ReleaseProgram, second);
     free(additions);
     free(text);
     if (first)
-        CL(self->unit, ReleaseProgram, first);
+        CL(self->icd, ReleaseProgram, first);
     return status;
 }
 
 static void program_free(struct opencl *self, struct program *program)
 {
     for (size_t i = 0; i < program->count; i++) {
-        struct routine *routine = &program->routines[i];
-        if (routine->kernel)
-            CL(self->unit, ReleaseKernel, routine->kernel);
-        for (size_t j = 0; j < routine->signature.count; j++) {
-            free(routine->parameters[j].name);
-            free(routine->parameters[j].type_name);
+        struct opencl_kernel *kernel = &program->kernels[i];
+        if (kernel->handle)
+            CL(self->icd, ReleaseKernel, kernel->handle);
+        for (size_t j = 0; j < kernel->signature.count; j++) {
+            free(kernel->parameters[j].name);
+            free(kernel->parameters[j].type_name);
         }
-        free(routine->parameters);
-        free(routine->refusal);
+        free(kernel->parameters);
+        free(kernel->load_error);
     }
-    free(program->routines);
+    free(program->kernels);
     free(program->names);
     free(program->text);
     free(program);
 }
 
-/* Takes over `text`. */
+/* Returns the cached program for `text`, or builds it. Takes ownership of `text`. */
 static ferry_status find_program(struct opencl *self, char *text, const char *origin, bool portable,
                                  struct program **result)
 {
@@ -236,32 +239,34 @@ static ferry_status find_program(struct opencl *self, char *text, const char *or
     return FERRY_OK;
 }
 
-static const char *name_as_written(const struct routine *routine)
+static const char *name_as_written(const struct opencl_kernel *kernel)
 {
-    return routine->name + (strncmp(routine->name, RENAMED, strlen(RENAMED)) ? 0 : strlen(RENAMED));
+    return kernel->name + (strncmp(kernel->name, RENAMED_PREFIX, strlen(RENAMED_PREFIX))
+                               ? 0
+                               : strlen(RENAMED_PREFIX));
 }
 
-static ferry_status find_routine(struct program *program, const char *origin, const char *name,
-                                 ferry_kernel *kernel)
+static ferry_status find_kernel(struct program *program, const char *origin, const char *name,
+                                ferry_kernel *result)
 {
     if (!name && program->count == 0)
         return fail(FERRY_UNAVAILABLE, "%s has no function marked FERRY_KERNEL or __kernel",
                     origin);
     if (!name && program->count > 1)
         return fail(FERRY_INVALID, "%s has several kernels, such as %s and %s; name one", origin,
-                    name_as_written(&program->routines[0]), name_as_written(&program->routines[1]));
+                    name_as_written(&program->kernels[0]), name_as_written(&program->kernels[1]));
     for (size_t i = 0; i < program->count; i++) {
-        struct routine *routine = &program->routines[i];
-        if (name && strcmp(name_as_written(routine), name) != 0)
+        struct opencl_kernel *kernel = &program->kernels[i];
+        if (name && strcmp(name_as_written(kernel), name) != 0)
             continue;
-        if (routine->refusal)
-            return fail(routine->refusal_status, "cannot load %s of %s: %s",
-                        name_as_written(routine), origin, routine->refusal);
-        if (!(kernel->name = strdup(name_as_written(routine))))
+        if (kernel->load_error)
+            return fail(kernel->load_status, "cannot load %s of %s: %s", name_as_written(kernel),
+                        origin, kernel->load_error);
+        if (!(result->name = strdup(name_as_written(kernel))))
             return fail_heap();
-        kernel->entry = (uintptr_t)routine;
-        kernel->signature = routine->signature;
-        kernel->module = program;
+        result->entry = (uintptr_t)kernel;
+        result->signature = kernel->signature;
+        result->module = program;
         program->users++;
         return FERRY_OK;
     }
@@ -277,15 +282,15 @@ ferry_status opencl_load(ferry_device *device, const ferry_kernel_options *optio
                     "%s is for another kind of device; %s takes a .c or .cl file", options->path,
                     self->accelerator.name);
 
-    /* <ferry/kernel/opencl.h> looks at the first two. Oclgrind cannot run what LLVM leaves of a
-     * restricted pointer when it inlines a kernel into its entry point. */
+    /* <ferry/kernel/opencl.h> tests the two FERRY_ macros. `restrict` is defined away for Oclgrind,
+     * which cannot run the code that LLVM generates for a restrict pointer when it inlines a kernel
+     * into its offset wrapper. */
     bool portable = !source_is(options, "*.cl");
     char prelude[128];
     snprintf(prelude, sizeof prelude, "%s%s%s", portable ? "#define FERRY_FROM_C_\n" : "",
              portable && self->is_cpu ? "#define FERRY_ON_CPU_\n" : "",
-             self->unit->is_oclgrind
-                 ? "#define restrict\n#define __restrict\n#define __restrict__\n"
-                 : "");
+             self->icd->is_oclgrind ? "#define restrict\n#define __restrict\n#define __restrict__\n"
+                                    : "");
     struct source source;
     struct program *program;
     char *text = NULL;
@@ -298,8 +303,7 @@ ferry_status opencl_load(ferry_device *device, const ferry_kernel_options *optio
         return status;
     }
     status = find_program(self, text, source.origin, portable, &program);
-    return status == FERRY_OK ? find_routine(program, source.origin, options->name, kernel)
-                              : status;
+    return status == FERRY_OK ? find_kernel(program, source.origin, options->name, kernel) : status;
 }
 
 ferry_status opencl_unload(ferry_device *device, const ferry_kernel *kernel)

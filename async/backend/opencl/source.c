@@ -1,5 +1,5 @@
-/* The headers that OpenCL gets in place of C's, and the way back from its log to the user's files.
- */
+/* Assembles a kernel's source, with ferry's headers in place of C's standard ones, and maps the
+ * build log's line numbers back to the user's files. */
 #include "async/backend/opencl/source.h"
 
 #include "async/compile/inline_includes.h"
@@ -45,7 +45,8 @@ ferry_status opencl_text_gather(const ferry_kernel_options *options, const struc
     return status;
 }
 
-/* Writes the file and line that line `wanted` of the text came from. False if there are none. */
+/* Writes the file and line that line `wanted` of `text` came from. Returns false if they are
+ * unknown. */
 static bool write_origin(FILE *out, const char *text, size_t wanted)
 {
     char name[PATH_MAX] = "";

@@ -1,17 +1,18 @@
-/* A kernel's source as one text, with its defines and included files written into it. A compiler's
- * options cannot be trusted with blanks or quotes, and some drivers cache a program without
- * looking at what it includes. */
+/* Turns a kernel's source into one text, with its defines and included files written into it.
+ * Compiler options are unreliable when they contain blanks or quotes, and some drivers cache a
+ * program without checking the files that it includes. */
 #ifndef ASYNC_BACKEND_OPENCL_SOURCE_H
 #define ASYNC_BACKEND_OPENCL_SOURCE_H
 
 #include "async/compile/source.h"
 
-/* `prelude` comes first. free() `*text`, even after a failure. */
+/* Produces that text, with `prelude` at its start. The caller must free() `*text`, even after a
+ * failure. */
 ferry_status opencl_text_gather(const ferry_kernel_options *options, const struct source *source,
                                 const char *prelude, char **text);
 
-/* Oclgrind's log ignores #line. Returns a copy to free() that names the user's files and lines in
- * place of those of `text`, or NULL. */
+/* Oclgrind's build log ignores #line. Returns a copy of `log` that names the user's files and lines
+ * instead of lines of `text`, or NULL if memory runs out. The caller must free() it. */
 char *opencl_text_locate(const char *text, const char *log);
 
 #endif

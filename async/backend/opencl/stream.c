@@ -1,4 +1,4 @@
-/* A stream is an in-order cl_command_queue: its events, its copies and native work on it. */
+/* Events, copies and native commands on a stream, which is an in-order cl_command_queue. */
 #include "async/backend/opencl/device.h"
 
 #include "async/os/signal_guard.h"
@@ -15,7 +15,7 @@ static ferry_status stream_create(struct accelerator *accelerator, void **result
     cl_int code;
     struct signal_guard guard;
     signal_guard_begin(&guard);
-    stream->queue = CL(self->unit, CreateCommandQueue, self->context, self->unit->id, 0, &code);
+    stream->queue = CL(self->icd, CreateCommandQueue, self->context, self->icd->id, 0, &code);
     signal_guard_end(&guard);
     if (code == CL_SUCCESS)
         *result = stream;
@@ -24,16 +24,16 @@ static ferry_status stream_create(struct accelerator *accelerator, void **result
     return opencl_check(code, "create a command queue");
 }
 
-static void forget_last(const struct opencl *self, struct opencl_stream *stream)
+static void release_last_event(const struct opencl *self, struct opencl_stream *stream)
 {
     if (stream->last)
-        CL(self->unit, ReleaseEvent, stream->last);
+        CL(self->icd, ReleaseEvent, stream->last);
     stream->last = NULL;
 }
 
 cl_event *opencl_next_event(const struct opencl *self, struct opencl_stream *stream)
 {
-    forget_last(self, stream);
+    release_last_event(self, stream);
     return &stream->last;
 }
 
@@ -41,33 +41,33 @@ static void stream_destroy(struct accelerator *accelerator, void *handle)
 {
     struct opencl *self = opencl_of(accelerator);
     struct opencl_stream *stream = handle;
-    forget_last(self, stream);
-    CL(self->unit, ReleaseCommandQueue, stream->queue);
+    release_last_event(self, stream);
+    CL(self->icd, ReleaseCommandQueue, stream->queue);
     free(stream);
 }
 
 static void event_destroy(struct accelerator *accelerator, void *event)
 {
     if (event)
-        CL(opencl_of(accelerator)->unit, ReleaseEvent, event);
+        CL(opencl_of(accelerator)->icd, ReleaseEvent, event);
 }
 
 static ferry_status record(struct accelerator *accelerator, void *handle, void **event)
 {
-    const struct opencl_unit *unit = opencl_of(accelerator)->unit;
+    const struct icd_device *icd = opencl_of(accelerator)->icd;
     struct opencl_stream *stream = handle;
     cl_int code = stream->last
                       ? CL_SUCCESS
-                      : CL(unit, EnqueueMarkerWithWaitList, stream->queue, 0, NULL, &stream->last);
+                      : CL(icd, EnqueueMarkerWithWaitList, stream->queue, 0, NULL, &stream->last);
     event_destroy(accelerator, *event);
     *event = stream->last;
     stream->last = NULL;
-    return opencl_check(code == CL_SUCCESS ? CL(unit, Flush, stream->queue) : code, "start work");
+    return opencl_check(code == CL_SUCCESS ? CL(icd, Flush, stream->queue) : code, "start work");
 }
 
 static ferry_status await_event(struct accelerator *accelerator, void *event)
 {
-    return opencl_check(CL(opencl_of(accelerator)->unit, WaitForEvents, 1, &(cl_event){event}),
+    return opencl_check(CL(opencl_of(accelerator)->icd, WaitForEvents, 1, &(cl_event){event}),
                         "finish work");
 }
 
@@ -75,7 +75,7 @@ static ferry_status follow(struct accelerator *accelerator, void *handle, void *
 {
     struct opencl *self = opencl_of(accelerator);
     struct opencl_stream *stream = handle;
-    return opencl_check(CL(self->unit, EnqueueBarrierWithWaitList, stream->queue, 1,
+    return opencl_check(CL(self->icd, EnqueueBarrierWithWaitList, stream->queue, 1,
                            &(cl_event){event}, opencl_next_event(self, stream)),
                         "make one queue wait for another");
 }
@@ -85,27 +85,27 @@ static void *svm_pointer(struct mem_ref ref)
     return ref.region ? (void *)mem_ref_device_address(ref) : ref.at;
 }
 
-static cl_int copy_run(struct opencl *self, struct opencl_stream *stream, struct mem_ref to,
+static cl_int copy_row(struct opencl *self, struct opencl_stream *stream, struct mem_ref to,
                        struct mem_ref from, size_t bytes)
 {
     cl_event *event = opencl_next_event(self, stream);
     if (self->svm)
-        return CL(self->unit, EnqueueSVMMemcpy, stream->queue, CL_FALSE, svm_pointer(to),
+        return CL(self->icd, EnqueueSVMMemcpy, stream->queue, CL_FALSE, svm_pointer(to),
                   svm_pointer(from), bytes, 0, NULL, event);
     size_t to_offset, from_offset;
     cl_mem target = opencl_buffer_of(self, to, &to_offset),
            source = opencl_buffer_of(self, from, &from_offset);
     if (!source)
-        return CL(self->unit, EnqueueWriteBuffer, stream->queue, target, CL_FALSE, to_offset, bytes,
+        return CL(self->icd, EnqueueWriteBuffer, stream->queue, target, CL_FALSE, to_offset, bytes,
                   from.at, 0, NULL, event);
     if (!target)
-        return CL(self->unit, EnqueueReadBuffer, stream->queue, source, CL_FALSE, from_offset,
-                  bytes, to.at, 0, NULL, event);
-    return CL(self->unit, EnqueueCopyBuffer, stream->queue, source, target, from_offset, to_offset,
+        return CL(self->icd, EnqueueReadBuffer, stream->queue, source, CL_FALSE, from_offset, bytes,
+                  to.at, 0, NULL, event);
+    return CL(self->icd, EnqueueCopyBuffer, stream->queue, source, target, from_offset, to_offset,
               bytes, 0, NULL, event);
 }
 
-/* False if OpenCL does not take the rows as one command. */
+/* Enqueues all rows as one OpenCL command. Returns false if that is not possible. */
 static bool copy_rectangle(struct opencl *self, struct opencl_stream *stream,
                            const struct transfer *transfer)
 {
@@ -117,16 +117,17 @@ static bool copy_rectangle(struct opencl *self, struct opencl_stream *stream,
     if ((transfer->to.region && !target) || (transfer->from.region && !source))
         return false;
     if (!source)
-        return CL(self->unit, EnqueueWriteBufferRect, stream->queue, target, CL_FALSE, to, from,
+        return CL(self->icd, EnqueueWriteBufferRect, stream->queue, target, CL_FALSE, to, from,
                   size, to_pitch, 0, from_pitch, 0, transfer->from.at, 0, NULL,
                   event) == CL_SUCCESS;
     if (!target)
-        return CL(self->unit, EnqueueReadBufferRect, stream->queue, source, CL_FALSE, from, to,
-                  size, from_pitch, 0, to_pitch, 0, transfer->to.at, 0, NULL, event) == CL_SUCCESS;
+        return CL(self->icd, EnqueueReadBufferRect, stream->queue, source, CL_FALSE, from, to, size,
+                  from_pitch, 0, to_pitch, 0, transfer->to.at, 0, NULL, event) == CL_SUCCESS;
 
-    /* Within one buffer the pitches must agree, and rows that interleave may count as overlap. */
+    /* Within one cl_mem the two pitches must be equal, and the driver may reject interleaved rows
+     * as overlapping. */
     return (source != target || to_pitch == from_pitch) &&
-           CL(self->unit, EnqueueCopyBufferRect, stream->queue, source, target, from, to, size,
+           CL(self->icd, EnqueueCopyBufferRect, stream->queue, source, target, from, to, size,
               from_pitch, 0, to_pitch, 0, 0, NULL, event) == CL_SUCCESS;
 }
 
@@ -138,7 +139,7 @@ static ferry_status copy(struct accelerator *accelerator, void *stream,
         return FERRY_OK;
     cl_int code = CL_SUCCESS;
     for (size_t row = 0; row < transfer->rows && code == CL_SUCCESS; row++)
-        code = copy_run(self, stream, mem_ref_after(transfer->to, row * transfer->to_pitch),
+        code = copy_row(self, stream, mem_ref_after(transfer->to, row * transfer->to_pitch),
                         mem_ref_after(transfer->from, row * transfer->from_pitch), transfer->bytes);
     return opencl_check(code, "enqueue a copy");
 }
@@ -147,24 +148,24 @@ static ferry_status native_begin(struct accelerator *accelerator, ferry_native_c
 {
     struct opencl *self = opencl_of(accelerator);
     struct opencl_stream *stream = call->stream;
-    forget_last(self, stream);
+    release_last_event(self, stream);
     call->stream = stream->queue;
     call->context = self->context;
-    opencl_turn_begin(self->unit);
+    oclgrind_lock(self->icd);
     return FERRY_OK;
 }
 
 static void native_end(struct accelerator *accelerator)
 {
-    opencl_turn_end(opencl_of(accelerator)->unit);
+    oclgrind_unlock(opencl_of(accelerator)->icd);
 }
 
 static void finish(struct accelerator *accelerator, void *stream)
 {
-    CL(opencl_of(accelerator)->unit, Finish, ((struct opencl_stream *)stream)->queue);
+    CL(opencl_of(accelerator)->icd, Finish, ((struct opencl_stream *)stream)->queue);
 }
 
-void opencl_streams_supply(struct driver *driver)
+void opencl_set_stream_ops(struct accelerator_ops *driver)
 {
     driver->stream_create = stream_create;
     driver->stream_destroy = stream_destroy;
