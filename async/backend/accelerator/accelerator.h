@@ -25,8 +25,8 @@ struct transfer {
 };
 
 /* The calls that a backend supplies. A call that fails sets the thread's error. The device is lost
- * if a call returns FERRY_DEVICE_LOST, or if record() or event_wait() fails in any way. Any other
- * failure fails only the command that was being issued. */
+ * if a call returns FERRY_DEVICE_LOST, or if event_wait() or the record() after a command fails in
+ * any way. Any other failure fails only the command that was being issued. */
 struct accelerator_ops {
     /* ---- Memory ---- */
 
