@@ -1,4 +1,4 @@
-/* The buffers of buffers.h. */
+/* Implements the helpers that buffers.h declares. */
 #include "buffers.h"
 
 #include <string.h>
@@ -6,7 +6,8 @@
 size_t beyond_the_ring(void)
 {
 #ifdef TEST_SANITIZED
-    const size_t mebibytes = 18; /* every byte is slow there, and once round the ring will do */
+    /* Sanitizers make every byte slow, and once round the ring is enough. */
+    const size_t mebibytes = 18;
 #else
     const size_t mebibytes = 41;
 #endif

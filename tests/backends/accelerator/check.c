@@ -1,5 +1,6 @@
-/* `host:check` gives wrong results for kernels that need one core, and right ones for the rest.
- * The same kernel with one item, which is serial, says what is right. */
+/* Tests that `host:check` gives wrong results for kernels that work only on one core, and right
+ * results for all others. The reference result comes from the same kernel launched with one item,
+ * which runs serially. */
 #include "support/fixture.h"
 
 #include <stdlib.h>
@@ -14,14 +15,14 @@ static void set_up(void)
 SUITE_WITH(check, set_up);
 
 #ifdef TEST_SANITIZED
-enum { MOST = 5003, ROUNDS = 2 }; /* a thread is slow to start there */
+enum { MOST = 5003, ROUNDS = 2 }; /* threads are slow to start under a sanitizer */
 #else
 enum { MOST = 20011, ROUNDS = 10 };
 #endif
 
 static const size_t sizes[] = {17, 64, 1000, MOST};
 
-/* A load runs the preprocessor, so each test makes one. */
+/* Loading runs the preprocessor, which is slow, so each test loads only one kernel. */
 static ferry_kernel *kernel;
 
 static void load(const char *name)
@@ -58,7 +59,7 @@ static void expect(bool agreement, size_t n, int rounds)
                        agreement ? "wrong" : "right", n, round);
 }
 
-/* With fewer iterations than `least`, an order may be right by chance. */
+/* With fewer than `least` iterations, a simulated order may give the right result by chance. */
 static void always_fails(const char *name, size_t least)
 {
     load(name);

@@ -1,4 +1,4 @@
-/* A portable kernel under an explicit grid. */
+/* Tests portable kernels that are launched with an explicit grid. */
 #include "support/fixture.h"
 
 enum { N = 1003 };
@@ -53,7 +53,7 @@ Test(grids, one_thread_is_serial)
     EQUAL(total, 2 * N);
 }
 
-Test(grids, with_a_zero_in_the_first_place_nothing_runs)
+Test(grids, with_a_zero_in_the_first_dimension_nothing_runs)
 {
     OK(add_one(&(ferry_grid){{0, 4, 4}, {8}, 0}, NULL));
     OK(add_one(&(ferry_grid){{4}, {0, 4, 4}, 0}, NULL));
@@ -94,7 +94,7 @@ Test(grids, one_that_a_gpu_cannot_run_fails_only_that_work)
     ALL_WORDS(words, N, on_cpu ? 2 : 1);
 }
 
-/* 2^64 threads are not 0 items. */
+/* A count of 2^64 threads must not wrap to 0 items. */
 Test(grids, a_count_of_threads_does_not_wrap)
 {
     const ferry_grid grid = {{1u << 16, 1u << 16}, {1u << 16, 1u << 16}, 0};

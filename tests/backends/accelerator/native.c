@@ -1,37 +1,37 @@
-/* Native work, as far as it can be seen without calling a driver. */
+/* Tests ferry_native(), as far as is possible without calling a driver. */
 #include "buffers.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* What one call was given. */
-struct visit {
+/* Records one call of the native function. */
+struct call_record {
     ferry_status result;
-    atomic_uint place; /* among the test's calls, from 1; 0: it was not made */
+    atomic_uint position; /* among the test's calls, from 1; 0 if it was not called */
     pthread_t thread;
     ferry_native_call call;
     ferry_native_memory memory[4];
 };
 
-static atomic_uint visits;
+static atomic_uint call_count;
 
 static void set_up(void)
 {
     fixture_set_up();
-    visits = 0;
+    call_count = 0;
 }
 
 SUITE_WITH(native, set_up);
 
-static ferry_status note(const ferry_native_call *call, void *user)
+static ferry_status record_call(const ferry_native_call *call, void *user)
 {
-    struct visit *visit = user;
-    visit->thread = pthread_self();
-    visit->call = *call;
-    for (size_t i = 0; i < call->count && i < COUNT(visit->memory); i++)
-        visit->memory[i] = call->memory[i];
-    visit->place = ++visits;
-    return visit->result;
+    struct call_record *record = user;
+    record->thread = pthread_self();
+    record->call = *call;
+    for (size_t i = 0; i < call->count && i < COUNT(record->memory); i++)
+        record->memory[i] = call->memory[i];
+    record->position = ++call_count;
+    return record->result;
 }
 
 static void require_native(void)
@@ -44,29 +44,30 @@ static void require_native(void)
 Test(native, it_is_supported_exactly_where_the_feature_says)
 {
     bool native = device_has(FERRY_NATIVE);
-    struct visit visit = {0};
+    struct call_record record = {0};
     ferry_signal done;
-    GIVES(native ? FERRY_OK : FERRY_UNSUPPORTED, ferry_native(queue, note, &visit, NULL, 0, &done));
+    GIVES(native ? FERRY_OK : FERRY_UNSUPPORTED,
+          ferry_native(queue, record_call, &record, NULL, 0, &done));
     GIVES(native ? FERRY_OK : FERRY_UNSUPPORTED, ferry_wait(done, FERRY_FOREVER));
     OK(ferry_finish(queue));
-    EQUAL(visit.place, native);
+    EQUAL(record.position, native);
 }
 
 Test(native, calls_come_in_queue_order_with_the_queues_own_stream)
 {
     require_native();
-    struct visit own[3] = {0}, other = {0};
+    struct call_record own[3] = {0}, other = {0};
     ferry_queue *second = new_queue(device);
     struct gate *gate = hold_queue(queue);
     for (size_t i = 0; i < COUNT(own); i++)
-        OK(ferry_native(queue, note, &own[i], NULL, 0, NULL));
-    OK(ferry_native(second, note, &other, NULL, 0, NULL));
+        OK(ferry_native(queue, record_call, &own[i], NULL, 0, NULL));
+    OK(ferry_native(second, record_call, &other, NULL, 0, NULL));
     OK(ferry_finish(second));
-    EQUAL(visits, 1);
+    EQUAL(call_count, 1);
     gate_open(gate);
     OK(ferry_finish(queue));
     for (size_t i = 0; i < COUNT(own); i++) {
-        EQUAL(own[i].place, i + 2);
+        EQUAL(own[i].position, i + 2);
         EQUAL(own[i].call.struct_size, sizeof own[i].call);
         EQUAL(own[i].call.count, 0);
         HOLDS(own[i].call.stream && own[i].call.stream == own[0].call.stream);
@@ -79,39 +80,39 @@ Test(native, calls_come_in_queue_order_with_the_queues_own_stream)
 Test(native, it_waits_for_another_queue_when_told_to)
 {
     require_native();
-    struct visit first = {0}, then = {0};
+    struct call_record first = {0}, then = {0};
     ferry_queue *second = new_queue(device);
     ferry_signal signal, done;
     struct gate *gate = hold_queue(queue);
-    OK(ferry_native(queue, note, &first, NULL, 0, &signal));
+    OK(ferry_native(queue, record_call, &first, NULL, 0, &signal));
     OK(ferry_after(second, signal));
-    OK(ferry_native(second, note, &then, NULL, 0, &done));
+    OK(ferry_native(second, record_call, &then, NULL, 0, &done));
     GIVES(FERRY_PENDING, ferry_wait(done, 0.01));
     gate_open(gate);
     OK(ferry_wait(done, FERRY_FOREVER));
-    EQUAL(first.place, 1);
-    EQUAL(then.place, 2);
+    EQUAL(first.position, 1);
+    EQUAL(then.position, 2);
 }
 
 Test(native, its_failure_stops_what_follows_until_a_reset)
 {
     require_native();
-    struct visit failing = {.result = FERRY_IO}, later = {0};
+    struct call_record failing = {.result = FERRY_IO}, later = {0};
     ferry_buffer x = new_words(device, 1, 1);
     uint32_t two = 2;
     ferry_signal before, failed, skipped;
     struct gate *gate = hold_queue(queue);
     OK(ferry_write(queue, x, 0, &two, 4, &before));
-    OK(ferry_native(queue, note, &failing, FERRY_ARGS(ferry_at(x, 0)), &failed));
+    OK(ferry_native(queue, record_call, &failing, FERRY_ARGS(ferry_at(x, 0)), &failed));
     OK(ferry_fill(queue, x, 0, 4, "skip", 4, NULL));
-    OK(ferry_native(queue, note, &later, NULL, 0, &skipped));
+    OK(ferry_native(queue, record_call, &later, NULL, 0, &skipped));
     gate_open(gate);
     GIVES(FERRY_IO, ferry_wait(skipped, FERRY_FOREVER));
     GIVES(FERRY_IO, ferry_wait(failed, 0));
     OK(ferry_wait(before, 0));
-    EQUAL(later.place, 0);
+    EQUAL(later.position, 0);
     OK(ferry_queue_reset(queue));
-    OK(ferry_native(queue, note, &later, NULL, 0, NULL));
+    OK(ferry_native(queue, record_call, &later, NULL, 0, NULL));
     EQUAL(word_at(x, 0), 2);
     HOLDS(later.call.stream == failing.call.stream);
 }
@@ -119,42 +120,42 @@ Test(native, its_failure_stops_what_follows_until_a_reset)
 Test(native, it_is_not_called_after_a_cancel)
 {
     require_native();
-    struct visit visit = {0};
+    struct call_record record = {0};
     struct gate *gate = hold_queue(queue);
-    OK(ferry_native(queue, note, &visit, NULL, 0, NULL));
+    OK(ferry_native(queue, record_call, &record, NULL, 0, NULL));
     OK(ferry_cancel(queue));
     gate_open(gate);
     GIVES(FERRY_CANCELLED, ferry_finish(queue));
-    EQUAL(visit.place, 0);
+    EQUAL(record.position, 0);
 }
 
-Test(native, each_argument_but_a_use_becomes_a_place)
+Test(native, each_argument_but_a_use_becomes_a_memory_entry)
 {
     require_native();
-    struct visit visit = {0};
+    struct call_record record = {0};
     ferry_buffer x = new_words(device, 100, 0), used = new_words(device, 1, 0);
     ferry_arg args[] = {ferry_at(x, 0), ferry_uses(used), ferry_at(x, 13)};
     struct gate *gate = hold_queue(queue);
-    OK(ferry_native(queue, note, &visit, args, COUNT(args), NULL));
+    OK(ferry_native(queue, record_call, &record, args, COUNT(args), NULL));
     args[0] = args[2] = ferry_at(used, 0);
     gate_open(gate);
     OK(ferry_finish(queue));
-    EQUAL(visit.call.count, 2);
-    EQUAL(visit.memory[0].address, buffer_info(x).device_address);
+    EQUAL(record.call.count, 2);
+    EQUAL(record.memory[0].address, buffer_info(x).device_address);
     if (device_has(FERRY_POINTERS)) {
-        EQUAL(visit.memory[1].address, visit.memory[0].address + 13);
+        EQUAL(record.memory[1].address, record.memory[0].address + 13);
     } else {
-        EQUAL(visit.memory[1].address, 0);
-        HOLDS(visit.memory[0].object && visit.memory[0].object == visit.memory[1].object);
-        EQUAL(visit.memory[1].offset, visit.memory[0].offset + 13);
+        EQUAL(record.memory[1].address, 0);
+        HOLDS(record.memory[0].object && record.memory[0].object == record.memory[1].object);
+        EQUAL(record.memory[1].offset, record.memory[0].offset + 13);
     }
 }
 
-Test(native, host_ranges_move_as_for_a_launch)
+Test(native, host_ranges_are_copied_as_for_a_launch)
 {
     require_native();
-    struct visit visit = {0};
-    uint32_t *mapped = scratch_words(100, 1), *borrowed = scratch_words(100, 2);
+    struct call_record record = {0};
+    uint32_t *mapped = scratch_words(100, 1), *unmapped = scratch_words(100, 2);
     OK(ferry_map(queue, FERRY_ARGS(ferry_in(mapped, 400)), NULL));
     OK(ferry_finish(queue));
     mapped[50] = 9;
@@ -162,15 +163,15 @@ Test(native, host_ranges_move_as_for_a_launch)
     size_t offset;
     OK(ferry_lookup(device, mapped + 50, &copy, &offset));
     OK(ferry_native(
-        queue, note, &visit,
-        FERRY_ARGS(ferry_out(mapped + 50, 4), ferry_at(copy, offset), ferry_inout(borrowed, 400)),
+        queue, record_call, &record,
+        FERRY_ARGS(ferry_out(mapped + 50, 4), ferry_at(copy, offset), ferry_inout(unmapped, 400)),
         NULL));
     OK(ferry_finish(queue));
-    EQUAL(visit.call.count, 3);
-    SAME_BYTES(&visit.memory[0], &visit.memory[1], sizeof *visit.memory);
-    HOLDS(visit.memory[2].address || visit.memory[2].object);
+    EQUAL(record.call.count, 3);
+    SAME_BYTES(&record.memory[0], &record.memory[1], sizeof *record.memory);
+    HOLDS(record.memory[2].address || record.memory[2].object);
     ALL_WORDS(mapped, 100, 1);
-    ALL_WORDS(borrowed, 100, 2);
+    ALL_WORDS(unmapped, 100, 2);
     EQUAL(device_info(device).bytes_to_device, 800);
     EQUAL(device_info(device).bytes_to_host, 404);
 }
@@ -181,31 +182,33 @@ Test(native, a_buffer_that_it_names_is_not_reused_before_it_ends)
     require_native();
     ferry_pool *pool = new_pool(0, 2 * MIB);
     for (int use = 0; use < 2; use++) {
-        struct visit visit = {0};
+        struct call_record record = {0};
         ferry_buffer x = new_buffer(pool, 2 * MIB);
         struct gate *gate = hold_queue(queue);
-        OK(ferry_native(queue, note, &visit, FERRY_ARGS(use ? ferry_uses(x) : ferry_at(x, 0)),
-                        NULL));
+        OK(ferry_native(queue, record_call, &record,
+                        FERRY_ARGS(use ? ferry_uses(x) : ferry_at(x, 0)), NULL));
         OK(ferry_free(x));
         gate_open_when_blocked(gate);
         OK(ferry_free(new_buffer(pool, 2 * MIB)));
-        HOLDS(visit.place > 0);
+        HOLDS(record.position > 0);
     }
 }
 
 Test(native, what_is_no_device_memory_is_refused)
 {
     require_native();
-    struct visit visit = {0};
+    struct call_record record = {0};
     ferry_buffer x = new_words(device, 1, 0), pinned = new_pinned(NULL, 4);
     GIVES(FERRY_INVALID, ferry_native(queue, NULL, NULL, NULL, 0, NULL));
-    GIVES(FERRY_INVALID, ferry_native(queue, note, &visit, FERRY_ARGS(ferry_u64(1)), NULL));
-    GIVES(FERRY_INVALID, ferry_native(queue, note, &visit, FERRY_ARGS(ferry_at(pinned, 0)), NULL));
-    GIVES(FERRY_OUT_OF_RANGE, ferry_native(queue, note, &visit, FERRY_ARGS(ferry_at(x, 5)), NULL));
+    GIVES(FERRY_INVALID, ferry_native(queue, record_call, &record, FERRY_ARGS(ferry_u64(1)), NULL));
+    GIVES(FERRY_INVALID,
+          ferry_native(queue, record_call, &record, FERRY_ARGS(ferry_at(pinned, 0)), NULL));
+    GIVES(FERRY_OUT_OF_RANGE,
+          ferry_native(queue, record_call, &record, FERRY_ARGS(ferry_at(x, 5)), NULL));
     GIVES(FERRY_NOT_PRESENT,
-          ferry_native(queue, note, &visit, FERRY_ARGS(ferry_present(&visit)), NULL));
+          ferry_native(queue, record_call, &record, FERRY_ARGS(ferry_present(&record)), NULL));
     OK(ferry_free(x));
-    GIVES(FERRY_STALE, ferry_native(queue, note, &visit, FERRY_ARGS(ferry_at(x, 0)), NULL));
+    GIVES(FERRY_STALE, ferry_native(queue, record_call, &record, FERRY_ARGS(ferry_at(x, 0)), NULL));
     OK(ferry_finish(queue));
-    EQUAL(visit.place, 0);
+    EQUAL(record.position, 0);
 }

@@ -1,5 +1,6 @@
-/* A pinned buffer is freed while work on it is queued, and its bytes are at once allocated and
- * overwritten. The work must still have them to itself, however it named them. */
+/* Each test frees a pinned buffer while a command on it is queued, and at once allocates and
+ * overwrites the same bytes. The command must not be affected, whether it named the buffer by
+ * handle or by address. */
 #include "buffers.h"
 #include "support/stream.h"
 
@@ -13,7 +14,7 @@ static ferry_buffer pinned, there;
 static const uint8_t *first;
 static struct gate *gate;
 
-/* The pool has room for one buffer, so the next has the same bytes. */
+/* The pool has room for only one buffer, so the next allocation gets the same bytes. */
 static void begin(size_t size)
 {
     bytes = size;
@@ -141,7 +142,7 @@ Test(pinned_free, a_download_by_address_does_not_reach_the_next_owner)
     ALL_WORDS(free_and_overwrite(), bytes / 4, 0xffffffff);
 }
 
-/* These come from an arena and a cache, not from runs of pages. */
+/* Small buffers come from an arena and a cache, not from runs of pages. */
 Test(pinned_free, small_buffers_are_as_safe)
 {
     enum { BUFFERS = 50 };

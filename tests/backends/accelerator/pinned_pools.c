@@ -1,5 +1,5 @@
-/* A pinned pool is a pool like any other, of host memory that work names by handle or by address.
- */
+/* Tests that a pinned pool behaves like any other pool. Commands name its host memory by handle or
+ * by address. */
 #include "buffers.h"
 
 #include <string.h>

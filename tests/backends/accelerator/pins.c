@@ -1,4 +1,4 @@
-/* Pinning the caller's own memory. */
+/* Tests pinning of the caller's own memory. */
 #include "buffers.h"
 
 SUITE(pins);

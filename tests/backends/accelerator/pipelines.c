@@ -1,4 +1,5 @@
-/* Pipelines between each kind of host memory: pinned ends go directly, and others are staged. */
+/* Tests pipelines between each kind of host memory. Pinned endpoints are copied directly, and
+ * others are staged. */
 #include "buffers.h"
 #include "support/stream.h"
 
@@ -8,7 +9,7 @@ SUITE(pipeline_memory);
 
 enum kind { PAGEABLE, POOLED, PINNED_OWN, KINDS };
 
-/* At an odd address, with a byte to spare at each end. */
+/* Returns memory at an odd address, with a spare byte at each end. */
 static uint8_t *memory_of(enum kind kind, const void *content, size_t bytes)
 {
     uint8_t *memory =
@@ -20,7 +21,7 @@ static uint8_t *memory_of(enum kind kind, const void *content, size_t bytes)
     return memory + 1;
 }
 
-/* Runs from each kind of memory to each. */
+/* Runs the pipeline from each kind of memory to each kind, and checks the output. */
 static void expect_output(ferry_pipeline *pipeline, const void *input, size_t in_bytes,
                           const void *output, size_t out_bytes)
 {
@@ -58,7 +59,7 @@ Test(pipeline_memory, the_sink_may_be_the_source)
     }
 }
 
-/* Gives the oldest bytes of `in`, so the output is the input delayed by the history. */
+/* Outputs the oldest bytes of `in`, so the output is the input delayed by the history. */
 static ferry_status stage_delay(ferry_chunk *chunk, void *unused)
 {
     (void)unused;
@@ -83,7 +84,7 @@ Test(pipeline_memory, history_may_be_shorter_or_longer_than_a_chunk)
     }
 }
 
-/* The source's earlier bytes are the sink's by the time that they are history. */
+/* By the time the source's earlier bytes are needed as history, the sink has overwritten them. */
 Test(pipeline_memory, history_is_of_the_input_even_if_the_sink_is_the_source)
 {
     enum { BYTES = 20011, HISTORY = 2500 };
@@ -100,7 +101,7 @@ enum { CHUNK = 1000, CHUNKS = 12 };
 
 static const size_t lengths[CHUNKS] = {1000, 0, 1, 999, 0, 0, 500, 1000, 3, 77, 1000, 2};
 
-/* Keeps the first bytes of each chunk. Only the device's memory says how many. */
+/* Keeps the first bytes of each chunk. Their count is stored only in the device's memory. */
 static ferry_status stage_shorten(ferry_chunk *chunk, void *buffer)
 {
     return ferry_read(chunk->queue, &chunk->out_bytes, *(ferry_buffer *)buffer,

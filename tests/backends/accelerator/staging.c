@@ -1,4 +1,4 @@
-/* Host memory keeps its contract where the bytes go by way of a ring of staging buffers. */
+/* Tests that the rules for host memory still hold when copies go through the staging ring. */
 #include "buffers.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ Test(staging, a_transfer_may_be_larger_than_the_ring)
     EQUAL(to[2] | to[large + 3], 0);
 }
 
-Test(staging, queues_send_pieces_of_all_sizes_both_ways_at_once)
+Test(staging, queues_copy_ranges_of_all_sizes_both_ways_at_once)
 {
     const size_t large = beyond_the_ring();
     uint8_t *from = scratch_noise(large, 2), *to = scratch_zeros(large);
@@ -57,8 +57,8 @@ Test(staging, a_box_may_have_many_rows_or_rows_larger_than_a_staging_buffer)
     }
 }
 
-/* Takes bytes from one buffer to another through `host`: down on one queue, and up on the other.
- * Then a second download overwrites them, which the upload must not see. */
+/* Copies one buffer to another through `host`, with a download on one queue and an upload on the
+ * other. A second download then overwrites `host`, which the upload must not see. */
 static void relay(ferry_queue *down, ferry_queue *up, uint8_t *host, size_t bytes, bool held)
 {
     const uint8_t *noise = scratch_noise(bytes + 1, bytes + held);

@@ -1,4 +1,4 @@
-/* The device under test and a `host` device, whose memories may have nothing in common. */
+/* Tests copies between the device under test and a `host` device. The two may share no memory. */
 #include "buffers.h"
 #include "support/stream.h"
 

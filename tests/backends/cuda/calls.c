@@ -1,4 +1,4 @@
-/* What ferry asks of the driver, and when, as the mock driver counts it. */
+/* Tests which driver calls ferry makes, and when, with the mock driver's counters. */
 #if __has_include(<cuda.h>)
 #include "mock_driver/mock.h"
 #include "nvidia.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* The device pins its staging in the background, and no test is to meet those calls. */
+/* The device pins its staging memory in the background, and no test should see those calls. */
 static void set_up(void)
 {
     fixture_set_up();
@@ -20,7 +20,7 @@ static uint64_t issued(enum mock_work kind)
     return mock_count().issued[kind];
 }
 
-/* Zeroing a new buffer takes an upload, which has ended once its address has been told. */
+/* Zeroing a new buffer takes an upload. Asking for the buffer's address waits for that upload. */
 static ferry_buffer new_zeroed_buffer(size_t bytes)
 {
     ferry_buffer buffer = new_buffer(ferry_device_pool(device), bytes);
@@ -28,7 +28,7 @@ static ferry_buffer new_zeroed_buffer(size_t bytes)
     return buffer;
 }
 
-/* A copy that is staged has read the host's bytes by the time that the driver is given it. */
+/* A staged upload has already read the host's bytes when it reaches the driver. */
 static bool uploads_directly(uint8_t *host, size_t bytes)
 {
     ferry_buffer buffer = new_zeroed_buffer(bytes);

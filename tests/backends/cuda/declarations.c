@@ -1,4 +1,4 @@
-/* Holds ferry's own declarations of the driver and of NVRTC against NVIDIA's headers. */
+/* Checks ferry's own declarations of the driver and of NVRTC against NVIDIA's headers. */
 #if __has_include(<cudaTypedefs.h>)
 #include "async/backend/cuda/driver_api.h"
 
@@ -18,7 +18,7 @@ Test(declarations, each_constant_has_nvidias_value)
     CUDA_CONSTANTS(CHECK_CONSTANT)
 }
 
-/* There is a typedef only for a version at which the function's behaviour began. */
+/* NVIDIA defines a typedef only for the versions that introduced or changed a function. */
 Test(declarations, each_driver_function_has_the_type_of_the_version_that_is_asked_for){
 #define CHECK_DRIVER(name, version, ...)                                                           \
     SAME_TYPE(cu_result (*)(__VA_ARGS__), PFN_##name##_v##version)

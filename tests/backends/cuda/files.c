@@ -1,4 +1,4 @@
-/* Each kind of file that holds kernels, and what is known of their parameters. */
+/* Tests each kind of file that holds kernels, and what ferry learns about their parameters. */
 #if __has_include(<cuda.h>)
 #include "nvidia.h"
 
@@ -66,7 +66,7 @@ Test(files, the_only_kernel_needs_no_name)
         EQUAL(result_of(queue, cuda_kernel(names[i], source, NULL)), 9);
 }
 
-/* The refusal of the call, or else how the work went. */
+/* Returns the launch call's error if it has one, and otherwise the result of the launch. */
 static ferry_status outcome(ferry_kernel *kernel, const ferry_arg *args, size_t count)
 {
     ferry_queue *own = new_queue(device);
@@ -243,7 +243,7 @@ Test(files, a_portable_kernel_may_be_written_in_plain_c)
     EQUAL(result_of(queue, cuda_kernel("k.c", source, NULL)), 2553);
 }
 
-/* The text of the string literals that follow one another from `*at` on. */
+/* Returns the joined text of the adjacent string literals that start at `*at`. */
 static const char *read_literals(const char **at)
 {
     char *text = scratch_zeros(strlen(*at)), *to = text;

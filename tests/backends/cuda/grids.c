@@ -1,4 +1,4 @@
-/* Launches with a grid of their own. */
+/* Tests launches with an explicit grid. */
 #if __has_include(<cuda.h>)
 #include "nvidia.h"
 

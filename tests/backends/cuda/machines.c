@@ -1,4 +1,5 @@
-/* Machines that lack something, or whose parts differ in age, as the mock driver plays them. */
+/* Tests machines that lack a component, or whose components differ in version. The mock driver
+ * simulates them. */
 #if __has_include(<cuda.h>)
 #include "mock_driver/mock.h"
 #include "nvidia.h"
@@ -160,7 +161,7 @@ Test(machines, a_full_gpu_says_how_much_is_free)
     EQUAL(buffer_info(buffer).device_address % (2 * MIB), 0);
 }
 
-Test(machines, rows_further_apart_than_the_2d_copy_allows_still_move)
+Test(machines, rows_further_apart_than_the_2d_copy_allows_are_still_copied)
 {
     enum { ROWS = 5, BYTES = 100, HOST_PITCH = 300, PITCH = 5000 };
     open_with("MOCK_MAX_PITCH", "4096");
@@ -181,7 +182,7 @@ Test(machines, rows_further_apart_than_the_2d_copy_allows_still_move)
         SAME_BYTES(back + row * BYTES, from + row * HOST_PITCH, BYTES);
 }
 
-/* Gives the bytes of a plain copy and of a box that went straight from one GPU to the other. */
+/* Makes a plain copy and a box copy, and returns the bytes that went directly between the GPUs. */
 static uint64_t copy_between_gpus(void)
 {
     ferry_device *other;

@@ -1,4 +1,4 @@
-/* What a machine with no NVIDIA driver is told. */
+/* Tests the errors on a machine that has no NVIDIA driver. */
 #include "support/fixture.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
-/* NVIDIA's libraries as an application uses them beside ferry. They are not linked, so that the
- * tests get whichever driver ferry gets: a real one, or the mock driver. */
+/* Uses NVIDIA's libraries directly, as an application might do beside ferry. They are loaded at run
+ * time, so that the tests get the same driver as ferry: a real one, or the mock driver. */
 #ifndef FERRY_TESTS_CUDA_NVIDIA_H
 #define FERRY_TESTS_CUDA_NVIDIA_H
 
@@ -13,7 +13,7 @@
 
 void *nvidia_symbol(const char *library, const char *name);
 
-/* Of the GPU of `device`. */
+/* Returns an attribute of the fixture device's GPU. */
 int gpu_attribute(CUdevice_attribute attribute);
 
 /* Makes that GPU's primary context current, as the runtime API would, or undoes that. */

@@ -1,4 +1,5 @@
-/* Living beside an application that uses CUDA itself: its context, its memory and its calls. */
+/* Tests ferry beside an application that uses CUDA itself, with its own context, memory and
+ * calls. */
 #if __has_include(<cuda.h>)
 #include "nvidia.h"
 
@@ -75,8 +76,8 @@ Test(sharing, native_work_runs_in_queue_order_in_the_primary_context)
     leave_primary_context();
 }
 
-/* Of every width that the copy kernel has, with pageable and with pinned memory. */
-static void check_moves(uint64_t address, size_t bytes)
+/* Checks copies of every width that the copy kernel has, with pageable and with pinned memory. */
+static void check_copies(uint64_t address, size_t bytes)
 {
     ferry_buffer adopted, own = new_buffer(ferry_device_pool(device), bytes);
     OK(ferry_adopt(device, address, bytes, &adopted));
@@ -105,7 +106,7 @@ static void check_moves(uint64_t address, size_t bytes)
     OK(ferry_free(adopted));
 }
 
-Test(sharing, memory_from_a_kernels_malloc_moves_like_any_other)
+Test(sharing, memory_from_a_kernels_malloc_is_copied_like_any_other)
 {
     const char *source = "#include <ferry/kernel.h>\n#include <stdlib.h>\n"
                          "FERRY_KERNEL void k(void **out, uint64_t n) { *out = malloc(n); }\n";
@@ -113,7 +114,7 @@ Test(sharing, memory_from_a_kernels_malloc_moves_like_any_other)
     OK(ferry_launch(queue, cuda_kernel("k.c", source, NULL), 1,
                     FERRY_ARGS(ferry_out(&address, 8), ferry_u64(70000)), NULL));
     OK(ferry_finish(queue));
-    check_moves(address, 70000);
+    check_copies(address, 70000);
 }
 
 Test(sharing, the_applications_own_allocation_can_be_adopted_and_outlives_the_device)
@@ -122,7 +123,7 @@ Test(sharing, the_applications_own_allocation_can_be_adopted_and_outlives_the_de
     uint32_t word = 0;
     enter_primary_context();
     CU_OK(cuMemAlloc, &address, 70000);
-    check_moves(address, 70000);
+    check_copies(address, 70000);
     OK(close_device(device));
     CU_OK(cuMemcpyDtoH, &word, address, sizeof word);
     EQUAL(word, 5);

@@ -1,4 +1,4 @@
-/* What is read from mangled names and from PTX, with no driver. */
+/* Tests the parsing of mangled names and of PTX, with no driver. */
 #include "async/backend/cuda/demangle.h"
 
 #include <criterion/criterion.h>
@@ -7,7 +7,7 @@
 
 TestSuite(symbols, .timeout = 120);
 
-/* A letter for each parameter; a digit is a size, and no more is known. */
+/* Returns a letter for each parameter's type, or a digit if only its size is known. */
 static const char *spell(const type_set *types, size_t count)
 {
     static const struct {

@@ -1,4 +1,5 @@
-/* The application's signals stay its own, whatever the implementation does to them. */
+/* Tests that the application keeps control of its signals, whatever the OpenCL implementation
+ * does. */
 #include "support.h"
 
 #include <dirent.h>
@@ -59,10 +60,10 @@ Test(application, its_handlers_outlast_a_listing_an_open_a_build_and_a_first_lau
     check_handlers();
 }
 
-/* Of this process's threads, how many there are and how many would take SIGTERM. */
-static size_t count_takers(size_t *threads)
+/* Counts this process's threads, and returns how many of them do not block SIGTERM. */
+static size_t count_unblocked(size_t *threads)
 {
-    size_t takers = *threads = 0;
+    size_t unblocked = *threads = 0;
     DIR *tasks = opendir("/proc/self/task");
     HOLDS(tasks != NULL);
     for (const struct dirent *task; (task = readdir(tasks));) {
@@ -70,23 +71,23 @@ static size_t count_takers(size_t *threads)
         for (char line[256]; *task->d_name != '.' && file && fgets(line, sizeof line, file);)
             if (strncmp(line, "SigBlk:", 7) == 0) {
                 ++*threads;
-                takers += !(strtoull(line + 7, NULL, 16) >> (SIGTERM - 1) & 1);
+                unblocked += !(strtoull(line + 7, NULL, 16) >> (SIGTERM - 1) & 1);
             }
         if (file)
             fclose(file);
     }
     closedir(tasks);
-    return takers;
+    return unblocked;
 }
 
 Test(application, no_thread_of_the_driver_takes_its_signals)
 {
-    size_t threads_before, threads, takers = count_takers(&threads_before);
+    size_t threads_before, threads, unblocked = count_unblocked(&threads_before);
     fixture_set_up();
     ferry_buffer x = new_words(device, 1, 1);
     OK(ferry_launch(queue, portable_kernel(device, "add"), 1,
                     FERRY_ARGS(ferry_at(x, 0), ferry_u32(2), ferry_u64(1)), NULL));
     EQUAL(word_at(x, 0), 3);
-    EQUAL(count_takers(&threads), takers);
+    EQUAL(count_unblocked(&threads), unblocked);
     HOLDS(threads > threads_before);
 }

@@ -1,4 +1,4 @@
-/* Kernels in OpenCL C, with the grids and the local memory that they were written for. */
+/* Tests kernels in OpenCL C, with the grids and the local memory that they were written for. */
 #include "support.h"
 
 SUITE(cl_files);

@@ -1,4 +1,4 @@
-/* OpenCL's own commands, on ferry's queues and buffers. */
+/* Tests OpenCL's own commands on ferry's queues and buffers. */
 #include "support.h"
 
 #include <stdatomic.h>

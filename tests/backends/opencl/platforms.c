@@ -1,4 +1,5 @@
-/* Finding devices, and saying what is missing. Each test is a process with no OpenCL loaded. */
+/* Tests finding devices, and the errors when something is missing. Each test starts as a process
+ * with no OpenCL loaded. */
 #include "support.h"
 #include "support/shell.h"
 
@@ -36,7 +37,7 @@ Test(platforms, an_index_that_is_not_there_names_the_last)
     cr_assert_str_eq(device_info(open_device(NULL)).name, "opencl:0");
 }
 
-/* Adds 1 to a word on each of two devices, and copies it from the first to the second between. */
+/* Adds 1 to a word on one device, copies the word to a second device, and adds 1 there. */
 static void check_two_devices(void)
 {
     setenv("FERRY_DEVICE", "opencl:1", 1);

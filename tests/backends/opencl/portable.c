@@ -1,4 +1,4 @@
-/* What it takes to build a C file with an OpenCL compiler. */
+/* Tests building portable C files with an OpenCL compiler. */
 #include "support.h"
 
 #include <fcntl.h>

@@ -9,12 +9,13 @@
 
 #define HEADER "#include <ferry/kernel.h>\n"
 
-/* A function of the loader that the library has loaded. The tests do not link to it, so that they
- * start where there is none. */
+/* Looks up a function in the OpenCL loader that ferry has loaded. The tests do not link to the
+ * loader, so that they also start on a machine without one. */
 #define OPENCL(name) ((__typeof__(name) *)opencl_function(#name))
 void *opencl_function(const char *name);
 
-/* Each on the fixture's device: a kernel of kernels.cl, and the only one of a text. */
+/* These load a kernel on the fixture's device: by name from kernels.cl, or the only kernel of a
+ * text. */
 ferry_status load_cl(const char *name, ferry_kernel **kernel);
 ferry_kernel *kernel_of_cl(const char *name);
 ferry_kernel *kernel_of_text(const char *source);

@@ -64,18 +64,18 @@ static size_t chunks_for(size_t bytes)
     return (bytes + CHUNK_BYTES - 1) / CHUNK_BYTES;
 }
 
-/* Goes round the arena, so that freed addresses stay invalid for long, and leaves a vacant chunk on
- * each side of a block. */
-uint64_t arena_take(unsigned owner, size_t bytes)
+/* Cycles through the arena, so that freed addresses stay invalid for a long time. Leaves a free
+ * chunk on each side of a block. */
+uint64_t arena_alloc(unsigned owner, size_t bytes)
 {
     static size_t next;
-    size_t count = chunks_for(bytes), vacant = 0;
-    for (size_t looked = 0; vacant < count + 2; looked++, next++) {
+    size_t count = chunks_for(bytes), free_chunks = 0;
+    for (size_t looked = 0; free_chunks < count + 2; looked++, next++) {
         if (looked == 2 * CHUNK_COUNT)
             return 0;
         if (next == CHUNK_COUNT)
-            next = vacant = 0;
-        vacant = table[next].owner ? 0 : vacant + 1;
+            next = free_chunks = 0;
+        free_chunks = table[next].owner ? 0 : free_chunks + 1;
     }
     size_t first = next - 1 - count;
     for (struct chunk *chunk = table + first; chunk < table + first + count; chunk++) {
@@ -86,7 +86,7 @@ uint64_t arena_take(unsigned owner, size_t bytes)
     return arena_base + first * CHUNK_BYTES;
 }
 
-void arena_give_back(uint64_t address, size_t bytes)
+void arena_free(uint64_t address, size_t bytes)
 {
     size_t first = (address - arena_base) / CHUNK_BYTES, count = chunks_for(bytes);
     for (size_t i = first; i < first + count; i++)
@@ -96,7 +96,7 @@ void arena_give_back(uint64_t address, size_t bytes)
     arena_generation++;
 }
 
-/* These three stay within one chunk. */
+/* Each of the next three functions stays within one chunk. */
 
 static bool get(void *to, size_t offset, size_t bytes)
 {

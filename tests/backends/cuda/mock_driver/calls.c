@@ -1,4 +1,5 @@
-/* What every call goes through: the lock, the state that it needs, and the tests' interference. */
+/* What every call goes through: taking the lock, checking the state that the call needs, and the
+ * failures and holds that tests inject. */
 #ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
@@ -54,7 +55,8 @@ static int setting(const char *name, int otherwise)
     return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
-/* Until cuInit() succeeds, so that a test which links the mock driver can still set them. */
+/* The settings are read again until cuInit() succeeds, so that a test which links the mock driver
+ * can still change them. */
 static void read_settings(void)
 {
     int gpus = setting("MOCK_GPUS", 2);
@@ -70,7 +72,8 @@ static void read_settings(void)
     };
 }
 
-/* Only a call that needs a context is sure to have a GPU to lose. */
+/* A sticky failure counts only calls that need a context, because only those are sure to have a GPU
+ * to lose. */
 static bool counts_toward_nth(const struct function *function, enum needs needs)
 {
     static _Thread_local const struct function *previous;

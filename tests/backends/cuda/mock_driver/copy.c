@@ -1,4 +1,4 @@
-/* Copies and fills: what they may name, and which of them make the caller wait. */
+/* Copies and fills: which memory they accept, and which of them block the caller. */
 #ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
@@ -7,7 +7,7 @@
 
 enum timing { ASYNC, SYNC };
 
-static CUresult place(struct side *side, CUmemorytype type, const struct copy *copy)
+static CUresult resolve_side(struct side *side, CUmemorytype type, const struct copy *copy)
 {
     size_t span;
     if (__builtin_mul_overflow(copy->rows - 1, side->pitch, &span) ||
@@ -56,7 +56,8 @@ static enum mock_work tally(const struct copy *copy)
     return MOCK_OTHER_COPIES;
 }
 
-/* A pageable upload waits for the stream and takes the bytes, but they reach the GPU later. */
+/* A pageable upload waits for the stream and reads the source at once, but the bytes reach the GPU
+ * later. */
 static CUresult stage(struct copy *copy, CUstream stream)
 {
     TRY(await((struct point){stream, stream->issued}));
@@ -77,8 +78,8 @@ static CUresult submit(struct copy *copy, CUmemorytype to, CUmemorytype from, CU
     TRY(check_stream(&stream));
     if (!copy->bytes || !copy->rows)
         return CUDA_SUCCESS;
-    TRY(place(&copy->to, to, copy));
-    TRY(place(&copy->from, from, copy));
+    TRY(resolve_side(&copy->to, to, copy));
+    TRY(resolve_side(&copy->from, from, copy));
     if (overlaps_itself(copy))
         return misuse(CUDA_ERROR_INVALID_VALUE, "the source and the destination overlap");
 
@@ -140,7 +141,7 @@ static CUresult fill(CUdeviceptr to, uint32_t pattern, uint32_t unit, size_t cou
     struct copy fill = {.to.address = to, .rows = 1, .pattern = pattern, .unit = unit};
     if (to % unit || __builtin_mul_overflow(count, unit, &fill.bytes))
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(place(&fill.to, CU_MEMORYTYPE_DEVICE, &fill));
+    TRY(resolve_side(&fill.to, CU_MEMORYTYPE_DEVICE, &fill));
     if (fill.to.context != stream->context)
         return CUDA_ERROR_INVALID_VALUE;
     struct operation *operation = operation_new(MOCK_FILLS);
@@ -174,7 +175,7 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
     return submit(RUN(to, from, bytes), CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE, stream, ASYNC);
 }
 
-/* Of a CUDA_MEMCPY2D or one of its kin, where `end` is src or dst. */
+/* For a CUDA_MEMCPY2D or a similar struct. `end` is src or dst. */
 #define CORNER(shape, end)                                                                         \
     ((struct side){.address = ((shape)->end##MemoryType == CU_MEMORYTYPE_HOST                      \
                                    ? (uint64_t)(shape)->end##Host                                  \

@@ -1,4 +1,4 @@
-/* What the GPUs say of themselves. */
+/* The GPUs' names and attributes. */
 #ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
@@ -65,7 +65,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     if (!value || attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
         return CUDA_ERROR_INVALID_VALUE;
 
-    /* Whatever is not named is a feature that it lacks. */
+    /* An attribute that is not listed is 0: the GPU lacks that feature. */
     const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = MAX_BLOCK_THREADS,
         [CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = MAX_BLOCK_THREADS,

@@ -1,5 +1,5 @@
-/* What the files of the mock libcuda share. One lock covers all of it, and is held in every
- * function here unless its comment says otherwise. */
+/* Declarations that the files of the mock libcuda share. One lock protects all state. Every
+ * function here is called with that lock held, unless its comment says otherwise. */
 #ifndef MOCK_DRIVER_H
 #define MOCK_DRIVER_H
 
@@ -23,7 +23,7 @@ enum tag { DESTROYED, STREAM = 0x5712, EVENT, MODULE, FUNCTION };
 
 /* ---- Work ---- */
 
-/* Reached once that many operations of the stream have ended. */
+/* A point in a stream. It is reached once `count` operations of the stream have ended. */
 struct point {
     CUstream stream;
     uint64_t count;
@@ -49,7 +49,7 @@ enum { WAIT = MOCK_WORK_KINDS, RECORD }; /* the kinds beyond enum mock_work */
 struct operation {
     STAILQ_ENTRY(operation) link;
     int kind;
-    uint64_t ticket; /* its place among all that was ever issued */
+    uint64_t ticket; /* its sequence number among all operations ever issued */
     union {
         struct copy copy;
         struct point awaited;
@@ -80,7 +80,7 @@ struct CUevent_st {
     enum tag tag;
     CUcontext context;
     LIST_ENTRY(CUevent_st) link;
-    struct point point; /* no stream: never recorded */
+    struct point point; /* its stream is NULL if the event was never recorded */
     uint64_t time;
     unsigned flags;
 };
@@ -120,7 +120,7 @@ struct settings {
 };
 
 extern pthread_mutex_t lock;
-extern pthread_cond_t progress; /* work has ended, or a hold has */
+extern pthread_cond_t progress; /* signalled when work ends or a hold is released */
 extern struct settings settings;
 extern struct mock_counters counters;
 extern _Thread_local bool in_callback;
@@ -134,7 +134,7 @@ enum needs { NOTHING, INITIALISED, CONTEXT /* a current one, which is not lost *
             return result_;                                                                        \
     } while (0)
 
-/* Begins each of NVIDIA's functions, and holds the lock until that returns. */
+/* Starts each of NVIDIA's functions, and holds the lock until that function returns. */
 #define ENTER(needs)                                                                               \
     __attribute__((cleanup(leave))) bool locked_ = false;                                          \
     TRY(enter(__func__, needs, &locked_))
@@ -143,13 +143,13 @@ CUresult enter(const char *function, enum needs needs, bool *locked);
 void leave(const bool *locked);
 bool is_hidden(const char *function);
 
-/* Returns `error`, if misuse is tolerated. */
+/* Reports a misuse and aborts, or returns `error` after mock_tolerate_misuse(). */
 CUresult misuse(CUresult error, const char *what);
 
 /* Prints why the mock driver cannot do what a GPU could, and returns CUDA_ERROR_NOT_SUPPORTED. */
 CUresult unsupported(const char *what);
 
-/* Zeroed memory that is never freed. It is not malloc()'s, which some tests count. */
+/* Returns zeroed memory that is never freed. It avoids malloc(), whose calls some tests count. */
 void *keep(size_t bytes);
 
 /* ---- device.c, context.c ---- */
@@ -169,7 +169,7 @@ void advance(void);
 bool reached(struct point point);
 void lose(CUcontext context, CUresult error);
 
-/* Each lets go of the lock while it waits, and returns the context's sticky error. */
+/* Both release the lock while they wait, and return the context's sticky error. */
 CUresult await(struct point point);
 CUresult await_context(CUcontext context);
 
@@ -180,23 +180,23 @@ bool copy_is_queued(CUcontext except, uint64_t address, size_t bytes);
 
 CUstream stream_new(CUcontext context, unsigned flags);
 
-/* Also turns the names of the default stream into the current context's. */
+/* Also replaces a special handle for the default stream with the current context's stream. */
 CUresult check_stream(CUstream *stream);
 
-/* Like issue(), with the order that the default stream implies. */
+/* Like issue(), but adds the implicit ordering with the default stream. */
 struct point enqueue(CUstream stream, struct operation *operation);
 
-/* These three destroy what a context still holds, and return how many things that was. */
+/* These three destroy what a context still holds, and return the number of objects destroyed. */
 unsigned streams_abandon(CUcontext context);
 unsigned memory_abandon(CUcontext context);
 unsigned modules_abandon(CUcontext context);
 
 /* ---- memory.c ---- */
 
-/* Fills in `context` and `pinned` from the address. Fails if the bytes leave their block. */
+/* Fills in `context` and `pinned` from the address. Fails if the range runs past its block. */
 CUresult locate(struct side *side, size_t bytes, bool written);
 
-/* The pinned bytes that kernels see in the chunk at `chunk`. */
+/* The pinned host bytes that kernels see in the chunk at `chunk`. */
 struct window {
     uint64_t address;
     unsigned char *host;
@@ -213,20 +213,20 @@ extern int arena_file;
 bool arena_open(void);
 void arena_close(void);
 bool arena_holds(uint64_t address);
-uint64_t arena_take(unsigned owner, size_t bytes); /* 0 if there is no room */
-void arena_give_back(uint64_t address, size_t bytes);
+uint64_t arena_alloc(unsigned owner, size_t bytes); /* 0 if there is no room */
+void arena_free(uint64_t address, size_t bytes);
 
-/* Without the lock. False if the host's memory could not be touched. */
+/* Call these without the lock. arena_copy() returns false if host memory was inaccessible. */
 bool arena_copy(const struct copy *copy);
 void arena_fill(const struct copy *fill);
 
 /* ---- launch.c ---- */
 
-/* Lets go of the lock while the kernel runs. */
+/* Releases the lock while the kernel runs. */
 CUresult run_kernel(CUcontext context, struct operation *launch);
 void runner_stop(CUcontext context);
 
-/* Moves a descriptor past those that a runner is given. Passes -1 on. */
+/* Renumbers a descriptor to be above those that a runner inherits. Returns -1 for -1. */
 int above_runners(int descriptor);
 
 /* ---- module.c ---- */

@@ -1,5 +1,6 @@
-/* When work runs. A GPU has a thread each for copies, kernels and host functions. Of the streams
- * that could go on, each takes the one whose work was issued last, and streams often start late. */
+/* Schedules work. Each GPU has three threads (engines): for copies, kernels and host functions.
+ * Among the streams that are ready, an engine picks the one whose work was issued last, and streams
+ * often start late. */
 #ifdef MOCK_CACHE_DIR
 #include "driver.h"
 
@@ -21,9 +22,9 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* Every time at first, and then ever more rarely, as a test may wait for many thousands of launches
- * in turn. */
-static uint64_t lateness(void)
+/* Returns a random delay for a stream's start. Delays become rarer over time, because a test may
+ * wait for many thousands of launches one after another. */
+static uint64_t start_delay(void)
 {
     static uint64_t state, starts;
     state = state * 6364136223846793005U + 1442695040888963407U;
@@ -52,7 +53,7 @@ struct point issue(CUstream stream, struct operation *operation)
 {
     if (STAILQ_EMPTY(&stream->operations)) {
         LIST_INSERT_HEAD(&busy, stream, busy_link);
-        stream->not_before = now() + lateness();
+        stream->not_before = now() + start_delay();
     }
     operation->ticket = ++tickets;
     STAILQ_INSERT_TAIL(&stream->operations, operation, link);
@@ -138,13 +139,13 @@ static bool is_copying(CUcontext context)
 
 void lose(CUcontext context, CUresult error)
 {
-    /* Once every wait fails, a caller has no way to outlast a copy, so none may be under way. */
+    /* Let running copies end first. Once every wait fails, a caller cannot wait for a copy. */
     while (is_copying(context))
         pthread_cond_wait(&progress, &lock);
     if (!context->lost)
         context->lost = error;
     if (context->runner)
-        shutdown(context->runner_socket, SHUT_RDWR); /* which ends it */
+        shutdown(context->runner_socket, SHUT_RDWR); /* this ends the runner */
     advance();
 }
 
@@ -169,7 +170,7 @@ static CUresult perform(CUcontext context, struct operation *operation)
     return misuse(CUDA_ERROR_ILLEGAL_ADDRESS, "host memory was out of reach when its copy ran");
 }
 
-/* Returns NULL, after a sleep, if there is nothing to start now. */
+/* Picks the stream to run next. If none can start now, it sleeps and returns NULL. */
 static CUstream choose(struct engine *engine)
 {
     uint64_t time = now(), soonest = UINT64_MAX, latest = 0;

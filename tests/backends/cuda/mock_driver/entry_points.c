@@ -7,7 +7,7 @@
 
 typedef void (*any_function)(void);
 
-/* What a version that has another signature, or other rules, leads to. */
+/* Returned for a version of a function that has another signature or other rules. */
 static CUresult other_version(void)
 {
     ENTER(NOTHING);
@@ -150,7 +150,7 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-/* These two take no lock, and work anywhere. */
+/* These two functions take no lock, and may be called at any time. */
 CUresult cuGetErrorName(CUresult error, const char **name)
 {
 #define ERROR_NAMED(constant)                                                                      \
@@ -159,7 +159,7 @@ CUresult cuGetErrorName(CUresult error, const char **name)
         return CUDA_SUCCESS;
 
     switch (error) {
-#include "errors.inc" /* which CMake draws from cuda.h */
+#include "errors.inc" /* CMake generates it from cuda.h */
     default:
         *name = NULL;
         return CUDA_ERROR_INVALID_VALUE;

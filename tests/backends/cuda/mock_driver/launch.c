@@ -1,4 +1,4 @@
-/* Launches: what they may ask for, and how they reach the GPU's runner. */
+/* Checks launches against the GPU's limits, and sends them to the GPU's runner. */
 #ifdef MOCK_CACHE_DIR
 #include "arena.h"
 #include "driver.h"
@@ -124,7 +124,9 @@ static bool runner_start(CUcontext context)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, theirs, RUNNER_SOCKET);
     posix_spawn_file_actions_adddup2(&actions, arena_file, RUNNER_ARENA);
-    posix_spawnattr_t attributes; /* a signal to the caller's group does not reach a GPU */
+    /* A signal to the caller's process group must not reach the runner, as it would not reach a
+     * GPU. */
+    posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     if (posix_spawn(&context->runner, MOCK_RUNNER, &actions, &attributes,
@@ -142,7 +144,8 @@ void runner_stop(CUcontext context)
 {
     if (!context->runner)
         return;
-    /* By its socket, not its id, which is free for another if the application has reaped it. */
+    /* Stop it through its socket, not its pid, which may be reused if the application has reaped
+     * it. */
     shutdown(context->runner_socket, SHUT_RDWR);
     close(context->runner_socket);
     while (waitpid(context->runner, NULL, 0) < 0 && errno == EINTR)
@@ -152,50 +155,50 @@ void runner_stop(CUcontext context)
 
 /* ---- Pinned memory that a kernel touches ---- */
 
-struct loan {
-    struct loan *next;
+struct mirror {
+    struct mirror *next;
     struct window window;
     unsigned char before[CHUNK_BYTES];
 };
 
-/* The window may hold bytes that are not the kernel's and that other threads are writing, so it is
- * read where no sanitizer sees it. */
-static CUresult lend(CUcontext context, size_t chunk, struct loan **loans)
+/* Copies a window of pinned memory into the arena. Other threads may be writing bytes of the window
+ * that the kernel does not use, so a raw system call reads it, unseen by sanitizers. */
+static CUresult mirror_window(CUcontext context, size_t chunk, struct mirror **mirrors)
 {
     struct window window;
     if (!find_window(context, arena_base + chunk * CHUNK_BYTES, &window))
         return CUDA_ERROR_ILLEGAL_ADDRESS;
-    struct loan *loan = malloc(sizeof *loan);
+    struct mirror *mirror = malloc(sizeof *mirror);
     off_t offset = (off_t)(window.address - arena_base);
-    if (!loan || syscall(SYS_pwrite64, arena_file, window.host, window.bytes, offset) < 0 ||
-        pread(arena_file, loan->before, window.bytes, offset) < 0) {
-        free(loan);
+    if (!mirror || syscall(SYS_pwrite64, arena_file, window.host, window.bytes, offset) < 0 ||
+        pread(arena_file, mirror->before, window.bytes, offset) < 0) {
+        free(mirror);
         return CUDA_ERROR_ILLEGAL_ADDRESS;
     }
-    loan->window = window;
-    loan->next = *loans;
-    *loans = loan;
+    mirror->window = window;
+    mirror->next = *mirrors;
+    *mirrors = mirror;
     return CUDA_SUCCESS;
 }
 
-/* Writes only the bytes that the kernel changed. */
-static bool repay(CUcontext context, const struct loan *loan)
+/* Writes back to the host only the bytes that the kernel changed. */
+static bool write_back(CUcontext context, const struct mirror *mirror)
 {
     struct window window;
     unsigned char after[CHUNK_BYTES];
-    uint64_t offset = loan->window.address - arena_base;
-    if (!find_window(context, loan->window.address - offset % CHUNK_BYTES, &window) ||
+    uint64_t offset = mirror->window.address - arena_base;
+    if (!find_window(context, mirror->window.address - offset % CHUNK_BYTES, &window) ||
         pread(arena_file, after, window.bytes, (off_t)offset) < 0)
         return false;
-    if (memcmp(after, loan->before, window.bytes) == 0)
+    if (memcmp(after, mirror->before, window.bytes) == 0)
         return true;
     for (size_t i = 0; i < window.bytes && !window.read_only; i++)
-        if (after[i] != loan->before[i])
+        if (after[i] != mirror->before[i])
             window.host[i] = after[i];
     return !window.read_only;
 }
 
-/* Lets go of the lock, sends, and returns the answer. */
+/* Sends a message to the runner and returns its answer. Releases the lock meanwhile. */
 static int exchange(int socket, const void *message, size_t bytes)
 {
     int answer;
@@ -213,21 +216,21 @@ CUresult run_kernel(CUcontext context, struct operation *launch)
     struct request *request = &launch->launch.request;
     request->generation = arena_generation;
     request->heap_bytes = context->heap_bytes;
-    request->reach = context->peers | 1U << context->gpu;
+    request->accessible_gpus = context->peers | 1U << context->gpu;
 
-    struct loan *loans = NULL;
+    struct mirror *mirrors = NULL;
     int answer = exchange(context->runner_socket, request,
                           offsetof(struct request, parameters) + launch->launch.parameter_bytes);
     while (answer < 0) {
-        int lent = (int)lend(context, ~(unsigned)answer, &loans);
-        answer = exchange(context->runner_socket, &lent, sizeof lent);
+        int mirrored = (int)mirror_window(context, ~(unsigned)answer, &mirrors);
+        answer = exchange(context->runner_socket, &mirrored, sizeof mirrored);
     }
-    while (loans) {
-        struct loan *next = loans->next;
-        if (answer == CUDA_SUCCESS && !repay(context, loans))
+    while (mirrors) {
+        struct mirror *next = mirrors->next;
+        if (answer == CUDA_SUCCESS && !write_back(context, mirrors))
             answer = CUDA_ERROR_ILLEGAL_ADDRESS;
-        free(loans);
-        loans = next;
+        free(mirrors);
+        mirrors = next;
     }
     return (CUresult)answer;
 }

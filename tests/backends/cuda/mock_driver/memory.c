@@ -59,15 +59,15 @@ static void drop(struct block *block)
 {
     size_t lead = (block->on_device - arena_base) % CHUNK_BYTES;
     if (block->on_device)
-        arena_give_back(block->on_device - lead, lead + block->bytes);
+        arena_free(block->on_device - lead, lead + block->bytes);
     if (block->origin == HOST_ALLOCATED)
         munmap((void *)block->address, block->bytes);
     count(block, (uint64_t)-1);
     LIST_REMOVE(block, link);
 }
 
-/* A driver waits for the context before it frees, so a free behind held work blocks here too. No
- * such wait is promised for other contexts, or for unregistering. */
+/* A real driver waits for the context before it frees, so a free blocks here too while work is
+ * held. NVIDIA promises no such wait for other contexts, or for unregistering. */
 static CUresult release(enum origin origin, uint64_t address)
 {
     struct block *block = overlapping(address, 1);
@@ -133,10 +133,10 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
     if (bytes > settings.memory - current()->allocated)
         return CUDA_ERROR_OUT_OF_MEMORY;
 
-    /* Two in three have no more than the alignment that is promised. */
+    /* Two allocations in three get only the alignment that NVIDIA promises. */
     static unsigned made;
     size_t lead = ++made % 3 ? 256 : 0;
-    uint64_t start = arena_take(1U << current()->gpu, lead + bytes);
+    uint64_t start = arena_alloc(1U << current()->gpu, lead + bytes);
     if (!start)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = start + lead;
@@ -166,7 +166,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr addr
 static void map_for_kernels(struct block *block)
 {
     size_t lead = block->address % (size_t)getpagesize();
-    uint64_t start = arena_take(HOST_OWNER, lead + block->bytes);
+    uint64_t start = arena_alloc(HOST_OWNER, lead + block->bytes);
     block->on_device = start ? start + lead : 0;
 }
 
@@ -208,7 +208,7 @@ static CUresult host_alloc(void **host, size_t bytes, unsigned flags)
     madvise(start, bytes, MADV_HUGEPAGE);
     memset(start, FRESH_BYTE, bytes);
     struct block *block = add(HOST_ALLOCATED, (uint64_t)start, bytes);
-    block->portable = true; /* as is all such memory, with unified addressing */
+    block->portable = true; /* with unified addressing, all such memory is portable */
     map_for_kernels(block);
     *host = start;
     return CUDA_SUCCESS;
@@ -232,7 +232,7 @@ CUresult cuMemFreeHost(void *host)
     return host ? release(HOST_ALLOCATED, (uint64_t)host) : CUDA_SUCCESS;
 }
 
-/* Faults the pages in, as pinning does. Before Linux 5.14 it only sees that they are mapped. */
+/* Faults the pages in, as pinning does. Before Linux 5.14 it only checks that they are mapped. */
 static bool can_pin(uint64_t address, size_t bytes, bool read_only)
 {
     size_t lead = address % (size_t)getpagesize();

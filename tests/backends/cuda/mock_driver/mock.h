@@ -1,5 +1,5 @@
-/* What a test may ask of the mock libcuda, beyond NVIDIA's interface. Each of these may be
- * called from any thread, and before cuInit(). A `function` is named as in "cuMemAlloc". */
+/* The controls that the mock libcuda offers to tests, beyond NVIDIA's interface. Any thread may
+ * call them, even before cuInit(). A `function` argument is a name such as "cuMemAlloc". */
 #ifndef MOCK_H
 #define MOCK_H
 
@@ -53,7 +53,7 @@ struct mock_counters mock_count(void);
 /* How often a function has been called. */
 uint64_t mock_calls(const char *function);
 
-/* Work that is held does not start, and nor does what is ordered after it. Holds do not nest. */
+/* Held work does not start, and neither does work that is ordered after it. Holds do not nest. */
 void mock_hold(enum mock_work kind);
 void mock_release(enum mock_work kind);
 void mock_hold_stream(struct CUstream_st *stream);
@@ -66,9 +66,9 @@ void mock_release_call(const char *function);
 /* After `skip` more calls, the next `count` return the CUresult `error` and do nothing. */
 void mock_fail(const char *function, int error, unsigned skip, unsigned count);
 
-/* Has the Nth call from now fail, or none if that is 0. cuGetProcAddress() is not counted, and the
- * polling of an event counts once. If `sticky`, the call's GPU gets the error too. The second tells
- * which function that was, or NULL. */
+/* Makes the Nth call from now fail, or none if `nth` is 0. cuGetProcAddress() is not counted, and
+ * the polling of an event counts once. If `sticky`, the call's GPU gets the error too.
+ * mock_failed_function() returns the name of the function that failed, or NULL. */
 void mock_fail_nth(unsigned nth, int error, bool sticky);
 const char *mock_failed_function(void);
 
@@ -78,8 +78,9 @@ void mock_lose(int gpu, int error);
 /* cuGetProcAddress() no longer finds the function. */
 void mock_hide(const char *function);
 
-/* A misuse is a call whose effect NVIDIA leaves undefined, such as on a destroyed stream. It prints
- * a line and aborts, or after this call is counted and returns an error. */
+/* A misuse is a call whose effect NVIDIA leaves undefined, such as one on a destroyed stream. By
+ * default a misuse prints a line and aborts. After this call, it is counted and returns an
+ * error. */
 void mock_tolerate_misuse(void);
 
 #pragma GCC visibility pop

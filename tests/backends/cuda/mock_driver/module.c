@@ -1,4 +1,4 @@
-/* Modules and their functions, which the mock driver knows by the PTX behind each image. */
+/* Modules and their functions. The mock driver learns about them from the PTX behind each image. */
 #ifdef MOCK_CACHE_DIR
 #include "driver.h"
 #include "store.h"
@@ -33,14 +33,14 @@ static unsigned number_after(const char *from, const char *end, const char *word
     return at ? (unsigned)strtoul(at + strlen(word), NULL, 10) : 0;
 }
 
-/* Of a declaration such as ".param .align 8 .b8 name[24]". */
+/* Returns the size of a parameter declared like ".param .align 8 .b8 name[24]". */
 static unsigned size_of(const char *from, const char *end, unsigned *align)
 {
     unsigned bits = 0;
     for (const char *at = from; !bits && (at = find(at, end, ".")); at++)
         if (strchr("busf", at[1]))
             bits = (unsigned)strtoul(at + 2, NULL, 10);
-    /* After ".ptr", an alignment is that of what is pointed at. */
+    /* After ".ptr", the alignment describes the target of the pointer. */
     *align = find(from, end, ".ptr") ? 0 : number_after(from, end, ".align");
     if (!*align)
         *align = bits >= 8 ? bits / 8 : 1;
@@ -129,7 +129,7 @@ static CUresult check_target(const char *ptx, bool is_binary)
     return wanted <= sm ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
 }
 
-/* NVRTC passes a call to a function that is only declared. The driver supplies these few. */
+/* NVRTC accepts a call to a function that is only declared. The driver supplies only these few. */
 static CUresult check_externs(const char *ptx, char *log, size_t log_bytes)
 {
     static const char mark[] = ".extern .func";
@@ -248,7 +248,7 @@ static void unload(CUmodule module)
     counters.modules--;
 }
 
-/* Like a free, it waits for the context. */
+/* Like cuMemFree(), this waits for the context's work. */
 CUresult cuModuleUnload(CUmodule module)
 {
     ENTER(CONTEXT);

@@ -1,5 +1,6 @@
-/* A libnvrtc in front of NVIDIA's. It remembers the answers of the real one, which it loads only
- * for a program that it has not seen, and has a host build made of whatever compiles. */
+/* A mock libnvrtc that wraps NVIDIA's. It caches the real library's answers, and loads that library
+ * only for a program that it has not seen. It also makes a host build of every program that
+ * compiles. */
 #ifdef MOCK_CACHE_DIR
 #include "store.h"
 
@@ -152,7 +153,7 @@ static void scan_file(struct scan *scan, const char *folder, int folder_length, 
     free(file.bytes);
 }
 
-/* Takes in every file that an #include could mean, whatever conditions stand around it. */
+/* Scans every file that an #include could refer to, ignoring conditional compilation. */
 static void scan_text(struct scan *scan, const char *path, const char *text)
 {
     scan->key = hash_text(hash_text(scan->key, path), text);
@@ -175,7 +176,7 @@ static void scan_text(struct scan *scan, const char *path, const char *text)
     }
 }
 
-/* What follows the option's name, or NULL if it has another. */
+/* Returns what follows `name` in the option, or NULL if the option has another name. */
 static const char *after(const char *option, const char *name)
 {
     return strncmp(option, name, strlen(name)) == 0 ? option + strlen(name) : NULL;
@@ -304,7 +305,7 @@ static nvrtcResult compile(nvrtcProgram program, const char *const *options, int
     if (result != NVRTC_SUCCESS)
         return result;
 
-    /* For a cache of its own NVRTC would call cuInit(), which a test may be counting or failing. */
+    /* For its own cache, NVRTC would call cuInit(), which a test may be counting or making fail. */
     struct facts known = facts();
     const char **all = need(calloc((size_t)count + 1, sizeof *all));
     for (int i = 0; i < count; i++)
@@ -327,7 +328,7 @@ static struct path spill(const char *text)
     return store_path(key, ".cu");
 }
 
-/* Now, as the included files may be gone by the time of a launch. */
+/* Builds at once, because the included files may be gone by the time of a launch. */
 static bool build_for_host(nvrtcProgram program, const char *const *pairs, size_t pair_count)
 {
     size_t headers = (size_t)program->header_count, count = 0;
@@ -378,7 +379,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
                build_for_host(program, pairs, (size_t)count)) {
         store_put(key, ".log", program->log.bytes, program->log.size);
         store_put(key, ".bin", program->cubin.bytes, program->cubin.size);
-        store_put(key, ".out", program->ptx.bytes, program->ptx.size); /* last: it vouches */
+        /* Store .out last, because it marks the entry as complete. */
+        store_put(key, ".out", program->ptx.bytes, program->ptx.size);
     }
     free(pairs);
     return result;

@@ -82,11 +82,11 @@ void mock_free(void *block)
 
 /* ---- Memory ---- */
 
-/* Opens the chunk that holds `address`, if the kernel has a right to it. */
+/* Makes the chunk that holds `address` accessible, if the kernel is allowed to use it. */
 static bool open_chunk(const char *address)
 {
     size_t index = ((uintptr_t)address - (uintptr_t)arena) / CHUNK_BYTES;
-    if (index >= CHUNK_COUNT || !(table[index].owner & (request.reach | HOST_OWNER)))
+    if (index >= CHUNK_COUNT || !(table[index].owner & (request.accessible_gpus | HOST_OWNER)))
         return false;
     char *start = arena + index * CHUNK_BYTES;
     if (mprotect(start, CHUNK_BYTES, PROT_READ | PROT_WRITE) != 0)
@@ -142,7 +142,7 @@ static _Noreturn void give_up(const char *why)
     mock_end(CUDA_ERROR_UNKNOWN);
 }
 
-/* From a copy, so that each module has its own variables. */
+/* Loads a copy of the host build, so that each module has its own variables. */
 static void *load_copy(void)
 {
     struct blob build = store_get(request.image, ".so");
@@ -240,7 +240,7 @@ static void run_grid(void)
     (request.has_barriers ? run_block_with_barriers : run_block)();
 }
 
-/* Even a kernel that never ends dies with the driver. */
+/* Ends the runner when the driver is gone, even during a kernel that never ends. */
 static void *watch_driver(void *unused)
 {
     (void)unused;
@@ -253,7 +253,8 @@ int main(int count, char **arguments)
     if (count != 2)
         return 2;
 
-    /* With fixed addresses, a pointer into the application would often be valid here too. */
+    /* Turn address randomization on. Without it, a pointer into the application would often be
+     * valid here too. */
     int persona = personality(0xffffffff);
     if (persona > 0 && persona & ADDR_NO_RANDOMIZE &&
         personality((unsigned)(persona & ~ADDR_NO_RANDOMIZE)) >= 0)

@@ -11,11 +11,11 @@ enum { MAX_PARAMETER_BYTES = 4096, MAX_NAME_BYTES = 512 };
 enum { MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 99 * 1024 };
 
 struct request {
-    uint64_t generation; /* changes when memory goes out of a kernel's reach */
+    uint64_t generation; /* changes when some memory stops being accessible to kernels */
     uint64_t heap_bytes;
-    uint64_t module; /* differs for each load of an image */
-    uint64_t image;  /* the key of its host build */
-    unsigned reach;  /* a bit for each GPU whose memory the kernel may touch */
+    uint64_t module;          /* differs for each load of an image */
+    uint64_t image;           /* the key of its host build */
+    unsigned accessible_gpus; /* a bit for each GPU whose memory the kernel may touch */
     unsigned grid[3], block[3];
     unsigned has_barriers;
     char name[MAX_NAME_BYTES];

@@ -1,4 +1,4 @@
-/* Keys, and the files of the cache. */
+/* Computes cache keys, and reads and writes the cache's files. */
 #ifdef MOCK_CACHE_DIR
 #include "store.h"
 
@@ -38,7 +38,7 @@ bool is_fatbin(const void *image)
     return strncmp(image, "\x50\xed\x55\xba", 4) == 0;
 }
 
-/* The driver is told no size, so it reads as far as the image claims to reach. */
+/* The driver is given no size, so it takes the size from the image's own contents. */
 static size_t image_size(const char *image)
 {
     if (is_cubin(image)) {
@@ -130,7 +130,8 @@ bool store_build(uint64_t key, const char *const *how)
     memcpy(arguments, first, sizeof first);
     memcpy(arguments + sizeof first / sizeof *first, how, count * sizeof *how);
 
-    /* Tests change the environment to take compilers away from the library, not from a GPU. */
+    /* Use a fixed environment. Tests change theirs to hide compilers from ferry, which must not
+     * affect the mock GPU. */
     char *environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "LC_ALL=C", NULL};
     pid_t child;
     if (posix_spawn(&child, first[0], NULL, NULL, arguments, environment) == 0)

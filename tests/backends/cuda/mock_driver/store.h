@@ -28,7 +28,7 @@ uint64_t hash_text(uint64_t hash, const char *text);
 bool is_cubin(const void *image);
 bool is_fatbin(const void *image);
 
-/* Also depends on how the mock driver makes host builds. */
+/* The key also depends on how the mock driver makes host builds. */
 uint64_t image_key(const void *image);
 
 struct path store_path(uint64_t key, const char *suffix);

@@ -74,7 +74,7 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priori
     return create(stream, flags);
 }
 
-/* Its work goes on. */
+/* Work that is already in the stream still runs. */
 static void destroy_stream(CUstream stream)
 {
     stream->tag = DESTROYED;

@@ -1,4 +1,5 @@
-/* Holds the mock driver to what its README claims, through NVIDIA's interface and with no ferry. */
+/* Tests that the mock driver does what its README says, through NVIDIA's interface and without
+ * ferry. */
 #ifdef MOCK_SOURCE
 #include "mock.h"
 
@@ -27,7 +28,7 @@ static CUstream first, second;
 static CUevent event;
 static CUmodule module;
 static CUdeviceptr memory; /* 4096 bytes */
-static unsigned *pinned;   /* as many */
+static unsigned *pinned;   /* 4096 bytes too */
 
 static void set_up(void)
 {
