@@ -1,4 +1,5 @@
-/* What the subcommands share: the version, and the way from a failure to a message and a code. */
+/* What the subcommands share: the version, and turning a failure into a message and an exit
+ * code. */
 #include "bench/common/command.h"
 
 #include <argp.h>

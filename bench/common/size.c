@@ -51,7 +51,7 @@ static const char *read_factor(const char **text, long double *factor)
     char *end;
     errno = 0;
     long double number = strtold(*text, &end);
-    bool vanished = errno == ERANGE && number == 0;
+    bool underflowed = errno == ERANGE && number == 0;
     size_t length = (size_t)(end - *text);
     bool has_point = memchr(*text, '.', length) && strcspn(*text, "eE") >= length;
     *text = end;
@@ -60,11 +60,11 @@ static const char *read_factor(const char **text, long double *factor)
     int power = read_unit(text);
     skip_blanks(text);
 
-    /* To many, 48.000 is forty-eight thousand. */
+    /* Many people read 48.000 as forty-eight thousand. */
     if (has_point && power == 0)
         return "has a decimal point but no unit; write a whole number without separators";
     *factor = ldexpl(number, 10 * power);
-    return *factor == floorl(*factor) && !vanished ? NULL : "does not come to a whole number";
+    return *factor == floorl(*factor) && !underflowed ? NULL : "does not come to a whole number";
 }
 
 const char *size_parse(const char *text, size_t *size)

@@ -1,4 +1,4 @@
-/* The machine's limit for a question and an answer between two processes. */
+/* Measures the machine's fastest possible round trip between two processes. */
 #ifndef BENCH_HARNESS_CACHE_LINE_H
 #define BENCH_HARNESS_CACHE_LINE_H
 

@@ -1,4 +1,4 @@
-/* Starts dd on two descriptors, and moves whole ranges through one. */
+/* Starts dd on two descriptors, and reads or writes whole ranges. */
 #include "bench/harness/dd.h"
 
 #include "bench/common/command.h"

@@ -1,5 +1,5 @@
-/* Sees each allocation through a sanitizer's hook, or else by standing in front of glibc's
- * allocator. A statistic such as mallinfo() would miss a block that is freed again. */
+/* Counts each allocation through a sanitizer's hook, or else by interposing on glibc's allocator. A
+ * statistic such as mallinfo() would miss a block that is freed again. */
 #include "bench/harness/heap_count.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* What a measure is, and the ones that there are. */
+/* Defines struct measure, and declares all the measures. */
 #ifndef BENCH_HARNESS_MEASURE_H
 #define BENCH_HARNESS_MEASURE_H
 

@@ -41,8 +41,8 @@ double process_count_faults(pid_t worker)
     return faults + (double)(own.ru_minflt + own.ru_majflt);
 }
 
-static const char willing[] = "\nvoluntary_ctxt_switches:";
-static const char unwilling[] = "\nnonvoluntary_ctxt_switches:";
+static const char voluntary[] = "\nvoluntary_ctxt_switches:";
+static const char involuntary[] = "\nnonvoluntary_ctxt_switches:";
 
 static double sum_over_threads(pid_t worker, const char *marker)
 {
@@ -66,7 +66,7 @@ static double own_switches(int who)
 
 double process_count_sleeps(pid_t worker)
 {
-    double sleeps = sum_over_threads(worker, willing);
+    double sleeps = sum_over_threads(worker, voluntary);
     struct rusage own;
     getrusage(RUSAGE_SELF, &own);
     return sleeps + (double)own.ru_nvcsw;
@@ -74,13 +74,14 @@ double process_count_sleeps(pid_t worker)
 
 double process_count_switches_of_others(pid_t worker)
 {
-    /* A switch of this thread between the two readings would pass for another's. */
+    /* Retry if this thread was switched out between the readings, as that would count as another
+     * thread's switch. */
     double mine, all;
     do {
         mine = own_switches(RUSAGE_THREAD);
         all = own_switches(RUSAGE_SELF);
     } while (own_switches(RUSAGE_THREAD) != mine);
-    return all - mine + sum_over_threads(worker, willing) + sum_over_threads(worker, unwilling);
+    return all - mine + sum_over_threads(worker, voluntary) + sum_over_threads(worker, involuntary);
 }
 
 static double resident(pid_t pid)

@@ -12,7 +12,7 @@ double process_count_faults(pid_t worker);
 /* Times that a thread has given up its core to wait for something. */
 double process_count_sleeps(pid_t worker);
 
-/* Times that any thread but the calling one has left its core, willingly or not. */
+/* Context switches of all threads but the calling one, voluntary or not. */
 double process_count_switches_of_others(pid_t worker);
 
 /* The bytes that are resident now. Pages that the two processes share count twice. */

@@ -52,7 +52,7 @@ struct figure *report_stream(struct report *report, const char *name, size_t byt
     return figure;
 }
 
-static double contrast(enum unit unit, double top, double bottom)
+static double ratio_in_unit(enum unit unit, double top, double bottom)
 {
     return unit == UNIT_RATIO ? top / bottom : top - bottom;
 }
@@ -66,8 +66,8 @@ static struct figure *compare(struct figure *result, const struct figure *top,
     }
     for (int round = 0; round < top->count; round++)
         figure_record(result, round,
-                      contrast(result->unit, top->samples[round], bottom->samples[round]));
-    result->median = contrast(result->unit, top->median, bottom->median);
+                      ratio_in_unit(result->unit, top->samples[round], bottom->samples[round]));
+    result->median = ratio_in_unit(result->unit, top->median, bottom->median);
     return result;
 }
 

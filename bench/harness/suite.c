@@ -107,9 +107,9 @@ static size_t parse_measure(const char *text, const struct argp_state *state)
 
 static const char *parse_device(const char *text, const struct argp_state *state)
 {
-    const char *kind = ((const struct request *)state->input)->suite->kind;
-    if (kind != NULL && strncmp(text, kind, strlen(kind)) != 0)
-        argp_error(state, "--device '%s' is not %s or %s:N", text, kind, kind);
+    const char *backend = ((const struct request *)state->input)->suite->backend;
+    if (backend != NULL && strncmp(text, backend, strlen(backend)) != 0)
+        argp_error(state, "--device '%s' is not %s or %s:N", text, backend, backend);
     return text;
 }
 
@@ -171,7 +171,7 @@ static char *list_measures(int key, const char *text, void *input)
     return help;
 }
 
-/* A file to replay asks for its measure as naming it would, but leaves the others as they are. */
+/* A file to replay selects the replay measure, and does not deselect the others. */
 static bool is_chosen(const struct request *request, size_t index)
 {
     if (measure_at(request->suite, index) == &replay_measure && request->rig.replay_count > 0)
@@ -180,7 +180,7 @@ static bool is_chosen(const struct request *request, size_t index)
                                : index < length(request->suite->measures);
 }
 
-/* The overview is for a reader. What a script or a plot asks for has every figure. */
+/* The overview is for human readers. Output for a script or a plot has every figure. */
 static bool wants_overview(const struct request *request)
 {
     return request->suite->overview != NULL && request->named == 0 &&
@@ -236,11 +236,12 @@ static int run_measures(struct request *request)
 
 int suite_main(const struct suite *suite, int argc, char **argv)
 {
-    struct request request = {.suite = suite,
-                              .rig = {.wanted = suite->device != NULL ? suite->device : suite->kind,
-                                      .bytes = RIG_USUAL_BYTES,
-                                      .rounds = USUAL_ROUNDS},
-                              .printer = &table_printer};
+    struct request request = {
+        .suite = suite,
+        .rig = {.wanted = suite->device != NULL ? suite->device : suite->backend,
+                .bytes = RIG_USUAL_BYTES,
+                .rounds = USUAL_ROUNDS},
+        .printer = &table_printer};
     const struct argp parser = {.options = options,
                                 .parser = parse_option,
                                 .args_doc = "[MEASURE...]",

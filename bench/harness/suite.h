@@ -8,9 +8,9 @@ struct suite {
     const struct measure *const *measures;   /* ends with NULL */
     const struct measure *const *on_request; /* the same, of those that need --all or their name */
     const struct measure *const *overview;   /* the same, for a bare command; NULL: `measures` */
-    const char *kind;    /* of the only devices that it can measure, such as "cuda"; NULL: any */
-    const char *device;  /* the one that it measures unless told; NULL: `kind` */
-    bool measures_open;  /* they get a rig that is closed, and open copies of it */
+    const char *backend; /* the only one that it can measure, such as "cuda"; NULL: any */
+    const char *device;  /* the default device; NULL: `backend` */
+    bool measures_open;  /* measures get a closed rig, and open copies of it */
     const char *targets; /* what they are set for: "a GPU at 256 MiB" */
     const char *doc;     /* for argp */
 };

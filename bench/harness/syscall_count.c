@@ -74,7 +74,7 @@ const char *syscall_count_open(struct syscall_count *counter, pid_t worker)
         (worker != 0 && !watch_process(counter, &event, worker)))
         return give_up(counter, "perf_event_open() on every thread");
 
-    /* A counter that is deaf would pass for a perfect result. */
+    /* A counter that counts nothing would look like a perfect result. */
     double before = syscall_count_read(counter);
     syscall(SYS_getpid);
     if (syscall_count_read(counter) - before < 1) {

@@ -28,7 +28,7 @@ void workload_destroy(struct workload *work);
 struct workload workload_place(void *in, void *out, size_t bytes);
 
 /* Exits unless `count` items of the output, from `first` on, are the input's after `steps` steps.
- * Then spoils them, so that the next run cannot pass on this one's results. */
+ * Then overwrites them, so that the next run cannot pass with this run's results. */
 void workload_verify(const struct workload *work, size_t first, size_t count, uint32_t steps);
 
 /* Streams the input to the output, and returns the seconds taken. */

@@ -14,7 +14,7 @@
 
 enum { STREAMS_PER_POOL = 4, BLOCK_ITEMS = 1 << 18 };
 
-/* The light kernel, but on the index: to give it input would be to touch the memory first. */
+/* The light kernel, applied to the index, because writing an input would touch the memory first. */
 static const char source[] =
     "#include <ferry/kernel.h>\n"
     "FERRY_KERNEL void ramp(FERRY_GLOBAL uint32_t *x, uint64_t n, uint32_t a, uint32_t b)\n"
@@ -69,7 +69,7 @@ static void verify_pass(const struct trial *trial, ferry_buffer buffer)
     }
 }
 
-/* The first pass allocates `buffer`, on its own time. */
+/* The first pass also allocates `buffer`, and its time includes that. */
 static double time_pass(struct trial *trial, ferry_pool *pool, ferry_buffer *buffer)
 {
     trial->passes++;

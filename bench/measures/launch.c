@@ -75,8 +75,8 @@ static void run(const struct rig *rig, struct report *report)
         launcher_verify(&trial.launcher);
     }
 
-    /* The target is none while both sides are awake. A batch starts by waking the worker, and
-     * other processes take a core now and then, which the allowance is for. */
+    /* The target is no system calls while both sides are awake. The allowance covers waking the
+     * worker at the start of a batch, and other processes that take a core now and then. */
     figure_aim(calls, AT_MOST, 1);
     syscall_count_close(&counter);
     trial_finish(&trial, report);

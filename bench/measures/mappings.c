@@ -12,7 +12,7 @@ struct range {
     uint32_t items[RANGE_ITEMS];
 };
 
-struct crowd {
+struct range_set {
     size_t count;
     struct range *ranges;
     size_t *order;
@@ -20,36 +20,36 @@ struct crowd {
     uint32_t seed;   /* new for each pass, so that old contents cannot pass */
 };
 
-static struct crowd create_crowd(size_t count)
+static struct range_set create_range_set(size_t count)
 {
-    struct crowd crowd = {.count = count,
-                          .ranges = must_malloc(count * sizeof *crowd.ranges),
-                          .order = must_malloc(count * sizeof *crowd.order)};
+    struct range_set range_set = {.count = count,
+                                  .ranges = must_malloc(count * sizeof *range_set.ranges),
+                                  .order = must_malloc(count * sizeof *range_set.order)};
     for (size_t i = 0; i < count; i++)
-        crowd.order[i] = i;
-    return crowd;
+        range_set.order[i] = i;
+    return range_set;
 }
 
-static void shuffle(struct crowd *crowd)
+static void shuffle(struct range_set *range_set)
 {
-    for (size_t left = crowd->count; left > 1; left--) {
-        crowd->random = crowd->random * 6364136223846793005u + 1442695040888963407u;
-        size_t chosen = (crowd->random >> 32) % left, last = crowd->order[left - 1];
-        crowd->order[left - 1] = crowd->order[chosen];
-        crowd->order[chosen] = last;
+    for (size_t left = range_set->count; left > 1; left--) {
+        range_set->random = range_set->random * 6364136223846793005u + 1442695040888963407u;
+        size_t chosen = (range_set->random >> 32) % left, last = range_set->order[left - 1];
+        range_set->order[left - 1] = range_set->order[chosen];
+        range_set->order[chosen] = last;
     }
 }
 
-static uint32_t item_of(const struct crowd *crowd, size_t range, size_t item)
+static uint32_t item_of(const struct range_set *range_set, size_t range, size_t item)
 {
-    return crowd->seed + (uint32_t)(range * RANGE_ITEMS + item);
+    return range_set->seed + (uint32_t)(range * RANGE_ITEMS + item);
 }
 
-static void fill(struct crowd *crowd, uint32_t flipped_bits)
+static void fill(struct range_set *range_set, uint32_t flipped_bits)
 {
-    for (size_t r = 0; r < crowd->count; r++)
+    for (size_t r = 0; r < range_set->count; r++)
         for (size_t i = 0; i < RANGE_ITEMS; i++)
-            crowd->ranges[r].items[i] = item_of(crowd, r, i) ^ flipped_bits;
+            range_set->ranges[r].items[i] = item_of(range_set, r, i) ^ flipped_bits;
 }
 
 static void visit(const struct rig *rig, int phase, struct range *range)
@@ -64,33 +64,34 @@ static void visit(const struct rig *rig, int phase, struct range *range)
         must(ferry_unmap(rig->queue, FERRY_ARGS(ferry_out(range, sizeof *range)), NULL));
 }
 
-static double time_phase(const struct rig *rig, struct crowd *crowd, int phase)
+static double time_phase(const struct rig *rig, struct range_set *range_set, int phase)
 {
-    shuffle(crowd);
+    shuffle(range_set);
     double start = now();
-    for (size_t i = 0; i < crowd->count; i++)
-        visit(rig, phase, &crowd->ranges[crowd->order[i]]);
+    for (size_t i = 0; i < range_set->count; i++)
+        visit(rig, phase, &range_set->ranges[range_set->order[i]]);
     must(ferry_finish(rig->queue));
     return now() - start;
 }
 
 /* Takes the table from empty to full and back, and adds each phase's time to `seconds`. */
-static void time_pass(const struct rig *rig, struct crowd *crowd, double seconds[PHASES])
+static void time_pass(const struct rig *rig, struct range_set *range_set, double seconds[PHASES])
 {
-    crowd->seed++;
-    fill(crowd, 0);
-    seconds[MAP] += time_phase(rig, crowd, MAP);
-    fill(crowd, UINT32_MAX); /* only the device has the right items now */
-    seconds[LOOKUP] += time_phase(rig, crowd, LOOKUP);
-    seconds[UNMAP] += time_phase(rig, crowd, UNMAP);
+    range_set->seed++;
+    fill(range_set, 0);
+    seconds[MAP] += time_phase(rig, range_set, MAP);
+    fill(range_set, UINT32_MAX); /* only the device has the right items now */
+    seconds[LOOKUP] += time_phase(rig, range_set, LOOKUP);
+    seconds[UNMAP] += time_phase(rig, range_set, UNMAP);
 
-    for (size_t r = 0; r < crowd->count; r++)
+    for (size_t r = 0; r < range_set->count; r++)
         for (size_t i = 0; i < RANGE_ITEMS; i++)
-            verify_item(r * RANGE_ITEMS + i, crowd->ranges[r].items[i], item_of(crowd, r, i));
+            verify_item(r * RANGE_ITEMS + i, range_set->ranges[r].items[i],
+                        item_of(range_set, r, i));
 }
 
 struct contender {
-    struct crowd crowd;
+    struct range_set range_set;
     int passes;
     struct figure *phases[PHASES], *total;
 };
@@ -99,7 +100,7 @@ static struct contender create_contender(struct report *report, const char *cons
                                          size_t count, int passes)
 {
     static const char *const labels[PHASES] = {"map", "lookup", "unmap"};
-    struct contender contender = {.crowd = create_crowd(count), .passes = passes};
+    struct contender contender = {.range_set = create_range_set(count), .passes = passes};
     for (int phase = 0; phase < PHASES; phase++)
         contender.phases[phase] = report_figure(report, names[phase], UNIT_SECONDS,
                                                 "one of %zu: %s", count, labels[phase]);
@@ -112,9 +113,9 @@ static void take_turn(const struct rig *rig, struct contender *contender, int ro
 {
     double seconds[PHASES] = {0};
     for (int pass = 0; pass < contender->passes; pass++)
-        time_pass(rig, &contender->crowd, seconds);
+        time_pass(rig, &contender->range_set, seconds);
 
-    double mappings = (double)contender->crowd.count * contender->passes;
+    double mappings = (double)contender->range_set.count * contender->passes;
     for (int phase = 0; phase < PHASES; phase++)
         figure_record(contender->phases[phase], round, seconds[phase] / mappings);
     figure_record(contender->total, round,
@@ -137,10 +138,10 @@ static void run(const struct rig *rig, struct report *report)
     figure_aim(report_ratio(report, "cost", many.total, few.total, "one of many / one of few"),
                AT_MOST, 3);
 
-    free(many.crowd.order);
-    free(many.crowd.ranges);
-    free(few.crowd.order);
-    free(few.crowd.ranges);
+    free(many.range_set.order);
+    free(many.range_set.ranges);
+    free(few.range_set.order);
+    free(few.range_set.ranges);
 }
 
 const struct measure mappings_measure = {

@@ -1,4 +1,4 @@
-/* Moving many small rows behind a table of pointers, beside one block of as many bytes. */
+/* Times copying many small rows behind a table of pointers, against one block of the same size. */
 #include "bench/harness/measure.h"
 #include "bench/harness/workload.h"
 
@@ -15,7 +15,7 @@ enum {
     BYTES_PER_REPEAT = 16 << 20
 };
 
-enum { TO_DEVICE, TO_HOST, MAP_AND_UNMAP, MOVES };
+enum { TO_DEVICE, TO_HOST, MAP_AND_UNMAP, OPERATIONS };
 enum { BLOCK, SEPARATE, FORMS };
 
 static const char source[] =
@@ -111,9 +111,9 @@ static double time_call(table_call *call, ferry_queue *queue, ferry_arg range)
     return now() - start;
 }
 
-/* Adds the time of each move to `seconds`. The first step comes back by an update, and the second
- * by the unmap; what the map brought is checked before the update replaces it. */
-static void time_moves(ferry_queue *queue, struct matrix *matrix, double seconds[MOVES])
+/* Adds the time of each operation to `seconds`. The first step's result comes back by an update,
+ * and the second's by the unmap. What the map uploaded is checked before the update replaces it. */
+static void time_operations(ferry_queue *queue, struct matrix *matrix, double seconds[OPERATIONS])
 {
     fill(matrix);
     seconds[MAP_AND_UNMAP] += time_call(ferry_map, queue, matrix->in);
@@ -128,19 +128,19 @@ static void time_moves(ferry_queue *queue, struct matrix *matrix, double seconds
     verify(matrix);
 }
 
-static void compare(const struct rig *rig, struct figure *figures[FORMS][MOVES])
+static void compare(const struct rig *rig, struct figure *figures[FORMS][OPERATIONS])
 {
     struct matrix matrices[FORMS] = {
         [BLOCK] = create_block(rig), [SEPARATE] = create_separate(rig)};
     size_t repeats = MAX(rig->bytes / BYTES_PER_REPEAT, 1);
     for (int round = WARM_UP; round < rig->rounds; round++) {
-        double seconds[FORMS][MOVES] = {0};
+        double seconds[FORMS][OPERATIONS] = {0};
         for (size_t repeat = 0; repeat < repeats; repeat++)
             for (int form = 0; form < FORMS; form++)
-                time_moves(rig->queue, &matrices[form], seconds[form]);
+                time_operations(rig->queue, &matrices[form], seconds[form]);
         for (int form = 0; form < FORMS; form++)
-            for (int move = 0; move < MOVES; move++)
-                figure_record(figures[form][move], round, seconds[form][move] / (double)repeats);
+            for (int op = 0; op < OPERATIONS; op++)
+                figure_record(figures[form][op], round, seconds[form][op] / (double)repeats);
     }
     for (int form = 0; form < FORMS; form++)
         destroy(&matrices[form]);
@@ -150,32 +150,32 @@ static void run(const struct rig *rig, struct report *report)
 {
     static const struct {
         const char *block, *rows, *cost, *label, *cost_label;
-    } names[MOVES] = {{"block_to_device", "rows_to_device", "cost_to_device",
-                       "update to the device", "rows / block, to the device"},
-                      {"block_to_host", "rows_to_host", "cost_to_host", "update to the host",
-                       "rows / block, to the host"},
-                      {"block_map_unmap", "rows_map_unmap", "cost_map_unmap", "map and unmap",
-                       "rows / block, map and unmap"}};
+    } names[OPERATIONS] = {{"block_to_device", "rows_to_device", "cost_to_device",
+                            "update to the device", "rows / block, to the device"},
+                           {"block_to_host", "rows_to_host", "cost_to_host", "update to the host",
+                            "rows / block, to the host"},
+                           {"block_map_unmap", "rows_map_unmap", "cost_map_unmap", "map and unmap",
+                            "rows / block, map and unmap"}};
 
     ferry_device_info info = {.struct_size = sizeof info};
     must(ferry_device_describe(rig->device, &info));
-    struct figure *figures[FORMS][MOVES];
-    for (int move = 0; move < MOVES; move++) {
-        size_t bytes = move == MAP_AND_UNMAP ? 2 * BYTES : BYTES;
-        figures[BLOCK][move] =
-            report_timing(report, names[move].block, bytes, "one block, %s", names[move].label);
-        figures[SEPARATE][move] =
-            report_timing(report, names[move].rows, bytes, "rows, %s", names[move].label);
+    struct figure *figures[FORMS][OPERATIONS];
+    for (int op = 0; op < OPERATIONS; op++) {
+        size_t bytes = op == MAP_AND_UNMAP ? 2 * BYTES : BYTES;
+        figures[BLOCK][op] =
+            report_timing(report, names[op].block, bytes, "one block, %s", names[op].label);
+        figures[SEPARATE][op] =
+            report_timing(report, names[op].rows, bytes, "rows, %s", names[op].label);
         for (int form = 0; form < FORMS && !(info.features & FERRY_POINTERS); form++)
-            figure_give_up(figures[form][move], "the device cannot hold a table of pointers");
+            figure_give_up(figures[form][op], "the device cannot hold a table of pointers");
     }
     if (info.features & FERRY_POINTERS)
         compare(rig, figures);
 
-    for (int move = 0; move < MOVES; move++) {
-        struct figure *cost = report_ratio(report, names[move].cost, figures[SEPARATE][move],
-                                           figures[BLOCK][move], names[move].cost_label);
-        if (move != MAP_AND_UNMAP)
+    for (int op = 0; op < OPERATIONS; op++) {
+        struct figure *cost = report_ratio(report, names[op].cost, figures[SEPARATE][op],
+                                           figures[BLOCK][op], names[op].cost_label);
+        if (op != MAP_AND_UNMAP)
             figure_aim(cost, AT_MOST, 3);
     }
 }

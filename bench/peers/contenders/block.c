@@ -1,4 +1,4 @@
-/* Shows that what an allocator gives is memory of the size asked for, and no one else's. */
+/* Checks that an allocator returns memory of the requested size that overlaps no other block. */
 #include "bench/peers/contenders/block.h"
 
 #include "bench/common/command.h"

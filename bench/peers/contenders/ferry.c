@@ -51,7 +51,7 @@ static void wait_for_all(size_t count)
     must(ferry_finish(rig.queue));
 }
 
-static double time_launches(const struct order *order, void (*batch)(size_t), size_t count)
+static double time_launches(const struct request *request, void (*batch)(size_t), size_t count)
 {
     uint64_t sum = 0;
     if (tally == NULL) {
@@ -59,31 +59,31 @@ static double time_launches(const struct order *order, void (*batch)(size_t), si
         must(ferry_alloc(ferry_device_pool(rig.device), sizeof sum, 0, &total));
         must(ferry_write(rig.queue, total, 0, &sum, sizeof sum, NULL));
     }
-    double seconds = repeat(order, batch, count);
+    double seconds = repeat(request, batch, count);
     must(ferry_read(rig.queue, &sum, total, 0, sizeof sum, NULL));
     must(ferry_finish(rig.queue));
     tally_verify(sum);
     return seconds;
 }
 
-static double round_trip(const struct order *order)
+static double round_trip(const struct request *request)
 {
-    return time_launches(order, wait_for_each, ROUND_TRIPS);
+    return time_launches(request, wait_for_each, ROUND_TRIPS);
 }
 
-static double back_to_back(const struct order *order)
+static double back_to_back(const struct request *request)
 {
-    return time_launches(order, wait_for_all, BACK_TO_BACK);
+    return time_launches(request, wait_for_all, BACK_TO_BACK);
 }
 
-static double stream(const struct order *order)
+static double stream(const struct request *request)
 {
     if (pipeline == NULL)
         pipeline = light_pipeline(rig.device);
-    return light_stream(stream_of(order), pipeline);
+    return light_stream(stream_of(request), pipeline);
 }
 
-static void churn(size_t count)
+static void alloc_and_free(size_t count)
 {
     ferry_pool *pool = ferry_device_pool(rig.device);
     for (size_t i = 0; i < count; i++) {
@@ -100,10 +100,10 @@ static void *host_address(ferry_buffer buffer)
     return info.host_address;
 }
 
-static double alloc(const struct order *order)
+static double alloc(const struct request *request)
 {
-    block_bytes = order->bytes;
-    double seconds = repeat(order, churn, PAIRS);
+    block_bytes = request->bytes;
+    double seconds = repeat(request, alloc_and_free, PAIRS);
 
     ferry_buffer one, other;
     must(ferry_alloc(ferry_device_pool(rig.device), block_bytes, 0, &one));
@@ -139,11 +139,11 @@ static void triad_passes(size_t count)
     }
 }
 
-static double triad(const struct order *order)
+static double triad(const struct request *request)
 {
     if (triad_kernel == NULL)
-        prepare_triad(order->bytes);
-    return triad_time(order, &arrays, triad_passes);
+        prepare_triad(request->bytes);
+    return triad_time(request, &arrays, triad_passes);
 }
 
 int main(void)

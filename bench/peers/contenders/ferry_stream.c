@@ -27,9 +27,9 @@ static double run_command(const char *in, const char *out)
     return now() - start;
 }
 
-static double fir(const struct order *order)
+static double fir(const struct request *request)
 {
-    return fir_time(order, run_command, 0);
+    return fir_time(request, run_command, 0);
 }
 
 int main(void)

@@ -41,7 +41,8 @@ static void compute_reference(size_t samples)
 {
     struct speech speech = speech_load();
     if (speech.count == 0)
-        decline("the recordings of alsa-utils are not installed; bench/compare installs them");
+        exit_unavailable(
+            "the recordings of alsa-utils are not installed; bench/compare installs them");
     period = speech.count;
 
     double taps[FIR_TAPS];
@@ -103,7 +104,7 @@ static void name_output(void)
 
 /* A virtual machine may have given its free pages back to its host, and then takes ten times as
  * long to fill them. Which contender gets such pages depends on the size of its writes and on who
- * ran last. A file that has just been removed leaves pages that are there. */
+ * ran last. Removing a file just beforehand frees pages that the machine still has. */
 static void use_pages_once(size_t bytes)
 {
     static char block[1 << 20];
@@ -116,14 +117,14 @@ static void use_pages_once(size_t bytes)
     unlink(output);
 }
 
-double fir_time(const struct order *order, double (*filter)(const char *in, const char *out),
+double fir_time(const struct request *request, double (*filter)(const char *in, const char *out),
                 size_t may_drop)
 {
     static size_t samples;
     if (samples == 0) {
-        samples = order->bytes / sizeof(int16_t);
+        samples = request->bytes / sizeof(int16_t);
         compute_reference(samples);
-        input = order->memory != 0 ? order->memory : speech_create_input(order->bytes);
+        input = request->memory != 0 ? request->memory : speech_create_input(request->bytes);
         atexit(remove_output);
     }
 
@@ -131,7 +132,7 @@ double fir_time(const struct order *order, double (*filter)(const char *in, cons
     char in[32];
     snprintf(in, sizeof in, "/proc/self/fd/%d", input);
     name_output();
-    use_pages_once(order->bytes);
+    use_pages_once(request->bytes);
     double seconds = filter(in, output);
 
     int fd = open(output, O_RDONLY | O_CLOEXEC);

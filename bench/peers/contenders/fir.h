@@ -12,7 +12,7 @@ void fir_design(double taps[FIR_TAPS]);
 /* Runs `filter`, which reads the file `in`, creates the file `out` and returns the seconds that it
  * took. Verifies the output, of which up to `may_drop` samples may be missing from the end, and
  * returns those seconds. */
-double fir_time(const struct order *order, double (*filter)(const char *in, const char *out),
+double fir_time(const struct request *request, double (*filter)(const char *in, const char *out),
                 size_t may_drop);
 
 #endif

@@ -73,12 +73,12 @@ static double run_flowgraph(const char *in, const char *out)
     return now() - start;
 }
 
-static double fir(const order *order)
+static double fir(const request *request)
 {
     try {
         /* The filter takes whole blocks of this many samples, and drops a last partial one. */
         int block = gr::filter::fft_filter_fff::make(1, padded_taps())->output_multiple();
-        return fir_time(order, run_flowgraph, size_t(block) - 1);
+        return fir_time(request, run_flowgraph, size_t(block) - 1);
     } catch (const std::exception &error) {
         exit(command_fail(COMMAND_FAILED, "GNU Radio has failed: %s", error.what()));
     }

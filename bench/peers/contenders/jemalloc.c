@@ -5,16 +5,16 @@
 
 static size_t block_bytes;
 
-static void churn(size_t count)
+static void alloc_and_free(size_t count)
 {
     while (count-- > 0)
         sdallocx(mallocx(block_bytes, 0), block_bytes, 0);
 }
 
-static double alloc(const struct order *order)
+static double alloc(const struct request *request)
 {
-    block_bytes = order->bytes;
-    double seconds = repeat(order, churn, PAIRS);
+    block_bytes = request->bytes;
+    double seconds = repeat(request, alloc_and_free, PAIRS);
 
     void *one = mallocx(block_bytes, 0), *other = mallocx(block_bytes, 0);
     block_verify(one, other, block_bytes);

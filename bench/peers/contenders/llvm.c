@@ -88,32 +88,32 @@ static void wait_for_each(size_t count)
         wait_for_all(1);
 }
 
-static double time_launches(const struct order *order, void (*batch)(size_t), size_t count)
+static double time_launches(const struct request *request, void (*batch)(size_t), size_t count)
 {
     uint64_t sum = 0;
     if (total == NULL) {
         total = device_alloc(sizeof sum);
         upload(total, &sum, sizeof sum);
     }
-    double seconds = repeat(order, batch, count);
+    double seconds = repeat(request, batch, count);
     download(&sum, total, sizeof sum);
     tally_verify(sum);
     return seconds;
 }
 
-static double synchronous(const struct order *order)
+static double synchronous(const struct request *request)
 {
-    return time_launches(order, call_each, ROUND_TRIPS);
+    return time_launches(request, call_each, ROUND_TRIPS);
 }
 
-static double round_trip(const struct order *order)
+static double round_trip(const struct request *request)
 {
-    return time_launches(order, wait_for_each, ROUND_TRIPS);
+    return time_launches(request, wait_for_each, ROUND_TRIPS);
 }
 
-static double back_to_back(const struct order *order)
+static double back_to_back(const struct request *request)
 {
-    return time_launches(order, wait_for_all, BACK_TO_BACK);
+    return time_launches(request, wait_for_all, BACK_TO_BACK);
 }
 
 /* ---- Streams ---- */
@@ -167,46 +167,46 @@ static void stream_threaded(const struct workload *work, size_t chunk)
 }
 
 /* Each buffer is touched before the clock starts. */
-static double with_buffers(const struct order *order,
+static double with_buffers(const struct request *request,
                            void (*stream)(const struct workload *, size_t), int count)
 {
     void *blocks[THREADS_MAX];
     threads = count;
     for (int i = 0; i < count; i++) {
-        blocks[i] = device_alloc(order->chunk + 2 * ARRAY_PAGE);
+        blocks[i] = device_alloc(request->chunk + 2 * ARRAY_PAGE);
         buffers[i] = arrays_place_buffer(blocks[i]);
-        upload(buffers[i], stream_of(order)->in, MIN(order->chunk, order->bytes));
+        upload(buffers[i], stream_of(request)->in, MIN(request->chunk, request->bytes));
     }
-    double seconds = time_stream(order, stream, 1);
+    double seconds = time_stream(request, stream, 1);
     for (int i = 0; i < count; i++)
         omp_target_free(blocks[i], DEVICE);
     return seconds;
 }
 
-static double allocating(const struct order *order)
+static double allocating(const struct request *request)
 {
-    return time_stream(order, stream_allocating, 1);
+    return time_stream(request, stream_allocating, 1);
 }
 
-static double persistent(const struct order *order)
+static double persistent(const struct request *request)
 {
-    return with_buffers(order, stream_persistent, 1);
+    return with_buffers(request, stream_persistent, 1);
 }
 
-static double threaded(const struct order *order)
+static double threaded(const struct request *request)
 {
-    return with_buffers(order, stream_threaded, MIN(omp_get_max_threads(), THREADS_MAX));
+    return with_buffers(request, stream_threaded, MIN(omp_get_max_threads(), THREADS_MAX));
 }
 
 /* ---- Pooling ---- */
 
-static void churn(size_t count)
+static void alloc_and_free(size_t count)
 {
     while (count-- > 0)
         omp_target_free(omp_target_alloc(block_bytes, DEVICE), DEVICE);
 }
 
-/* The runtime passes over a threshold that it cannot read. A large block that it has not kept goes
+/* The runtime ignores a threshold that it cannot parse. A large block that it has not kept goes
  * back to the system, and returns as zeros. The CPU device's memory is in this process. */
 static void require_pooling(void)
 {
@@ -224,17 +224,17 @@ static void require_pooling(void)
     omp_target_free((void *)block, DEVICE);
 }
 
-static double pooled(const struct order *order)
+static double pooled(const struct request *request)
 {
     require_pooling();
-    return allocating(order);
+    return allocating(request);
 }
 
-static double alloc(const struct order *order)
+static double alloc(const struct request *request)
 {
     require_pooling();
-    block_bytes = order->bytes;
-    double seconds = repeat(order, churn, PAIRS);
+    block_bytes = request->bytes;
+    double seconds = repeat(request, alloc_and_free, PAIRS);
 
     void *one = device_alloc(block_bytes), *other = device_alloc(block_bytes);
     block_verify(one, other, block_bytes);

@@ -52,11 +52,11 @@ static void ask(size_t count)
     }
 }
 
-static double futex(const struct order *order)
+static double futex(const struct request *request)
 {
     if (word == NULL)
         start_partner();
-    double seconds = repeat(order, ask, ROUND_TRIPS);
+    double seconds = repeat(request, ask, ROUND_TRIPS);
     verify_item(0, atomic_load(word), asked);
     return seconds;
 }
@@ -67,9 +67,9 @@ static void copy_whole(const struct workload *work, size_t chunk)
     memcpy(work->out, work->in, work->bytes);
 }
 
-static double copy(const struct order *order)
+static double copy(const struct request *request)
 {
-    return time_stream(order, copy_whole, 0);
+    return time_stream(request, copy_whole, 0);
 }
 
 int main(void)

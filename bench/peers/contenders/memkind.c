@@ -11,17 +11,17 @@ enum { REGION_BYTES = 1 << 30 };
 static memkind_t kind;
 static size_t block_bytes;
 
-static void churn(size_t count)
+static void alloc_and_free(size_t count)
 {
     while (count-- > 0)
         memkind_free(kind, memkind_malloc(kind, block_bytes));
 }
 
-static double time_kind(const struct order *order, memkind_t chosen)
+static double time_kind(const struct request *request, memkind_t chosen)
 {
     kind = chosen;
-    block_bytes = order->bytes;
-    double seconds = repeat(order, churn, PAIRS);
+    block_bytes = request->bytes;
+    double seconds = repeat(request, alloc_and_free, PAIRS);
 
     void *one = memkind_malloc(kind, block_bytes), *other = memkind_malloc(kind, block_bytes);
     block_verify(one, other, block_bytes);
@@ -30,12 +30,12 @@ static double time_kind(const struct order *order, memkind_t chosen)
     return seconds;
 }
 
-static double alloc(const struct order *order)
+static double alloc(const struct request *request)
 {
-    return time_kind(order, MEMKIND_DEFAULT);
+    return time_kind(request, MEMKIND_DEFAULT);
 }
 
-static double alloc_fixed(const struct order *order)
+static double alloc_fixed(const struct request *request)
 {
     static memkind_t fixed;
     if (fixed == NULL) {
@@ -44,7 +44,7 @@ static double alloc_fixed(const struct order *order)
         if (region == MAP_FAILED || memkind_create_fixed(region, REGION_BYTES, &fixed) != 0)
             exit(command_fail(COMMAND_FAILED, "cannot make a pool of %d bytes", REGION_BYTES));
     }
-    return time_kind(order, fixed);
+    return time_kind(request, fixed);
 }
 
 int main(void)

@@ -23,9 +23,9 @@ static void compute_directly(const struct workload *work, size_t chunk)
         out[i] = step_once(in[i]);
 }
 
-static double direct(const struct order *order)
+static double direct(const struct request *request)
 {
-    return time_stream(order, compute_directly, 1);
+    return time_stream(request, compute_directly, 1);
 }
 
 static void *allocate_huge(size_t bytes)
@@ -33,7 +33,7 @@ static void *allocate_huge(size_t bytes)
     size_t rounded = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     void *array = command_need(aligned_alloc(HUGE_PAGE, rounded));
     if (madvise(array, rounded, MADV_HUGEPAGE) != 0)
-        decline("this kernel has no transparent huge pages");
+        exit_unavailable("this kernel has no transparent huge pages");
     return array;
 }
 
@@ -50,27 +50,27 @@ static void triad_passes(size_t count)
     }
 }
 
-static double triad_on(const struct order *order, void *(*allocate)(size_t bytes))
+static double triad_on(const struct request *request, void *(*allocate)(size_t bytes))
 {
     if (arrays.a == NULL) {
-        size_t bytes = order->bytes;
+        size_t bytes = request->bytes;
         arrays = (struct triad){allocate(bytes), allocate(bytes), allocate(bytes),
                                 bytes / sizeof(double)};
 #pragma omp parallel for
         for (size_t i = 0; i < arrays.items; i++)
             triad_fill(&arrays, i);
     }
-    return triad_time(order, &arrays, triad_passes);
+    return triad_time(request, &arrays, triad_passes);
 }
 
-static double triad(const struct order *order)
+static double triad(const struct request *request)
 {
-    return triad_on(order, must_malloc);
+    return triad_on(request, must_malloc);
 }
 
-static double triad_huge(const struct order *order)
+static double triad_huge(const struct request *request)
 {
-    return triad_on(order, allocate_huge);
+    return triad_on(request, allocate_huge);
 }
 
 /* The runtime has read its variables before main(). If there are any, the program starts again

@@ -31,7 +31,7 @@ static cl_device_id find_device(void)
             clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_CPU, 1, &found, NULL) == CL_SUCCESS)
             return found;
     }
-    decline("PoCL is not installed, or has no CPU device");
+    exit_unavailable("PoCL is not installed, or has no CPU device");
 }
 
 static void build_tally(void)
@@ -67,25 +67,25 @@ static void wait_for_each(size_t count)
         wait_for_all(1);
 }
 
-static double time_launches(const struct order *order, void (*batch)(size_t), size_t count)
+static double time_launches(const struct request *request, void (*batch)(size_t), size_t count)
 {
     if (tally == NULL)
         build_tally();
-    double seconds = repeat(order, batch, count);
+    double seconds = repeat(request, batch, count);
     uint64_t sum;
     CALL(clEnqueueReadBuffer, queue, total, CL_TRUE, 0, sizeof sum, &sum, 0, NULL, NULL);
     tally_verify(sum);
     return seconds;
 }
 
-static double round_trip(const struct order *order)
+static double round_trip(const struct request *request)
 {
-    return time_launches(order, wait_for_each, ROUND_TRIPS);
+    return time_launches(request, wait_for_each, ROUND_TRIPS);
 }
 
-static double back_to_back(const struct order *order)
+static double back_to_back(const struct request *request)
 {
-    return time_launches(order, wait_for_all, BACK_TO_BACK);
+    return time_launches(request, wait_for_all, BACK_TO_BACK);
 }
 
 static void stream_by_hand(const struct workload *work, size_t chunk)
@@ -95,25 +95,25 @@ static void stream_by_hand(const struct workload *work, size_t chunk)
 }
 
 /* New buffers are touched, and the kernel is compiled for their size, before any timing. */
-static void prepare(const struct order *order)
+static void prepare(const struct request *request)
 {
-    if (!by_hand_prepare(order->chunk, BY_HAND_QUEUES))
-        exit(command_fail(COMMAND_FAILED, "no room for buffers of %zu bytes", order->chunk));
-    const struct workload *work = stream_of(order);
-    size_t bytes = MIN(BY_HAND_QUEUES * order->chunk, work->bytes);
+    if (!by_hand_prepare(request->chunk, BY_HAND_QUEUES))
+        exit(command_fail(COMMAND_FAILED, "no room for buffers of %zu bytes", request->chunk));
+    const struct workload *work = stream_of(request);
+    size_t bytes = MIN(BY_HAND_QUEUES * request->chunk, work->bytes);
     by_hand_stream(work->in, work->out, bytes);
     workload_verify(work, 0, bytes / sizeof *work->in, 1);
 }
 
-static double stream(const struct order *order)
+static double stream(const struct request *request)
 {
     static size_t prepared;
     if (prepared == 0)
         by_hand_open(queue, STEP_FACTOR, STEP_OFFSET);
-    if (prepared != order->chunk)
-        prepare(order);
-    prepared = order->chunk;
-    return time_stream(order, stream_by_hand, 1);
+    if (prepared != request->chunk)
+        prepare(request);
+    prepared = request->chunk;
+    return time_stream(request, stream_by_hand, 1);
 }
 
 int main(void)

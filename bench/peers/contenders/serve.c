@@ -18,17 +18,17 @@ static double answer(const struct job *jobs, char *line)
     if (jobs->name == NULL || line == NULL)
         exit(command_fail(COMMAND_USAGE, "'%s' is not one of its jobs", name));
 
-    struct order order;
-    order.bytes = strtoull(line, &line, 10);
-    order.chunk = strtoull(line, &line, 10);
-    order.seconds = strtod(line, &line);
-    order.memory = (int)strtol(line, NULL, 10);
-    return jobs->run(&order);
+    struct request request;
+    request.bytes = strtoull(line, &line, 10);
+    request.chunk = strtoull(line, &line, 10);
+    request.seconds = strtod(line, &line);
+    request.memory = (int)strtol(line, NULL, 10);
+    return jobs->run(&request);
 }
 
 int serve(const struct job *jobs)
 {
-    /* It is stopped between its turns, and would then never see its input end. */
+    /* A contender is stopped between its turns, so it would never notice the end of its input. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 
     char line[128];
@@ -40,7 +40,7 @@ int serve(const struct job *jobs)
     return code;
 }
 
-void decline(const char *why)
+void exit_unavailable(const char *why)
 {
     puts(why);
     exit(command_flush());
@@ -58,30 +58,30 @@ static double repeat_for(double seconds, void (*batch)(size_t count), size_t cou
     return taken / (double)done;
 }
 
-double repeat(const struct order *order, void (*batch)(size_t count), size_t count)
+double repeat(const struct request *request, void (*batch)(size_t count), size_t count)
 {
-    repeat_for(order->seconds / 4, batch, count);
-    return repeat_for(order->seconds, batch, count);
+    repeat_for(request->seconds / 4, batch, count);
+    return repeat_for(request->seconds, batch, count);
 }
 
-const struct workload *stream_of(const struct order *order)
+const struct workload *stream_of(const struct request *request)
 {
     static struct workload work;
     if (work.bytes == 0)
-        work = order->memory != 0 ? arrays_map(order->memory, order->bytes)
-                                  : workload_create(order->bytes);
-    if (work.bytes != order->bytes)
+        work = request->memory != 0 ? arrays_map(request->memory, request->bytes)
+                                    : workload_create(request->bytes);
+    if (work.bytes != request->bytes)
         exit(command_fail(COMMAND_USAGE, "every stream must have the first one's %zu bytes",
                           work.bytes));
     return &work;
 }
 
-double time_stream(const struct order *order,
+double time_stream(const struct request *request,
                    void (*stream)(const struct workload *work, size_t chunk), uint32_t steps)
 {
-    const struct workload *work = stream_of(order);
+    const struct workload *work = stream_of(request);
     double start = now();
-    stream(work, order->chunk);
+    stream(work, request->chunk);
     double seconds = now() - start;
     workload_verify(work, 0, work->items, steps);
     return seconds;

@@ -14,7 +14,7 @@ extern "C" {
 
 #include "bench/harness/workload.h"
 
-struct order {
+struct request {
     size_t bytes;   /* of the stream, or of the block to allocate */
     size_t chunk;   /* bytes of the stream in one buffer */
     double seconds; /* for which a short operation is repeated */
@@ -26,26 +26,27 @@ struct order {
 
 struct job {
     const char *name;
-    double (*run)(const struct order *order);
+    double (*run)(const struct request *request);
 };
 
 /* Answers until the input ends. `jobs` ends with an empty one. Returns the exit code. */
 int serve(const struct job *jobs);
 
 /* Answers with the reason why this machine cannot run the contender, and exits. */
-_Noreturn void decline(const char *why);
+_Noreturn void exit_unavailable(const char *why);
 
-/* Repeats `batch`, which does `count` operations, for the order's seconds, and returns the mean
- * seconds of an operation. A quarter as long goes first, untimed, for the runtime's threads to
- * wake and spread over the cores. */
-double repeat(const struct order *order, void (*batch)(size_t count), size_t count);
+/* Repeats `batch`, which does `count` operations, for the request's seconds, and returns the mean
+ * seconds of an operation. An untimed warm-up of a quarter of that time comes first, so that the
+ * runtime's threads wake and spread over the cores. */
+double repeat(const struct request *request, void (*batch)(size_t count), size_t count);
 
-/* Times `stream`, which takes the order's bytes through `steps` steps, and verifies its output. */
-double time_stream(const struct order *order,
+/* Times `stream`, which takes the request's bytes through `steps` steps, and verifies its
+ * output. */
+double time_stream(const struct request *request,
                    void (*stream)(const struct workload *work, size_t chunk), uint32_t steps);
 
-/* The program's one stream, which the first order for one sets up. */
-const struct workload *stream_of(const struct order *order);
+/* The program's only stream. The first request for a stream sets it up. */
+const struct workload *stream_of(const struct request *request);
 
 #ifdef __cplusplus
 }

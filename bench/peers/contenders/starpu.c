@@ -57,16 +57,16 @@ static void wait_for_all(size_t count)
     check(starpu_task_wait_for_all(), "starpu_task_wait_for_all");
 }
 
-static double round_trip(const struct order *order)
+static double round_trip(const struct request *request)
 {
-    double seconds = repeat(order, wait_for_each, ROUND_TRIPS);
+    double seconds = repeat(request, wait_for_each, ROUND_TRIPS);
     tally_verify(total);
     return seconds;
 }
 
-static double back_to_back(const struct order *order)
+static double back_to_back(const struct request *request)
 {
-    double seconds = repeat(order, wait_for_all, BACK_TO_BACK);
+    double seconds = repeat(request, wait_for_all, BACK_TO_BACK);
     tally_verify(total);
     return seconds;
 }
@@ -85,7 +85,7 @@ int main(void)
     conf.ncuda = conf.nopencl = 0;
     int result = starpu_init(&conf);
     if (result == -ENODEV)
-        decline("StarPU has no core left for a worker");
+        exit_unavailable("StarPU has no core left for a worker");
     check(result, "starpu_init");
 
     for (struct launch *launch = launches; launch < launches + BACK_TO_BACK; launch++) {

@@ -50,18 +50,18 @@ template <copy_function copy_out> static void run_pipeline(const workload *work,
 }
 
 /* The buffers are filled with zeros, and so touched, before the clock starts. */
-template <copy_function copy_out> static double stream(const order *order)
+template <copy_function copy_out> static double stream(const request *request)
 {
     size_t threads = size_t(tbb::this_task_arena::max_concurrency());
     const char *per_thread = getenv("TOKENS_PER_THREAD");
     tokens = threads * (per_thread != nullptr ? strtoul(per_thread, nullptr, 10) : 1);
 
-    size_t block_bytes = order->chunk + 2 * ARRAY_PAGE;
+    size_t block_bytes = request->chunk + 2 * ARRAY_PAGE;
     std::vector<char> blocks(threads * block_bytes);
     buffers.resize(threads);
     for (size_t i = 0; i < threads; i++)
         buffers[i] = arrays_place_buffer(&blocks[i * block_bytes]);
-    return time_stream(order, run_pipeline<copy_out>, 1);
+    return time_stream(request, run_pipeline<copy_out>, 1);
 }
 
 #ifdef __AVX2__
@@ -82,13 +82,13 @@ static void copy_streaming(uint32_t *to, const uint32_t *from, size_t items)
 }
 #endif
 
-static double streaming(const order *order)
+static double streaming(const request *request)
 {
 #ifdef __AVX2__
-    return stream<copy_streaming>(order);
+    return stream<copy_streaming>(request);
 #else
-    (void)order;
-    decline("the streaming stores of this contender need AVX2");
+    (void)request;
+    exit_unavailable("the streaming stores of this contender need AVX2");
 #endif
 }
 

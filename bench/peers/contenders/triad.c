@@ -12,13 +12,13 @@ double triad_next_scalar(void)
     return ++scalar;
 }
 
-double triad_time(const struct order *order, const struct triad *arrays,
+double triad_time(const struct request *request, const struct triad *arrays,
                   void (*passes)(size_t count))
 {
-    if (order->bytes != arrays->items * sizeof(double))
+    if (request->bytes != arrays->items * sizeof(double))
         exit(command_fail(COMMAND_USAGE, "every triad must have the first one's %zu doubles",
                           arrays->items));
-    double seconds = repeat(order, passes, 1);
+    double seconds = repeat(request, passes, 1);
     for (size_t i = 0; i < arrays->items; i++) {
         double expected = triad_b(i) + scalar * triad_c(i);
         if (arrays->a[i] != expected)

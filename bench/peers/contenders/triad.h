@@ -33,7 +33,7 @@ static inline void triad_fill(const struct triad *arrays, size_t i)
 double triad_next_scalar(void);
 
 /* Repeats `passes` as repeat() does and verifies the last pass. Returns the seconds of one. */
-double triad_time(const struct order *order, const struct triad *arrays,
+double triad_time(const struct request *request, const struct triad *arrays,
                   void (*passes)(size_t count));
 
 #endif

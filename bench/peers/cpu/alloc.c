@@ -12,7 +12,7 @@ enum { FERRY, LLVM, MEMKIND, JEMALLOC, CONTENDERS };
 #define JEMALLOC_POOLING "dirty_decay_ms:-1,oversize_threshold:0,tcache_max:8388608"
 
 /* Makes the names and labels of the figures from `first` on say which size they are of. */
-static void qualify(struct report *report, size_t first, size_t bytes)
+static void add_size_to_names(struct report *report, size_t first, size_t bytes)
 {
     for (struct figure *each = &report->figures[first]; each < &report->figures[report->count];
          each++) {
@@ -37,7 +37,7 @@ static void compare(const struct rig *rig, struct report *report, size_t bytes)
         [JEMALLOC] = {"jemalloc", "jemalloc",
                       .setups = SETUPS({"jemalloc", "alloc", "MALLOC_CONF=" JEMALLOC_POOLING})}};
     size_t first = report->count;
-    contest(rig, report, CONTEST_REPEATED, (struct order){.bytes = bytes}, all, CONTENDERS);
+    contest(rig, report, CONTEST_REPEATED, (struct request){.bytes = bytes}, all, CONTENDERS);
 
     const struct figure *ferry = all[FERRY].figure;
     figure_aim(
@@ -45,7 +45,7 @@ static void compare(const struct rig *rig, struct report *report, size_t bytes)
         AT_LEAST, 4);
     report_ratio(report, "gain_over_memkind", all[MEMKIND].figure, ferry, "memkind / ferry");
     report_ratio(report, "gain_over_jemalloc", all[JEMALLOC].figure, ferry, "jemalloc / ferry");
-    qualify(report, first, bytes);
+    add_size_to_names(report, first, bytes);
 }
 
 static void run(const struct rig *rig, struct report *report)

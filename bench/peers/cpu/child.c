@@ -58,7 +58,7 @@ struct child child_start(const char *program, const char *settings)
     return child;
 }
 
-/* The child has printed its own cause, unless a signal ended it. */
+/* The child has printed its own error, unless a signal ended it. */
 static _Noreturn void fail_with(const struct child *child, const char *job)
 {
     int status = 0;
@@ -67,15 +67,15 @@ static _Noreturn void fail_with(const struct child *child, const char *job)
                       job, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited"));
 }
 
-double child_sample(struct child *child, const char *job, const struct order *order)
+double child_sample(struct child *child, const char *job, const struct request *request)
 {
     if (child->why_not[0] != '\0')
         return INFINITY;
 
     /* If the child is gone, the answer tells why. */
     char line[sizeof child->why_not];
-    snprintf(line, sizeof line, "%s %zu %zu %g %d\n", job, order->bytes, order->chunk,
-             order->seconds, order->memory);
+    snprintf(line, sizeof line, "%s %zu %zu %g %d\n", job, request->bytes, request->chunk,
+             request->seconds, request->memory);
     send(fileno(child->socket), line, strlen(line), MSG_NOSIGNAL);
     kill(child->pid, SIGCONT);
     if (fgets(line, sizeof line, child->socket) == NULL)

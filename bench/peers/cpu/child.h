@@ -20,9 +20,9 @@ struct child child_start(const char *program, const char *settings);
 
 /* One verified sample, in seconds; infinity if `why_not` is or becomes set. A child that fails ends
  * the command. */
-double child_sample(struct child *child, const char *job, const struct order *order);
+double child_sample(struct child *child, const char *job, const struct request *request);
 
-/* Does nothing to a child of zeros. */
+/* Does nothing if the struct is all zeros. */
 void child_end(struct child *child);
 
 #endif

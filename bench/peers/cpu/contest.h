@@ -30,17 +30,17 @@ struct contender {
     struct figure *figure;
     struct child child;
     const struct setup *setup;
-    struct order order;
+    struct request request;
 };
 
 enum contest_kind {
-    CONTEST_REPEATED, /* a sample is the mean of a short operation on `order.bytes` */
+    CONTEST_REPEATED, /* a sample is the mean of a short operation on `request.bytes` */
     CONTEST_STREAM    /* a sample is one pass over them */
 };
 
 /* Finds each contender's fastest setup by trial, times them all in turn, and appends a figure for
- * each. One whose runtime is not installed is not measured. `order.seconds` is set here. */
+ * each. A contender whose runtime is not installed is not measured. This sets `request.seconds`. */
 void contest(const struct rig *rig, struct report *report, enum contest_kind kind,
-             struct order order, struct contender *contenders, size_t count);
+             struct request request, struct contender *contenders, size_t count);
 
 #endif

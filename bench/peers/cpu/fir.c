@@ -34,10 +34,10 @@ static void run(const struct rig *rig, struct report *report)
                        FLOWGRAPH("256 Ki samples, longer FFT", BUFFERS(262144) "PADDED_TAPS=257"),
                        FLOWGRAPH("256 Ki samples, pinned", BUFFERS(262144) "RESERVE_CORE=1"),
                        FLOWGRAPH("1 Mi samples, pinned", BUFFERS(1048576) "RESERVE_CORE=1"))}};
-    struct order order = {.bytes = rig->bytes, .memory = speech_create_input(rig->bytes)};
-    contest(rig, report, CONTEST_STREAM, order, all, CONTENDERS);
-    if (order.memory != 0)
-        close(order.memory);
+    struct request request = {.bytes = rig->bytes, .memory = speech_create_input(rig->bytes)};
+    contest(rig, report, CONTEST_STREAM, request, all, CONTENDERS);
+    if (request.memory != 0)
+        close(request.memory);
 
     figure_aim(report_ratio(report, "gain_over_gnuradio", all[GNURADIO].figure, all[FERRY].figure,
                             "GNU Radio / ferry"),

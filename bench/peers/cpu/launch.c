@@ -46,7 +46,7 @@ static void launch_contest(const struct rig *rig, struct report *report, const c
         [SYNCHRONOUS] = {
             "llvm_synchronous", "llvm",
             .setups = SETUPS({"LLVM synchronous: a call on the same thread", "synchronous", ""})}};
-    contest(rig, report, CONTEST_REPEATED, (struct order){0}, contenders, RUNTIMES);
+    contest(rig, report, CONTEST_REPEATED, (struct request){0}, contenders, RUNTIMES);
     for (size_t i = 0; i < RUNTIMES; i++)
         figures[i] = contenders[i].figure;
 }
@@ -68,7 +68,7 @@ static void run_round_trip(const struct rig *rig, struct report *report)
                AT_LEAST, 1);
 }
 
-/* The fastest is not known while one is not measured, so that one stands for them. */
+/* If any contender is not measured, the fastest is unknown, so the unmeasured one is used. */
 static const struct figure *faster(const struct figure *one, const struct figure *other)
 {
     if (one->count == 0 || other->count == 0)
@@ -90,7 +90,7 @@ static void run_back_to_back(const struct rig *rig, struct report *report)
                  "LLVM synchronous / ferry");
 }
 
-static void confine(const cpu_set_t *cores)
+static void set_affinity(const cpu_set_t *cores)
 {
     if (sched_setaffinity(0, sizeof *cores, cores) != 0)
         exit(command_fail(COMMAND_FAILED, "cannot choose this thread's cores: %m"));
@@ -110,9 +110,9 @@ static void run_one_core(const struct rig *rig, struct report *report)
         {"ferry", "ferry", .setups = SETUPS({"ferry", "round-trip", ""})},
         {"futex", "machine",
          .setups = SETUPS({"a futex to another process and back", "futex", ""})}};
-    confine(&one);
-    contest(rig, report, CONTEST_REPEATED, (struct order){0}, contenders, 2);
-    confine(&usual);
+    set_affinity(&one);
+    contest(rig, report, CONTEST_REPEATED, (struct request){0}, contenders, 2);
+    set_affinity(&usual);
     figure_aim(report_ratio(report, "cost_in_futexes", contenders[0].figure, contenders[1].figure,
                             "ferry / futex"),
                AT_MOST, 2);

@@ -12,7 +12,7 @@ static const struct measure *const measures[] = {
 
 static const struct suite suite = {
     .measures = measures,
-    .kind = "process",
+    .backend = "process",
     .targets = "the process device at 256 MiB, with two cores or more",
     .doc = "Compare ferry with LLVM's offload runtime, oneTBB, OpenMP, GNU Radio, StarPU, PoCL, "
            "memkind, "

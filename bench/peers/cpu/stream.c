@@ -64,10 +64,10 @@ static void run(const struct rig *rig, struct report *report)
                     .setups = SETUPS({"OpenMP, no copies and no isolation", "direct", ""})},
         [MEMCPY] = {"memcpy", "machine",
                     .setups = SETUPS({"one memcpy, no kernel", "memcpy", ""})}};
-    struct order order = {
+    struct request request = {
         .bytes = rig->bytes, .chunk = rig->bytes / ITERATIONS, .memory = arrays_create(rig->bytes)};
-    contest(rig, report, CONTEST_STREAM, order, all, CONTENDERS);
-    close(order.memory);
+    contest(rig, report, CONTEST_STREAM, request, all, CONTENDERS);
+    close(request.memory);
 
     const struct figure *ferry = all[FERRY].figure;
     figure_aim(report_ratio(report, "gain_over_llvm_allocating", all[ALLOCATING].figure, ferry,

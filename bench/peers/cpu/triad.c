@@ -12,7 +12,7 @@ static void run(const struct rig *rig, struct report *report)
         [OPENMP] = {"openmp", "openmp", .setups = SETUPS({"OpenMP, by default", "triad", ""})},
         [HUGE_PAGES] = {"openmp_huge_pages", "openmp",
                         .setups = SETUPS({"OpenMP, on huge pages", "triad-huge", ""})}};
-    contest(rig, report, CONTEST_REPEATED, (struct order){.bytes = rig->bytes}, all, CONTENDERS);
+    contest(rig, report, CONTEST_REPEATED, (struct request){.bytes = rig->bytes}, all, CONTENDERS);
 
     /* The rate counts each array once, as STREAM does. */
     for (size_t i = 0; i < CONTENDERS; i++)

@@ -11,7 +11,7 @@ static const struct measure *const measures[] = {&pinned_stream_measure, &malloc
 
 static const struct suite suite = {
     .measures = measures,
-    .kind = "cuda",
+    .backend = "cuda",
     .targets = "a GPU at 256 MiB",
     .doc = "Compare ferry with hand-written CUDA, in turn and on the same GPU."
            "\vThe device is cuda:0 unless --device names another cuda:N. pinning takes 16 times "

@@ -57,9 +57,9 @@ static void get_stream(int rank, void *to, size_t bytes, size_t message)
         get(rank, (char *)to + at, MIN(message, bytes - at));
 }
 
-static double start(struct order order)
+static double start(struct instruction instruction)
 {
-    ranks_order_peer(order);
+    ranks_instruct_peer(instruction);
     bind_to_core(ROOT);
     get(PEER, NULL, 0);
     return now();
@@ -67,7 +67,7 @@ static double start(struct order order)
 
 struct both_ways bare_streams(const struct workload *work, size_t up, size_t down)
 {
-    double begun = start((struct order){TASK_STREAMS, work->bytes, up, down});
+    double begun = start((struct instruction){TASK_STREAMS, work->bytes, up, down});
     put_stream(PEER, work->in, work->bytes, up);
     get(PEER, NULL, 0);
     double turned = now();
@@ -82,18 +82,18 @@ struct both_ways bare_streams(const struct workload *work, size_t up, size_t dow
 }
 
 /* Its memory is as good as that of a warm pool: touched, and on huge pages. */
-static void answer_streams(const struct order *order)
+static void answer_streams(const struct instruction *instruction)
 {
-    size_t room = roundup(order->count, (size_t)HUGE_PAGE);
+    size_t room = roundup(instruction->count, (size_t)HUGE_PAGE);
     void *memory = command_need(aligned_alloc(HUGE_PAGE, room));
     madvise(memory, room, MADV_HUGEPAGE);
     memset(memory, 0xa5, room);
 
     put(ROOT, NULL, 0);
-    get_stream(ROOT, memory, order->count, order->up);
+    get_stream(ROOT, memory, instruction->count, instruction->up);
     put(ROOT, NULL, 0);
     get(ROOT, NULL, 0);
-    put_stream(ROOT, memory, order->count, order->down);
+    put_stream(ROOT, memory, instruction->count, instruction->down);
     get(ROOT, NULL, 0);
     free(memory);
 }
@@ -110,7 +110,7 @@ static double finish_steps(const struct workload *work, uint32_t item, uint32_t 
 double bare_ping_pong(const struct workload *work, uint32_t count)
 {
     uint32_t item = *work->in;
-    double begun = start((struct order){.task = TASK_PING_PONG, .count = count});
+    double begun = start((struct instruction){.task = TASK_PING_PONG, .count = count});
     for (uint32_t i = 0; i < count; i++) {
         put(PEER, &item, sizeof item);
         get(PEER, &item, sizeof item);
@@ -132,7 +132,7 @@ static void answer_ping_pong(size_t count)
 double bare_one_way(const struct workload *work, uint32_t count)
 {
     uint32_t item = *work->in, step[2] = {STEP_FACTOR, STEP_OFFSET};
-    double begun = start((struct order){.task = TASK_ONE_WAY, .count = count});
+    double begun = start((struct instruction){.task = TASK_ONE_WAY, .count = count});
     put(PEER, &item, sizeof item);
     for (uint32_t i = 0; i < count; i++)
         put(PEER, step, sizeof step);
@@ -152,14 +152,14 @@ static void answer_one_way(size_t count)
     put(ROOT, &item, sizeof item);
 }
 
-void bare_answer(const struct order *order)
+void bare_answer(const struct instruction *instruction)
 {
     bind_to_core(PEER);
-    if (order->task == TASK_STREAMS)
-        answer_streams(order);
-    else if (order->task == TASK_PING_PONG)
-        answer_ping_pong(order->count);
+    if (instruction->task == TASK_STREAMS)
+        answer_streams(instruction);
+    else if (instruction->task == TASK_PING_PONG)
+        answer_ping_pong(instruction->count);
     else
-        answer_one_way(order->count);
+        answer_one_way(instruction->count);
     unbind();
 }

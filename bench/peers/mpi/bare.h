@@ -21,6 +21,6 @@ double bare_ping_pong(const struct workload *work, uint32_t count);
 double bare_one_way(const struct workload *work, uint32_t count);
 
 /* The peer's side of those three. */
-void bare_answer(const struct order *order);
+void bare_answer(const struct instruction *instruction);
 
 #endif

@@ -12,7 +12,7 @@ static const struct measure *const measures[] = {&transfers_measure, &remote_lau
 
 static const struct suite suite = {
     .measures = measures,
-    .kind = "mpi",
+    .backend = "mpi",
     .device = "mpi:1/host",
     .measures_open = true,
     .targets = "256 MiB, and that of a launch for TCP",
@@ -30,13 +30,13 @@ struct rig remote_open(const struct rig *rig, const char *name)
     return remote;
 }
 
-static void obey(void)
+static void follow_instructions(void)
 {
-    for (struct order order; (order = ranks_await()).task != TASK_QUIT;) {
-        if (order.task == TASK_SERVE)
+    for (struct instruction instruction; (instruction = ranks_await()).task != TASK_QUIT;) {
+        if (instruction.task == TASK_SERVE)
             must(ferry_serve());
         else
-            bare_answer(&order);
+            bare_answer(&instruction);
     }
     MPI_Finalize();
 }
@@ -57,7 +57,7 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank != ROOT) {
-        obey();
+        follow_instructions();
         return COMMAND_OK;
     }
     ranks_serve();

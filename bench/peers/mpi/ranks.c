@@ -1,4 +1,4 @@
-/* Orders from the root to the other ranks. */
+/* Sends instructions from the root to the other ranks. */
 #include "bench/peers/mpi/ranks.h"
 
 #include "bench/harness/rig.h"
@@ -15,29 +15,30 @@ int ranks_count(void)
 }
 
 /* MPI_Recv() alone would spin, on a core that is being measured. */
-struct order ranks_await(void)
+struct instruction ranks_await(void)
 {
     for (;;) {
         int has_come;
-        MPI_Iprobe(ROOT, TAG_ORDER, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+        MPI_Iprobe(ROOT, TAG_INSTRUCTION, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
         if (has_come)
             break;
         sleep_for(0.002);
     }
-    struct order order;
-    MPI_Recv(&order, sizeof order, MPI_BYTE, ROOT, TAG_ORDER, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return order;
+    struct instruction instruction;
+    MPI_Recv(&instruction, sizeof instruction, MPI_BYTE, ROOT, TAG_INSTRUCTION, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    return instruction;
 }
 
-static void send_order(int rank, struct order order)
+static void send_order(int rank, struct instruction instruction)
 {
-    MPI_Send(&order, sizeof order, MPI_BYTE, rank, TAG_ORDER, MPI_COMM_WORLD);
+    MPI_Send(&instruction, sizeof instruction, MPI_BYTE, rank, TAG_INSTRUCTION, MPI_COMM_WORLD);
 }
 
 static void order_all(enum task task)
 {
     for (int rank = PEER; rank < ranks_count(); rank++)
-        send_order(rank, (struct order){.task = task});
+        send_order(rank, (struct instruction){.task = task});
 }
 
 void ranks_serve(void)
@@ -54,10 +55,10 @@ static void dismiss(void)
     serving = false;
 }
 
-void ranks_order_peer(struct order order)
+void ranks_instruct_peer(struct instruction instruction)
 {
     dismiss();
-    send_order(PEER, order);
+    send_order(PEER, instruction);
 }
 
 void ranks_quit(void)

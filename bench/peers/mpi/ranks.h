@@ -6,11 +6,11 @@
 #include <stddef.h>
 
 enum { ROOT = 0, PEER = 1 };
-enum { TAG_ORDER, TAG_BARE };
+enum { TAG_INSTRUCTION, TAG_BARE };
 
 enum task { TASK_SERVE, TASK_QUIT, TASK_STREAMS, TASK_PING_PONG, TASK_ONE_WAY };
 
-struct order {
+struct instruction {
     enum task task;
     size_t count;    /* of bytes in a stream, or else of messages */
     size_t up, down; /* the bytes in a stream's messages, to the peer and from it */
@@ -18,14 +18,14 @@ struct order {
 
 int ranks_count(void);
 
-/* For the other ranks: waits, mostly asleep, for the next order. */
-struct order ranks_await(void);
+/* For the other ranks: waits, mostly asleep, for the next instruction. */
+struct instruction ranks_await(void);
 
-/* The rest is for the root. This one has the others serve, unless they do. */
+/* The rest is for the root. ranks_serve() makes the other ranks servers, if they are not yet. */
 void ranks_serve(void);
 
 /* These dismiss the servers, so all of their devices must be closed. */
-void ranks_order_peer(struct order order);
+void ranks_instruct_peer(struct instruction instruction);
 void ranks_quit(void);
 
 #endif

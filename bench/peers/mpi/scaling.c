@@ -25,7 +25,7 @@ static const struct pace {
 
 enum { PACES = sizeof paces / sizeof *paces };
 
-struct farm {
+struct cluster {
     ferry_device *devices[SERVERS];
     ferry_kernel *kernels[SERVERS];
     const struct pace *pace;
@@ -33,34 +33,34 @@ struct farm {
 
 static ferry_status stage(ferry_chunk *chunk, void *user)
 {
-    const struct farm *farm = user;
+    const struct cluster *cluster = user;
     double mib = (double)(chunk->items * sizeof(uint32_t)) / MIB;
-    return ferry_launch(chunk->queue, farm->kernels[chunk->device], chunk->items,
+    return ferry_launch(chunk->queue, cluster->kernels[chunk->device], chunk->items,
                         FERRY_ARGS(ferry_at(chunk->in, 0), ferry_u64(chunk->items),
                                    ferry_u32(STEP_FACTOR), ferry_u32(STEP_OFFSET),
-                                   ferry_i64((int64_t)(mib * farm->pace->ms_per_mib * 1e6))),
+                                   ferry_i64((int64_t)(mib * cluster->pace->ms_per_mib * 1e6))),
                         NULL);
 }
 
-static void farm_open(struct farm *farm)
+static void cluster_open(struct cluster *cluster)
 {
     ranks_serve();
     for (int i = 0; i < SERVERS; i++) {
         char name[32];
         snprintf(name, sizeof name, "mpi:%d", PEER + i);
-        must(ferry_open(name, NULL, &farm->devices[i]));
-        must(ferry_kernel_build(farm->devices[i], sleepy_source, NULL, &farm->kernels[i]));
+        must(ferry_open(name, NULL, &cluster->devices[i]));
+        must(ferry_kernel_build(cluster->devices[i], sleepy_source, NULL, &cluster->kernels[i]));
     }
 }
 
-static ferry_pipeline *farm_pipeline(struct farm *farm, size_t servers)
+static ferry_pipeline *cluster_pipeline(struct cluster *cluster, size_t servers)
 {
     ferry_pipeline_options options = {.struct_size = sizeof options,
                                       .stage = stage,
-                                      .user = farm,
+                                      .user = cluster,
                                       .item_bytes = sizeof(uint32_t)};
     ferry_pipeline *pipeline;
-    must(ferry_pipeline_create(farm->devices, servers, &options, &pipeline));
+    must(ferry_pipeline_create(cluster->devices, servers, &options, &pipeline));
     return pipeline;
 }
 
@@ -84,17 +84,18 @@ static void run(const struct rig *rig, struct report *report)
 
     if (ranks_count() > SERVERS) {
         struct workload work = workload_create(bytes);
-        struct farm farm;
-        farm_open(&farm);
-        ferry_pipeline *on_one = farm_pipeline(&farm, 1), *on_all = farm_pipeline(&farm, SERVERS);
+        struct cluster cluster;
+        cluster_open(&cluster);
+        ferry_pipeline *on_one = cluster_pipeline(&cluster, 1),
+                       *on_all = cluster_pipeline(&cluster, SERVERS);
         for (int round = WARM_UP; round < rig->rounds; round++)
             for (size_t i = 0; i < PACES; i++) {
-                farm.pace = &paces[i];
+                cluster.pace = &paces[i];
                 figure_record(one[i], round, light_stream(&work, on_one));
                 figure_record(all[i], round, light_stream(&work, on_all));
             }
         for (int i = 0; i < SERVERS; i++)
-            must(ferry_close(farm.devices[i]));
+            must(ferry_close(cluster.devices[i]));
         workload_destroy(&work);
     } else {
         for (size_t i = 0; i < report->count; i++)

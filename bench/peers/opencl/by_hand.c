@@ -14,11 +14,11 @@ static cl_context context;
 static size_t chunk_bytes;
 static cl_ulong largest_buffer, memory;
 
-static struct lane {
+static struct slot {
     cl_command_queue queue;
     cl_kernel kernel;
     cl_mem buffer;
-} lanes[BY_HAND_QUEUES];
+} slots[BY_HAND_QUEUES];
 
 void by_hand_open(void *queue, uint32_t factor, uint32_t offset)
 {
@@ -35,32 +35,32 @@ void by_hand_open(void *queue, uint32_t factor, uint32_t offset)
     check(status, "clCreateProgramWithSource");
     CALL(clBuildProgram, program, 1, &device, "", NULL, NULL);
 
-    for (struct lane *lane = lanes; lane < lanes + BY_HAND_QUEUES; lane++) {
-        lane->queue = clCreateCommandQueue(context, device, 0, &status);
+    for (struct slot *slot = slots; slot < slots + BY_HAND_QUEUES; slot++) {
+        slot->queue = clCreateCommandQueue(context, device, 0, &status);
         check(status, "clCreateCommandQueue");
-        lane->kernel = clCreateKernel(program, "light", &status);
+        slot->kernel = clCreateKernel(program, "light", &status);
         check(status, "clCreateKernel");
-        CALL(clSetKernelArg, lane->kernel, 1, sizeof factor, &factor);
-        CALL(clSetKernelArg, lane->kernel, 2, sizeof offset, &offset);
+        CALL(clSetKernelArg, slot->kernel, 1, sizeof factor, &factor);
+        CALL(clSetKernelArg, slot->kernel, 2, sizeof offset, &offset);
     }
     CALL(clReleaseProgram, program);
 }
 
 static void release_buffers(void)
 {
-    for (struct lane *lane = lanes; lane < lanes + BY_HAND_QUEUES; lane++) {
-        if (lane->buffer != NULL)
-            CALL(clReleaseMemObject, lane->buffer);
-        lane->buffer = NULL;
+    for (struct slot *slot = slots; slot < slots + BY_HAND_QUEUES; slot++) {
+        if (slot->buffer != NULL)
+            CALL(clReleaseMemObject, slot->buffer);
+        slot->buffer = NULL;
     }
 }
 
 void by_hand_close(void)
 {
     release_buffers();
-    for (struct lane *lane = lanes; lane < lanes + BY_HAND_QUEUES; lane++) {
-        CALL(clReleaseKernel, lane->kernel);
-        CALL(clReleaseCommandQueue, lane->queue);
+    for (struct slot *slot = slots; slot < slots + BY_HAND_QUEUES; slot++) {
+        CALL(clReleaseKernel, slot->kernel);
+        CALL(clReleaseCommandQueue, slot->queue);
     }
     CALL(clReleaseContext, context);
 }
@@ -73,11 +73,11 @@ bool by_hand_prepare(size_t chunk, size_t depth)
         return false;
 
     chunk_bytes = chunk;
-    for (struct lane *lane = lanes; lane < lanes + BY_HAND_QUEUES; lane++) {
+    for (struct slot *slot = slots; slot < slots + BY_HAND_QUEUES; slot++) {
         cl_int status;
-        lane->buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, chunk, NULL, &status);
+        slot->buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, chunk, NULL, &status);
         check(status, "clCreateBuffer");
-        CALL(clSetKernelArg, lane->kernel, 0, sizeof(cl_mem), &lane->buffer);
+        CALL(clSetKernelArg, slot->kernel, 0, sizeof(cl_mem), &slot->buffer);
     }
     return true;
 }
@@ -85,17 +85,17 @@ bool by_hand_prepare(size_t chunk, size_t depth)
 void by_hand_stream(const void *in, void *out, size_t bytes)
 {
     for (size_t at = 0, turn = 0; at < bytes; at += chunk_bytes, turn++) {
-        const struct lane *lane = &lanes[turn % BY_HAND_QUEUES];
+        const struct slot *slot = &slots[turn % BY_HAND_QUEUES];
         size_t part = bytes - at < chunk_bytes ? bytes - at : chunk_bytes;
         size_t items = part / sizeof(cl_uint);
-        CALL(clEnqueueWriteBuffer, lane->queue, lane->buffer, CL_FALSE, 0, part,
+        CALL(clEnqueueWriteBuffer, slot->queue, slot->buffer, CL_FALSE, 0, part,
              (const char *)in + at, 0, NULL, NULL);
-        CALL(clEnqueueNDRangeKernel, lane->queue, lane->kernel, 1, NULL, &items, NULL, 0, NULL,
+        CALL(clEnqueueNDRangeKernel, slot->queue, slot->kernel, 1, NULL, &items, NULL, 0, NULL,
              NULL);
-        CALL(clEnqueueReadBuffer, lane->queue, lane->buffer, CL_FALSE, 0, part, (char *)out + at, 0,
+        CALL(clEnqueueReadBuffer, slot->queue, slot->buffer, CL_FALSE, 0, part, (char *)out + at, 0,
              NULL, NULL);
-        CALL(clFlush, lane->queue);
+        CALL(clFlush, slot->queue);
     }
-    for (struct lane *lane = lanes; lane < lanes + BY_HAND_QUEUES; lane++)
-        CALL(clFinish, lane->queue);
+    for (struct slot *slot = slots; slot < slots + BY_HAND_QUEUES; slot++)
+        CALL(clFinish, slot->queue);
 }

@@ -31,7 +31,7 @@ static const struct measure *const measures[] = {&pipeline_measure, NULL};
 
 static const struct suite suite = {
     .measures = measures,
-    .kind = "opencl",
+    .backend = "opencl",
     .targets = "PoCL at 256 MiB",
     .doc = "Compare ferry with hand-written OpenCL, in turn and on the same device."
            "\vThe device is opencl:0 unless --device names another opencl:N. A wrong output is a "
