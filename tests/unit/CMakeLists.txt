@@ -1,4 +1,5 @@
 # Unit tests. They compile in the source files that they test, and do not link libferry.
+# All suites have one timeout: with mixed ones Criterion leaks, which AddressSanitizer reports.
 add_executable(unit cgroup.c pool.c scheduling.c signature.c
   ../support/check.c ../support/sanitizers.c ../support/scratch.c
   ../../async/os/cgroup.c ../../async/compile/signature.c ../../async/os/system.c
