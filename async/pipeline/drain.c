@@ -9,7 +9,7 @@
 /* How many bytes the sink may hold before it would overwrite input that is still needed. */
 static uint64_t room_in_place(const ferry_pipeline *pipeline, const struct slot *slot)
 {
-    const struct end *from = &pipeline->source.end, *to = &pipeline->sink.end;
+    const struct endpoint *from = &pipeline->source.endpoint, *to = &pipeline->sink.endpoint;
     if (!to->is_in_place)
         return slot->input_end;
     return slot->is_flush ? UINT64_MAX : slot->input_end + (from->offset - to->offset);
@@ -23,7 +23,7 @@ static ferry_status check_output(const ferry_pipeline *pipeline, const struct sl
                     "a chunk's out_bytes is %zu, but `out` holds %zu; raise out_extra_bytes", bytes,
                     pipeline->out_capacity);
     uint64_t output_end = pipeline->sink.position + (bytes - slot->written);
-    if (sink_follows_source(pipeline) && output_end > room_in_place(pipeline, slot))
+    if (sink_overwrites_source(pipeline) && output_end > room_in_place(pipeline, slot))
         return fail(FERRY_OUT_OF_RANGE,
                     "%zu bytes of output would pass the %zu of input that they overwrite; give "
                     "the sink memory or a file of its own",
@@ -31,30 +31,30 @@ static ferry_status check_output(const ferry_pipeline *pipeline, const struct sl
     return FERRY_OK;
 }
 
-static ferry_status write_out(ferry_pipeline *pipeline, struct slot *slot)
+static ferry_status write_sink(ferry_pipeline *pipeline, struct slot *slot)
 {
     ferry_status status = check_output(pipeline, slot);
     if (status == FERRY_OK)
-        status = ship_rest(pipeline, slot);
+        status = staged_transfer_download_rest(pipeline, slot);
     while (status == FERRY_OK && slot->written < slot->chunk.out_bytes) {
         /* Half a chunk written over its own input could not be resumed. */
-        if (pipeline->sink.queue->failed && !sink_follows_source(pipeline))
+        if (pipeline->sink.queue->failed && !sink_overwrites_source(pipeline))
             return FERRY_CANCELLED;
-        size_t moved;
-        status =
-            port_transfer(&pipeline->sink,
-                          slot->way_out == STRATEGY_STAGED ? slot->host_out + slot->written : NULL,
-                          slot->chunk.out_bytes - slot->written, &moved);
-        slot->written += moved;
+        size_t transferred;
+        status = endpoint_io_transfer(
+            &pipeline->sink,
+            slot->sink_strategy == STRATEGY_STAGED ? slot->host_out + slot->written : NULL,
+            slot->chunk.out_bytes - slot->written, &transferred);
+        slot->written += transferred;
         if (status == FERRY_PENDING)
-            status = port_wait(&pipeline->sink, NEVER);
+            status = endpoint_io_wait(&pipeline->sink, NEVER);
     }
     return status;
 }
 
 ferry_status drain_chunk(ferry_pipeline *pipeline, struct slot *slot)
 {
-    ferry_status status = write_out(pipeline, slot);
+    ferry_status status = write_sink(pipeline, slot);
     if (status == FERRY_OK)
         slot->queue->device->bytes_to_host += slot->downloads ? 0 : slot->written;
     if (status == FERRY_OK && !slot->is_flush) {
@@ -78,8 +78,8 @@ static void enlarge_pipes_if_fast(ferry_pipeline *pipeline)
 {
     if (throttle_limit(&pipeline->sink.throttle, SIZE_MAX) < FAST_CHUNK / larger_item(pipeline))
         return;
-    port_enlarge(&pipeline->source, pipeline->chunk_bytes);
-    port_enlarge(&pipeline->sink, pipeline->out_capacity);
+    endpoint_io_enlarge(&pipeline->source, pipeline->chunk_bytes);
+    endpoint_io_enlarge(&pipeline->sink, pipeline->out_capacity);
 }
 
 void drain_begin(ferry_pipeline *pipeline)
@@ -87,26 +87,27 @@ void drain_begin(ferry_pipeline *pipeline)
     /* A callback chooses for itself how much it gives, and may need room for a whole message. */
     double latency = pipeline->options.max_latency;
     pipeline->sink.throttle.items = 0;
-    if (latency > 0 && port_is_byte_stream(&pipeline->source) && port_is_live(&pipeline->sink))
+    if (latency > 0 && endpoint_io_is_byte_stream(&pipeline->source) &&
+        endpoint_io_is_live(&pipeline->sink))
         throttle_start(&pipeline->sink.throttle, latency, larger_item(pipeline),
                        pipeline->slot_count);
     enlarge_pipes_if_fast(pipeline);
 }
 
-static ferry_status drain(void *user)
+static ferry_status drain_task(void *user)
 {
     struct slot *slot = user;
     ferry_pipeline *pipeline = slot->pipeline;
-    stopwatch_start(&pipeline->writing);
+    stopwatch_start(&pipeline->sink_time);
     ferry_status status = drain_chunk(pipeline, slot);
     if (status == FERRY_PENDING)
         return status;
 
-    uint64_t before = pipeline->writing.total;
-    stopwatch_stop(&pipeline->writing);
+    uint64_t before = pipeline->sink_time.total;
+    stopwatch_stop(&pipeline->sink_time);
     if (status == FERRY_OK && slot->written > 0) {
         throttle_update(&pipeline->sink.throttle, slot->chunk.items,
-                        (double)(pipeline->writing.total - before) / SECOND);
+                        (double)(pipeline->sink_time.total - before) / SECOND);
         enlarge_pipes_if_fast(pipeline);
     }
     return status;
@@ -114,6 +115,7 @@ static ferry_status drain(void *user)
 
 ferry_status drain_after(ferry_pipeline *pipeline, struct slot *slot, ferry_signal ready)
 {
-    return queue_task(pipeline->sink.queue, ready, drain, slot,
-                      port_job_kind(&pipeline->sink, pipeline->out_capacity), &slot->drained);
+    return queue_task(pipeline->sink.queue, ready, drain_task, slot,
+                      endpoint_io_job_kind(&pipeline->sink, pipeline->out_capacity),
+                      &slot->drained);
 }

@@ -9,60 +9,60 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct end) <= sizeof(ferry_source), "an end fits its public forms");
+_Static_assert(sizeof(struct endpoint) <= sizeof(ferry_source), "an end fits its public forms");
 
-static ferry_source as_source(struct end end)
+static ferry_source as_source(struct endpoint endpoint)
 {
     ferry_source source = {{0}};
-    memcpy(&source, &end, sizeof end);
+    memcpy(&source, &endpoint, sizeof endpoint);
     return source;
 }
 
-static ferry_sink as_sink(struct end end)
+static ferry_sink as_sink(struct endpoint endpoint)
 {
     ferry_sink sink = {{0}};
-    memcpy(&sink, &end, sizeof end);
+    memcpy(&sink, &endpoint, sizeof endpoint);
     return sink;
 }
 
 ferry_source ferry_from_memory(const void *host, size_t bytes)
 {
-    return as_source((struct end){END_MEMORY, .memory = (char *)host, .size = bytes});
+    return as_source((struct endpoint){ENDPOINT_MEMORY, .memory = (char *)host, .size = bytes});
 }
 
 ferry_source ferry_from_fd(int fd)
 {
-    return as_source((struct end){END_FD, .fd = fd});
+    return as_source((struct endpoint){ENDPOINT_FD, .fd = fd});
 }
 
 ferry_source ferry_from_callback(ferry_status (*read)(void *, size_t, size_t *, void *), void *user)
 {
-    return as_source((struct end){END_CALLBACK, .read = read, .user = user});
+    return as_source((struct endpoint){ENDPOINT_CALLBACK, .read = read, .user = user});
 }
 
 ferry_source ferry_from_nothing(uint64_t items)
 {
-    return as_source((struct end){END_NOTHING, .size = items});
+    return as_source((struct endpoint){ENDPOINT_NOTHING, .size = items});
 }
 
 ferry_sink ferry_to_memory(void *host, size_t capacity)
 {
-    return as_sink((struct end){END_MEMORY, .memory = host, .size = capacity});
+    return as_sink((struct endpoint){ENDPOINT_MEMORY, .memory = host, .size = capacity});
 }
 
 ferry_sink ferry_to_fd(int fd)
 {
-    return as_sink((struct end){END_FD, .fd = fd});
+    return as_sink((struct endpoint){ENDPOINT_FD, .fd = fd});
 }
 
 ferry_sink ferry_to_callback(ferry_status (*write)(const void *, size_t, void *), void *user)
 {
-    return as_sink((struct end){END_CALLBACK, .write = write, .user = user});
+    return as_sink((struct endpoint){ENDPOINT_CALLBACK, .write = write, .user = user});
 }
 
 ferry_sink ferry_to_nothing(void)
 {
-    return as_sink((struct end){END_NOTHING, .size = UINT64_MAX});
+    return as_sink((struct endpoint){ENDPOINT_NOTHING, .size = UINT64_MAX});
 }
 
 /* Whether the calling thread would be stopped if it used this descriptor from the background. */
@@ -73,51 +73,52 @@ static bool may_stop(int fd, bool is_sink)
     return !sigismember(&blocked, is_sink ? SIGTTOU : SIGTTIN) && isatty(fd);
 }
 
-static ferry_status open_fd(struct end *end, bool is_sink)
+static ferry_status open_fd(struct endpoint *endpoint, bool is_sink)
 {
     struct stat file;
-    int flags = fcntl(end->fd, F_GETFL);
-    if (flags < 0 || fstat(end->fd, &file) != 0)
-        return fail(FERRY_INVALID, "descriptor %d is not open", end->fd);
+    int flags = fcntl(endpoint->fd, F_GETFL);
+    if (flags < 0 || fstat(endpoint->fd, &file) != 0)
+        return fail(FERRY_INVALID, "descriptor %d is not open", endpoint->fd);
     if ((flags & O_ACCMODE) == (is_sink ? O_RDONLY : O_WRONLY))
-        return fail(FERRY_INVALID, "descriptor %d is not open for %s", end->fd,
+        return fail(FERRY_INVALID, "descriptor %d is not open for %s", endpoint->fd,
                     is_sink ? "writing" : "reading");
     int type = SOCK_STREAM;
     if (!is_sink &&
-        getsockopt(end->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
+        getsockopt(endpoint->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
         type != SOCK_STREAM)
         return fail(FERRY_UNSUPPORTED,
                     "descriptor %d is a socket of messages, and one that passed a "
                     "chunk's end would be cut short; read it in a callback",
-                    end->fd);
+                    endpoint->fd);
     if (S_ISSOCK(file.st_mode))
-        end->mode = FD_SOCKET;
+        endpoint->mode = FD_SOCKET;
     else if (S_ISFIFO(file.st_mode) && !is_sink)
-        end->mode = FD_SPLICE;
+        endpoint->mode = FD_SPLICE;
     else
-        end->mode = S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode) ? FD_NOWAIT : FD_FILE;
-    end->may_stop = S_ISCHR(file.st_mode) && may_stop(end->fd, is_sink);
+        endpoint->mode = S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode) ? FD_NOWAIT : FD_FILE;
+    endpoint->may_stop = S_ISCHR(file.st_mode) && may_stop(endpoint->fd, is_sink);
     return FERRY_OK;
 }
 
-static ferry_status check_end(struct end *end, bool is_sink)
+static ferry_status check_endpoint(struct endpoint *endpoint, bool is_sink)
 {
-    switch (end->kind) {
-    case END_MEMORY:
-        return check_host_range(end->memory, end->size);
-    case END_FD:
-        return open_fd(end, is_sink);
-    case END_CALLBACK:
-        return end->read ? FERRY_OK : fail(FERRY_INVALID, "the callback is NULL");
-    case END_NOTHING:
+    switch (endpoint->kind) {
+    case ENDPOINT_MEMORY:
+        return check_host_range(endpoint->memory, endpoint->size);
+    case ENDPOINT_FD:
+        return open_fd(endpoint, is_sink);
+    case ENDPOINT_CALLBACK:
+        return endpoint->read ? FERRY_OK : fail(FERRY_INVALID, "the callback is NULL");
+    case ENDPOINT_NOTHING:
         return FERRY_OK;
     }
     return fail(FERRY_INVALID, "it was not made by one of ferry's functions");
 }
 
-static ferry_status check_same_memory(const struct end *from, const struct end *to, bool grows)
+static ferry_status check_same_memory(const struct endpoint *from, const struct endpoint *to,
+                                      bool grows)
 {
-    if (ends_overlap(from, to) && (from->memory != to->memory || grows))
+    if (endpoints_overlap(from, to) && (from->memory != to->memory || grows))
         return fail(FERRY_INVALID,
                     "the source (%zu bytes at %p) and the sink (%zu bytes at %p) overlap; they "
                     "may only if they start together and the sink's items are no larger",
@@ -139,7 +140,7 @@ static bool share_position(int a, int b)
 }
 
 /* A socket or a terminal carries two streams, one each way, so it may be both ends. */
-static ferry_status check_same_file(struct end *from, struct end *to, bool grows)
+static ferry_status check_same_file(struct endpoint *from, struct endpoint *to, bool grows)
 {
     struct stat in, out;
     if (fstat(from->fd, &in) != 0 || fstat(to->fd, &out) != 0 || in.st_dev != out.st_dev ||
@@ -172,21 +173,23 @@ static ferry_status check_same_file(struct end *from, struct end *to, bool grows
     return FERRY_OK;
 }
 
-ferry_status ends_open(const ferry_source *source, const ferry_sink *sink,
-                       const ferry_pipeline_options *options, struct end *from, struct end *to)
+ferry_status endpoints_open(const ferry_source *source, const ferry_sink *sink,
+                            const ferry_pipeline_options *options, struct endpoint *from,
+                            struct endpoint *to)
 {
     memcpy(from, source, sizeof *from);
     memcpy(to, sink, sizeof *to);
-    ferry_status status = check_end(from, false);
+    ferry_status status = check_endpoint(from, false);
     if (status != FERRY_OK)
         return fail(status, "the source: %s", ferry_error());
-    if ((status = check_end(to, true)) != FERRY_OK)
+    if ((status = check_endpoint(to, true)) != FERRY_OK)
         return fail(status, "the sink: %s", ferry_error());
-    if (from->kind == END_NOTHING &&
+    if (from->kind == ENDPOINT_NOTHING &&
         __builtin_mul_overflow(from->size, options->item_bytes, &from->size))
         from->size = UINT64_MAX;
 
     bool grows = options->out_item_bytes > options->item_bytes;
-    return from->kind == END_FD && to->kind == END_FD ? check_same_file(from, to, grows)
-                                                      : check_same_memory(from, to, grows);
+    return from->kind == ENDPOINT_FD && to->kind == ENDPOINT_FD
+               ? check_same_file(from, to, grows)
+               : check_same_memory(from, to, grows);
 }

@@ -20,7 +20,7 @@
 
 /* A busy descriptor is ready again sooner than the loop could hand it back, so the step's own
  * thread waits this long before it parks. */
-#define LINGER (2 * MILLISECOND)
+#define POLL_BEFORE_PARK (2 * MILLISECOND)
 
 /* Larger chunks are a GPU's by default, whose link needs the source and the sink copied at once. */
 #define BRIEF_CHUNK (2 * MIB)
@@ -30,7 +30,7 @@
 
 static void resume(struct watch *watch)
 {
-    queue_resume(CONTAINER_OF(watch, struct port, watch)->queue);
+    queue_resume(CONTAINER_OF(watch, struct endpoint_io, watch)->queue);
 }
 
 static bool open_relay(int relay[2])
@@ -42,74 +42,75 @@ static bool open_relay(int relay[2])
     return relay[0] >= 0 && relay[1] >= 0;
 }
 
-ferry_status port_create(struct port *port, bool is_sink, ferry_queue *queue)
+ferry_status endpoint_io_create(struct endpoint_io *io, bool is_sink, ferry_queue *queue)
 {
-    port->is_sink = is_sink;
-    port->queue = queue;
-    port->relay[0] = port->relay[1] = -1;
-    port->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC));
-    if (port->epoll < 0 || (!is_sink && !open_relay(port->relay)))
+    io->is_sink = is_sink;
+    io->queue = queue;
+    io->relay[0] = io->relay[1] = -1;
+    io->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC));
+    if (io->epoll < 0 || (!is_sink && !open_relay(io->relay)))
         return fail(FERRY_IO, "cannot create a descriptor for the pipeline: %m");
-    return watch_open(&port->watch, port->epoll, resume);
+    return watch_open(&io->watch, io->epoll, resume);
 }
 
-void port_destroy(struct port *port)
+void endpoint_io_destroy(struct endpoint_io *io)
 {
-    watch_close(&port->watch);
-    if (!port->queue)
+    watch_close(&io->watch);
+    if (!io->queue)
         return;
-    fd_close(&port->epoll);
-    fd_close(&port->relay[0]);
-    fd_close(&port->relay[1]);
+    fd_close(&io->epoll);
+    fd_close(&io->relay[0]);
+    fd_close(&io->relay[1]);
 }
 
-bool port_is_live(const struct port *port)
+bool endpoint_io_is_live(const struct endpoint_io *io)
 {
-    return port->end.kind == END_CALLBACK ||
-           (port->end.kind == END_FD && port->end.mode != FD_FILE);
+    return io->endpoint.kind == ENDPOINT_CALLBACK ||
+           (io->endpoint.kind == ENDPOINT_FD && io->endpoint.mode != FD_FILE);
 }
 
-bool port_is_byte_stream(const struct port *port)
+bool endpoint_io_is_byte_stream(const struct endpoint_io *io)
 {
-    return port->end.kind == END_FD && (port->end.mode == FD_SPLICE || port->end.mode == FD_SOCKET);
+    return io->endpoint.kind == ENDPOINT_FD &&
+           (io->endpoint.mode == FD_SPLICE || io->endpoint.mode == FD_SOCKET);
 }
 
-enum job_kind port_job_kind(const struct port *port, size_t bytes)
+enum job_kind endpoint_io_job_kind(const struct endpoint_io *io, size_t bytes)
 {
     /* Never JOB_BULK, whose few places a stage that blocks would keep. */
-    bool brief =
-        port->end.kind == END_MEMORY ? bytes <= BRIEF_CHUNK : port->end.kind == END_NOTHING;
+    bool brief = io->endpoint.kind == ENDPOINT_MEMORY ? bytes <= BRIEF_CHUNK
+                                                      : io->endpoint.kind == ENDPOINT_NOTHING;
     return brief ? JOB_BRIEF : JOB_BLOCKING;
 }
 
 /* ---- Descriptors ---- */
 
-static bool is_ready(const struct port *port, uint64_t nanoseconds)
+static bool is_ready(const struct endpoint_io *io, uint64_t nanoseconds)
 {
-    struct pollfd wanted = {.fd = port->end.fd, .events = port->is_sink ? POLLOUT : POLLIN};
+    struct pollfd wanted = {.fd = io->endpoint.fd, .events = io->is_sink ? POLLOUT : POLLIN};
     return ppoll(&wanted, 1, &(struct timespec){.tv_nsec = (long)nanoseconds}, NULL) > 0;
 }
 
-bool port_is_idle(const struct port *port)
+bool endpoint_io_is_idle(const struct endpoint_io *io)
 {
-    return port->end.kind == END_FD && port->end.mode != FD_FILE && !is_ready(port, 0);
+    return io->endpoint.kind == ENDPOINT_FD && io->endpoint.mode != FD_FILE && !is_ready(io, 0);
 }
 
 /* A chunk passes a smaller pipe in pieces, and the programs at its two ends sleep for each. If the
  * system refuses, the stream is only slower. */
-void port_enlarge(struct port *port, size_t chunk_bytes)
+void endpoint_io_enlarge(struct endpoint_io *io, size_t chunk_bytes)
 {
-    if (port->is_enlarged)
+    if (io->is_enlarged)
         return;
-    port->is_enlarged = true;
-    int size = port->end.kind == END_FD ? fcntl(port->end.fd, F_GETPIPE_SZ) : -1;
+    io->is_enlarged = true;
+    int size = io->endpoint.kind == ENDPOINT_FD ? fcntl(io->endpoint.fd, F_GETPIPE_SZ) : -1;
     if (size > 0 && size < LARGE_PIPE && (size_t)size < chunk_bytes)
-        fcntl(port->end.fd, F_SETPIPE_SZ, LARGE_PIPE);
+        fcntl(io->endpoint.fd, F_SETPIPE_SZ, LARGE_PIPE);
 }
 
 /* What a ready descriptor takes without blocking. poll() promises a page of a pipe, but an
  * empty one takes its whole size. */
-static size_t sure_room(int fd)
+static size_t nonblocking_room(int fd)
 {
     int size = fcntl(fd, F_GETPIPE_SZ), queued;
     return size > 0 && ioctl(fd, FIONREAD, &queued) == 0 && queued == 0 ? (size_t)size : PIPE_BUF;
@@ -118,22 +119,23 @@ static size_t sure_room(int fd)
 /* A writer may put its pipe in packet mode, and the reader cannot tell. A read() that ends inside a
  * packet then discards the rest of it. splice() leaves the rest in the pipe, so this moves just the
  * wanted bytes to a pipe of the port's own, and reads all of that. */
-static ssize_t read_pipe(const struct port *port, char *data, size_t bytes)
+static ssize_t read_pipe(const struct endpoint_io *io, char *data, size_t bytes)
 {
-    ssize_t moved = splice(port->end.fd, NULL, port->relay[1], NULL, bytes, SPLICE_F_NONBLOCK);
-    for (ssize_t done = 0, count; done < moved; done += count)
-        if ((count = read(port->relay[0], data + done, (size_t)(moved - done))) < 0)
+    ssize_t transferred =
+        splice(io->endpoint.fd, NULL, io->relay[1], NULL, bytes, SPLICE_F_NONBLOCK);
+    for (ssize_t done = 0, count; done < transferred; done += count)
+        if ((count = read(io->relay[0], data + done, (size_t)(transferred - done))) < 0)
             return -1;
-    return moved;
+    return transferred;
 }
 
 /* A terminal stops a background job with a signal, but the library's threads block it, and so would
  * get an error. This lets the signal through for a transfer of no bytes, which returns once the job
  * is in the foreground. A handler of the application's must not run on this thread. */
-static void wait_for_foreground(const struct port *port)
+static void wait_for_foreground(const struct endpoint_io *io)
 {
-    int number = port->is_sink ? SIGTTOU : SIGTTIN;
-    pid_t foreground = tcgetpgrp(port->end.fd);
+    int number = io->is_sink ? SIGTTOU : SIGTTIN;
+    pid_t foreground = tcgetpgrp(io->endpoint.fd);
     struct sigaction action;
     if (foreground <= 0 || foreground == getpgrp() || sigaction(number, NULL, &action) != 0 ||
         action.sa_handler != SIG_DFL)
@@ -143,129 +145,134 @@ static void wait_for_foreground(const struct port *port)
     sigaddset(&one, number);
     pthread_sigmask(SIG_UNBLOCK, &one, &before);
     char none = 0;
-    ssize_t result = port->is_sink ? write(port->end.fd, &none, 0) : read(port->end.fd, &none, 0);
+    ssize_t result =
+        io->is_sink ? write(io->endpoint.fd, &none, 0) : read(io->endpoint.fd, &none, 0);
     (void)result; /* the real transfer meets the same error */
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static ssize_t try_fd(struct port *port, char *data, size_t bytes)
+static ssize_t try_fd(struct endpoint_io *io, char *data, size_t bytes)
 {
-    int fd = port->end.fd;
-    if (port->end.may_stop)
-        wait_for_foreground(port);
-    if (port->end.mode == FD_SPLICE) {
-        ssize_t moved = read_pipe(port, data, bytes);
-        if (moved >= 0 || (errno != ENOSYS && errno != EPERM && errno != EINVAL))
-            return moved;
-        port->end.mode = FD_NOWAIT;
+    int fd = io->endpoint.fd;
+    if (io->endpoint.may_stop)
+        wait_for_foreground(io);
+    if (io->endpoint.mode == FD_SPLICE) {
+        ssize_t transferred = read_pipe(io, data, bytes);
+        if (transferred >= 0 || (errno != ENOSYS && errno != EPERM && errno != EINVAL))
+            return transferred;
+        io->endpoint.mode = FD_NOWAIT;
     }
-    if (port->end.mode == FD_SOCKET)
-        return port->is_sink ? send(fd, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL)
-                             : recv(fd, data, bytes, MSG_DONTWAIT);
-    if (port->end.mode == FD_NOWAIT && !system_heeds_rwf_flags())
-        port->end.mode = FD_POLLED;
-    if (port->end.mode == FD_NOWAIT) {
+    if (io->endpoint.mode == FD_SOCKET)
+        return io->is_sink ? send(fd, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL)
+                           : recv(fd, data, bytes, MSG_DONTWAIT);
+    if (io->endpoint.mode == FD_NOWAIT && !system_heeds_rwf_flags())
+        io->endpoint.mode = FD_POLLED;
+    if (io->endpoint.mode == FD_NOWAIT) {
         struct iovec vector = {data, bytes};
-        ssize_t moved = (port->is_sink ? pwritev2 : preadv2)(fd, &vector, 1, -1, RWF_NOWAIT);
-        if (moved >= 0 || errno != EOPNOTSUPP)
-            return moved;
-        port->end.mode = FD_POLLED;
+        ssize_t transferred = (io->is_sink ? pwritev2 : preadv2)(fd, &vector, 1, -1, RWF_NOWAIT);
+        if (transferred >= 0 || errno != EOPNOTSUPP)
+            return transferred;
+        io->endpoint.mode = FD_POLLED;
     }
-    if (port->end.mode == FD_POLLED) {
-        if (!is_ready(port, 0)) {
+    if (io->endpoint.mode == FD_POLLED) {
+        if (!is_ready(io, 0)) {
             errno = EAGAIN;
             return -1;
         }
-        if (port->is_sink)
-            bytes = min_size(bytes, sure_room(fd));
+        if (io->is_sink)
+            bytes = min_size(bytes, nonblocking_room(fd));
     }
-    return port->is_sink ? write(fd, data, bytes) : read(fd, data, bytes);
+    return io->is_sink ? write(fd, data, bytes) : read(fd, data, bytes);
 }
 
-static ferry_status transfer_fd(struct port *port, char *data, size_t bytes, size_t *moved)
+static ferry_status transfer_fd(struct endpoint_io *io, char *data, size_t bytes,
+                                size_t *transferred)
 {
-    ssize_t result = TEMP_FAILURE_RETRY(try_fd(port, data, bytes));
+    ssize_t result = TEMP_FAILURE_RETRY(try_fd(io, data, bytes));
     if (result < 0 && errno == EAGAIN)
         return FERRY_PENDING;
-    if (result == 0 && port->is_sink)
+    if (result == 0 && io->is_sink)
         errno = ENOSPC;
     else if (result >= 0)
-        return *moved = (size_t)result, FERRY_OK;
+        return *transferred = (size_t)result, FERRY_OK;
     return fail(FERRY_IO, "cannot %s after %zu bytes: %m",
-                port->is_sink ? "write to the sink" : "read from the source",
-                (size_t)port->position);
+                io->is_sink ? "write to the sink" : "read from the source", (size_t)io->position);
 }
 
-ferry_status port_wait(struct port *port, uint64_t deadline)
+ferry_status endpoint_io_wait(struct endpoint_io *io, uint64_t deadline)
 {
     uint64_t now = clock_now(), left = deadline > now ? deadline - now : 0;
-    if (is_ready(port, left < LINGER ? left : LINGER) || left <= LINGER)
+    if (is_ready(io, left < POLL_BEFORE_PARK ? left : POLL_BEFORE_PARK) || left <= POLL_BEFORE_PARK)
         return FERRY_OK;
 
-    struct epoll_event wanted = {.events = port->is_sink ? EPOLLOUT : EPOLLIN};
-    if (!port->parked_before && epoll_ctl(port->epoll, EPOLL_CTL_ADD, port->end.fd, &wanted) != 0)
-        return fail(FERRY_IO, "cannot wait for descriptor %d: %m", port->end.fd);
-    port->parked_before = true;
+    struct epoll_event wanted = {.events = io->is_sink ? EPOLLOUT : EPOLLIN};
+    if (!io->parked_before && epoll_ctl(io->epoll, EPOLL_CTL_ADD, io->endpoint.fd, &wanted) != 0)
+        return fail(FERRY_IO, "cannot wait for descriptor %d: %m", io->endpoint.fd);
+    io->parked_before = true;
     engine_lock();
     /* The loop's timer is coarse. Coming back early leaves the rest to the wait above. */
-    watch_arm(&port->watch, true, deadline == NEVER ? NEVER : deadline - LINGER);
+    watch_arm(&io->watch, true, deadline == NEVER ? NEVER : deadline - POLL_BEFORE_PARK);
     engine_unlock();
     return FERRY_PENDING;
 }
 
-void port_finish(struct port *port)
+void endpoint_io_finish(struct endpoint_io *io)
 {
-    if (port->parked_before)
-        epoll_ctl(port->epoll, EPOLL_CTL_DEL, port->end.fd, NULL);
-    port->parked_before = port->is_enlarged = false;
+    if (io->parked_before)
+        epoll_ctl(io->epoll, EPOLL_CTL_DEL, io->endpoint.fd, NULL);
+    io->parked_before = io->is_enlarged = false;
 }
 
 /* ---- The other ends ---- */
 
-static ferry_status transfer_memory(struct port *port, char *data, size_t bytes, size_t *moved)
+static ferry_status transfer_memory(struct endpoint_io *io, char *data, size_t bytes,
+                                    size_t *transferred)
 {
-    const struct end *end = &port->end;
-    *moved = min_size(bytes, end->size - port->position);
-    if (*moved == 0 && port->is_sink)
+    const struct endpoint *endpoint = &io->endpoint;
+    *transferred = min_size(bytes, endpoint->size - io->position);
+    if (*transferred == 0 && io->is_sink)
         return fail(FERRY_OUT_OF_RANGE, "the output is longer than the sink's %zu bytes",
-                    (size_t)end->size);
-    if (*moved == 0 || end->kind == END_NOTHING || !data)
+                    (size_t)endpoint->size);
+    if (*transferred == 0 || endpoint->kind == ENDPOINT_NOTHING || !data)
         return FERRY_OK;
 
-    char *at = end->memory + port->position;
-    return copy_bytes((struct mem_ref){.at = port->is_sink ? at : data},
-                      (struct mem_ref){.at = port->is_sink ? data : at}, *moved,
-                      port->is_sink && is_beyond_caches(end->size));
+    char *at = endpoint->memory + io->position;
+    return copy_bytes((struct mem_ref){.at = io->is_sink ? at : data},
+                      (struct mem_ref){.at = io->is_sink ? data : at}, *transferred,
+                      io->is_sink && is_beyond_caches(endpoint->size));
 }
 
-static ferry_status transfer_callback(struct port *port, char *data, size_t bytes, size_t *moved)
+static ferry_status transfer_callback(struct endpoint_io *io, char *data, size_t bytes,
+                                      size_t *transferred)
 {
-    const struct end *end = &port->end;
+    const struct endpoint *endpoint = &io->endpoint;
     error_before_callback();
-    if (port->is_sink) {
-        *moved = bytes;
-        return error_after_callback(end->write(data, bytes, end->user), "the sink's callback");
+    if (io->is_sink) {
+        *transferred = bytes;
+        return error_after_callback(endpoint->write(data, bytes, endpoint->user),
+                                    "the sink's callback");
     }
-    ferry_status status =
-        error_after_callback(end->read(data, bytes, moved, end->user), "the source's callback");
-    if (status == FERRY_OK && *moved > bytes)
+    ferry_status status = error_after_callback(
+        endpoint->read(data, bytes, transferred, endpoint->user), "the source's callback");
+    if (status == FERRY_OK && *transferred > bytes)
         return fail(FERRY_OUT_OF_RANGE, "the source's callback gave %zu bytes, with room for %zu",
-                    *moved, bytes);
+                    *transferred, bytes);
     return status;
 }
 
-ferry_status port_transfer(struct port *port, char *data, size_t bytes, size_t *moved)
+ferry_status endpoint_io_transfer(struct endpoint_io *io, char *data, size_t bytes,
+                                  size_t *transferred)
 {
     ferry_status status;
-    *moved = 0;
-    if (port->end.kind == END_FD)
-        status = transfer_fd(port, data, bytes, moved);
-    else if (port->end.kind == END_CALLBACK)
-        status = transfer_callback(port, data, bytes, moved);
+    *transferred = 0;
+    if (io->endpoint.kind == ENDPOINT_FD)
+        status = transfer_fd(io, data, bytes, transferred);
+    else if (io->endpoint.kind == ENDPOINT_CALLBACK)
+        status = transfer_callback(io, data, bytes, transferred);
     else
-        status = transfer_memory(port, data, bytes, moved);
+        status = transfer_memory(io, data, bytes, transferred);
     if (status != FERRY_OK)
-        *moved = 0;
-    port->position += *moved;
+        *transferred = 0;
+    io->position += *transferred;
     return status;
 }

@@ -8,7 +8,12 @@
 #include "async/runtime/event_loop.h"
 
 /* Far from zero, so that an end that was never made is noticed. */
-enum end_kind { END_MEMORY = 0x46455300, END_FD, END_CALLBACK, END_NOTHING };
+enum endpoint_kind {
+    ENDPOINT_MEMORY = 0x46455300,
+    ENDPOINT_FD,
+    ENDPOINT_CALLBACK,
+    ENDPOINT_NOTHING
+};
 
 /* How a descriptor is used without blocking and without a change to its flags. */
 enum fd_mode {
@@ -20,8 +25,8 @@ enum fd_mode {
 };
 
 /* What a ferry_source or a ferry_sink holds. */
-struct end {
-    enum end_kind kind;
+struct endpoint {
+    enum endpoint_kind kind;
     int fd;
     enum fd_mode mode;
     bool is_in_place; /* it is a file that both ends use */
@@ -37,13 +42,14 @@ struct end {
 };
 
 /* Opens and checks the caller's two ends, each alone and as a pair. */
-ferry_status ends_open(const ferry_source *source, const ferry_sink *sink,
-                       const ferry_pipeline_options *options, struct end *from, struct end *to);
+ferry_status endpoints_open(const ferry_source *source, const ferry_sink *sink,
+                            const ferry_pipeline_options *options, struct endpoint *from,
+                            struct endpoint *to);
 
-static inline bool ends_overlap(const struct end *a, const struct end *b)
+static inline bool endpoints_overlap(const struct endpoint *a, const struct endpoint *b)
 {
     return a->is_in_place ||
-           (a->kind == END_MEMORY && b->kind == END_MEMORY &&
+           (a->kind == ENDPOINT_MEMORY && b->kind == ENDPOINT_MEMORY &&
             ranges_overlap((uintptr_t)a->memory, a->size, (uintptr_t)b->memory, b->size));
 }
 
@@ -54,11 +60,11 @@ enum strategy {
     STRATEGY_SHARED /* each slot's own thread, for both ends: the device shares the host's memory */
 };
 
-struct port {
+struct endpoint_io {
     bool is_sink;
     enum strategy strategy;
     ferry_queue *queue; /* whose step uses the port */
-    struct end end;
+    struct endpoint endpoint;
     _Atomic uint64_t position; /* bytes moved in this run */
 
     /* The loop would make the caller's descriptor non-blocking for all who share it. So it
@@ -72,32 +78,33 @@ struct port {
     bool is_enlarged;         /* port_enlarge() has been called in this run */
 };
 
-ferry_status port_create(struct port *port, bool is_sink, ferry_queue *queue);
-void port_destroy(struct port *port);
+ferry_status endpoint_io_create(struct endpoint_io *io, bool is_sink, ferry_queue *queue);
+void endpoint_io_destroy(struct endpoint_io *io);
 
 /* Whether the bytes come or go at a pace of their own. */
-bool port_is_live(const struct port *port);
+bool endpoint_io_is_live(const struct endpoint_io *io);
 
-enum job_kind port_job_kind(const struct port *port, size_t bytes);
+enum job_kind endpoint_io_job_kind(const struct endpoint_io *io, size_t bytes);
 
 /* Whether it is a source that can be read in pieces of any length, at a pace of its own. */
-bool port_is_byte_stream(const struct port *port);
+bool endpoint_io_is_byte_stream(const struct endpoint_io *io);
 
 /* Enlarges a pipe that cannot hold a chunk, once in a run. */
-void port_enlarge(struct port *port, size_t chunk_bytes);
+void endpoint_io_enlarge(struct endpoint_io *io, size_t chunk_bytes);
 
 /* Whether it is a descriptor that would have to be waited for. */
-bool port_is_idle(const struct port *port);
+bool endpoint_io_is_idle(const struct endpoint_io *io);
 
 /* Moves up to `bytes`, which is not 0. A source that moves none has ended. FERRY_PENDING if a
  * descriptor is not ready. For memory, `data` may be NULL if another does the copy. */
-ferry_status port_transfer(struct port *port, char *data, size_t bytes, size_t *moved);
+ferry_status endpoint_io_transfer(struct endpoint_io *io, char *data, size_t bytes,
+                                  size_t *transferred);
 
 /* After FERRY_PENDING: FERRY_OK to try again now, or FERRY_PENDING for the step to return. It is
  * then resumed when the descriptor is ready, or at the deadline. */
-ferry_status port_wait(struct port *port, uint64_t deadline);
+ferry_status endpoint_io_wait(struct endpoint_io *io, uint64_t deadline);
 
 /* The run has no more use for the port's end. */
-void port_finish(struct port *port);
+void endpoint_io_finish(struct endpoint_io *io);
 
 #endif

@@ -13,16 +13,16 @@ static bool is_due(ferry_pipeline *pipeline)
     struct feed *feed = &pipeline->feed;
     double latency = pipeline->options.max_latency;
     if (latency == 0 || isinf(latency) || feed->filled < pipeline->options.item_bytes ||
-        !port_is_live(&pipeline->source))
+        !endpoint_io_is_live(&pipeline->source))
         return false;
     uint64_t now = clock_now();
     if (feed->deadline == NEVER)
         feed->deadline = clock_after(now, latency);
-    return now >= feed->deadline || pipeline->source.end.kind == END_CALLBACK;
+    return now >= feed->deadline || pipeline->source.endpoint.kind == ENDPOINT_CALLBACK;
 }
 
 /* Reads until the chunk is full or due, or the source has ended. With no `items` it only counts. */
-static ferry_status read_in(ferry_pipeline *pipeline, char *items)
+static ferry_status read_source(ferry_pipeline *pipeline, char *items)
 {
     struct feed *feed = &pipeline->feed;
     size_t full = throttle_limit(&pipeline->sink.throttle, pipeline->options.chunk_items) *
@@ -30,15 +30,16 @@ static ferry_status read_in(ferry_pipeline *pipeline, char *items)
     while (feed->filled < full && !feed->source_ended && !is_due(pipeline)) {
         if (pipeline->source.queue->failed)
             return FERRY_CANCELLED;
-        size_t moved;
-        ferry_status status = port_transfer(&pipeline->source, items ? items + feed->filled : NULL,
-                                            full - feed->filled, &moved);
-        feed->filled += moved;
+        size_t transferred;
+        ferry_status status =
+            endpoint_io_transfer(&pipeline->source, items ? items + feed->filled : NULL,
+                                 full - feed->filled, &transferred);
+        feed->filled += transferred;
         if (status == FERRY_PENDING) {
-            if ((status = port_wait(&pipeline->source, feed->deadline)) == FERRY_PENDING)
+            if ((status = endpoint_io_wait(&pipeline->source, feed->deadline)) == FERRY_PENDING)
                 return status;
         } else {
-            feed->source_ended = moved == 0;
+            feed->source_ended = transferred == 0;
         }
         if (status != FERRY_OK) {
             feed->source_ended = true;
@@ -52,9 +53,10 @@ static ferry_status read_in(ferry_pipeline *pipeline, char *items)
 
 /* Were this thread to sleep on an idle source at once, the kernel's end would have to wake the
  * loop, and the loop another thread. By watching for a moment it drains a small chunk itself. */
-static void see_through(const ferry_pipeline *pipeline, const struct slot *slot, size_t bytes)
+static void spin_for_small_chunk(const ferry_pipeline *pipeline, const struct slot *slot,
+                                 size_t bytes)
 {
-    if (bytes > SMALL_CHUNK || slot->downloads || !port_is_idle(&pipeline->source))
+    if (bytes > SMALL_CHUNK || slot->downloads || !endpoint_io_is_idle(&pipeline->source))
         return;
     struct spin spin = {0};
     engine_lock();
@@ -64,27 +66,27 @@ static void see_through(const ferry_pipeline *pipeline, const struct slot *slot,
     engine_unlock();
 }
 
-static void carry_in(const ferry_pipeline *pipeline, struct slot *slot)
+static void copy_carry_to_slot(const ferry_pipeline *pipeline, struct slot *slot)
 {
     vector_copy(slot->host_in, pipeline->carry, pipeline->history_bytes + pipeline->feed.filled,
                 false);
 }
 
-static ferry_status feed_chunk(void *user)
+static ferry_status feed_task(void *user)
 {
     ferry_pipeline *pipeline = user;
     struct feed *feed = &pipeline->feed;
     struct slot *slot = &pipeline->slots[feed->slot];
-    if (pipeline->reading.since == 0) {
-        stopwatch_start(&pipeline->reading);
-        carry_in(pipeline, slot);
+    if (pipeline->source_time.since == 0) {
+        stopwatch_start(&pipeline->source_time);
+        copy_carry_to_slot(pipeline, slot);
         feed->deadline = NEVER;
     }
-    char *fresh = slot->host_in + pipeline->history_bytes;
+    char *new_items = slot->host_in + pipeline->history_bytes;
     bool direct = pipeline->source.strategy == STRATEGY_DIRECT;
-    ferry_status status = read_in(pipeline, direct ? NULL : fresh);
+    ferry_status status = read_source(pipeline, direct ? NULL : new_items);
     if (status != FERRY_PENDING)
-        stopwatch_stop(&pipeline->reading);
+        stopwatch_stop(&pipeline->source_time);
     if (status != FERRY_OK)
         return status;
 
@@ -92,18 +94,19 @@ static ferry_status feed_chunk(void *user)
     size_t whole = items * pipeline->options.item_bytes;
     if (direct) { /* only what is carried over is copied */
         size_t kept = min_size(feed->filled, pipeline->history_bytes + feed->filled - whole);
-        vector_copy(fresh + feed->filled - kept,
-                    pipeline->source.end.memory + pipeline->source.position - kept, kept, false);
+        vector_copy(new_items + feed->filled - kept,
+                    pipeline->source.endpoint.memory + pipeline->source.position - kept, kept,
+                    false);
     }
     feed->filled -= whole;
     vector_copy(pipeline->carry, slot->host_in + whole, pipeline->history_bytes + feed->filled,
                 false);
     if (items > 0 && (status = stage_chunk(pipeline, slot, items)) == FERRY_OK)
-        see_through(pipeline, slot, whole);
+        spin_for_small_chunk(pipeline, slot, whole);
     return status == FERRY_OK ? feed_next(pipeline) : status;
 }
 
-static ferry_status feed_end(void *user)
+static ferry_status feed_end_task(void *user)
 {
     ferry_pipeline *pipeline = user;
     struct feed *feed = &pipeline->feed;
@@ -112,7 +115,7 @@ static ferry_status feed_end(void *user)
 
     ferry_status status = FERRY_OK;
     if (pipeline->options.flush) {
-        carry_in(pipeline, &pipeline->slots[feed->slot]);
+        copy_carry_to_slot(pipeline, &pipeline->slots[feed->slot]);
         status = stage_chunk(pipeline, &pipeline->slots[feed->slot], 0);
     } else if (feed->filled > 0) {
         status = fail(FERRY_IO,
@@ -132,6 +135,6 @@ ferry_status feed_next(ferry_pipeline *pipeline)
 {
     const struct feed *feed = &pipeline->feed;
     return queue_task(pipeline->source.queue, pipeline->slots[feed->slot].drained,
-                      feed->source_ended ? feed_end : feed_chunk, pipeline,
-                      port_job_kind(&pipeline->source, pipeline->chunk_bytes), NULL);
+                      feed->source_ended ? feed_end_task : feed_task, pipeline,
+                      endpoint_io_job_kind(&pipeline->source, pipeline->chunk_bytes), NULL);
 }

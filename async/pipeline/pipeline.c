@@ -10,10 +10,10 @@
 
 /* Large enough to hide a chunk's bookkeeping, and small enough that the ring stays in cache. */
 #define DEFAULT_CHUNK MIB
-#define SHIPPED_CHUNK (4 * MIB) /* a driver's bookkeeping is more, and a link has no cache */
+#define STAGED_CHUNK (4 * MIB) /* a driver's bookkeeping is more, and a link has no cache */
 #define DEFAULT_DEPTH 4
-#define MOST_COPYING_CORES 8 /* the kernels, which run one at a time, keep up with no more */
-#define LANES 2              /* see ship.c */
+#define MAX_COPYING_CORES 8 /* the kernels, which run one at a time, keep up with no more */
+#define STREAMS 2           /* see ship.c */
 #define MAX_DEPTH 1024
 #define MAX_DEVICES 1024
 
@@ -25,16 +25,16 @@ static TAILQ_HEAD(, ferry_pipeline) pipelines = TAILQ_HEAD_INITIALIZER(pipelines
 
 static void release(ferry_pipeline *pipeline)
 {
-    port_destroy(&pipeline->source);
-    port_destroy(&pipeline->sink);
+    endpoint_io_destroy(&pipeline->source);
+    endpoint_io_destroy(&pipeline->sink);
     for (size_t i = 0; pipeline->slots && i < pipeline->slot_count; i++) {
         struct slot *slot = &pipeline->slots[i];
         if (slot->out && slot->out != slot->in)
             pool_free(slot->out);
         if (slot->in)
             pool_free(slot->in);
-        if (slot->twins)
-            pool_free(slot->twins);
+        if (slot->staging_buffer)
+            pool_free(slot->staging_buffer);
     }
 
     engine_lock(); /* a device that is lost from here on must not find the group half gone */
@@ -85,22 +85,22 @@ static void choose_defaults(ferry_pipeline_options *options, ferry_device *const
     options->item_bytes = max_size(options->item_bytes, 1);
     if (options->depth == 0) /* on a CPU, each chunk in flight can keep a core copying */
         options->depth =
-            max_size(DEFAULT_DEPTH, min_size(devices[0]->cores / count, MOST_COPYING_CORES));
+            max_size(DEFAULT_DEPTH, min_size(devices[0]->cores / count, MAX_COPYING_CORES));
     if (options->chunk_items > 0)
         return;
     /* The history is copied with every chunk, so a chunk should be several times as long. But
      * the slots take no more than half of a small pool. */
     size_t item = max_size(options->item_bytes, options->out_item_bytes);
     size_t bytes = !devices[0]->staging          ? DEFAULT_CHUNK
-                   : devices[0]->copies_on_cores ? SHIPPED_CHUNK / 2
-                                                 : SHIPPED_CHUNK;
+                   : devices[0]->copies_on_cores ? STAGED_CHUNK / 2
+                                                 : STAGED_CHUNK;
     size_t items = max_size(bytes / item, min_size(options->history, SIZE_MAX / 4) * 4);
     for (size_t i = 0; i < count; i++)
         items = min_size(items, devices[i]->pool->limit / (4 * options->depth) / item);
     options->chunk_items = max_size(items, 1);
 }
 
-static ferry_status measure(ferry_pipeline *pipeline, size_t *in_bytes)
+static ferry_status compute_sizes(ferry_pipeline *pipeline, size_t *in_bytes)
 {
     const ferry_pipeline_options *options = &pipeline->options;
     size_t out_item = options->out_item_bytes > 0 ? options->out_item_bytes : options->item_bytes;
@@ -128,7 +128,7 @@ static ferry_status add_queue(ferry_pipeline *pipeline, ferry_device *device, si
 }
 
 /* The slots bound the library's own steps, so those queues need no backlog. */
-static ferry_status make_ends(ferry_pipeline *pipeline, ferry_device *device)
+static ferry_status make_endpoints(ferry_pipeline *pipeline, ferry_device *device)
 {
     ferry_queue *feed, *drain;
     pipeline->group.queues =
@@ -141,8 +141,8 @@ static ferry_status make_ends(ferry_pipeline *pipeline, ferry_device *device)
     if (status == FERRY_OK)
         status = add_queue(pipeline, device, SIZE_MAX, "pipeline sink", &drain);
     if (status == FERRY_OK)
-        status = port_create(&pipeline->source, false, feed);
-    return status == FERRY_OK ? port_create(&pipeline->sink, true, drain) : status;
+        status = endpoint_io_create(&pipeline->source, false, feed);
+    return status == FERRY_OK ? endpoint_io_create(&pipeline->sink, true, drain) : status;
 }
 
 /* Makes the queues of a lane, for its first slot. */
@@ -175,13 +175,13 @@ static ferry_status make_buffers(ferry_pipeline *pipeline, struct slot *slot, si
     size_t out_offset = out_bytes > 0 ? round_up(in_bytes, CACHE_LINE) : 0;
     if (status == FERRY_OK && device->staging)
         status = pool_alloc(device->staging, max_size(in_bytes, out_offset + out_bytes), 0,
-                            OWNED_BY_PIPELINE, &slot->twins);
+                            OWNED_BY_PIPELINE, &slot->staging_buffer);
     if (status != FERRY_OK)
         return fail(status, "no room for %zu chunks of %zu items: %s", pipeline->options.depth,
                     pipeline->options.chunk_items, ferry_error());
     slot->in->stale_bytes = slot->out->stale_bytes = 0; /* stage.c zeroes them for each chunk */
-    slot->host_in = slot->twins ? slot->twins->start.at : slot->in->start.at;
-    slot->host_out = slot->twins ? slot->host_in + out_offset : slot->out->start.at;
+    slot->host_in = slot->staging_buffer ? slot->staging_buffer->start.at : slot->in->start.at;
+    slot->host_out = slot->staging_buffer ? slot->host_in + out_offset : slot->out->start.at;
     return FERRY_OK;
 }
 
@@ -193,9 +193,9 @@ static ferry_status make_slots(ferry_pipeline *pipeline, ferry_device *const *de
     ferry_status status = FERRY_OK;
     for (size_t i = 0; status == FERRY_OK && i < pipeline->slot_count; i++) {
         size_t device = i % pipeline->device_count;
-        size_t lanes = devices[device]->copies_on_cores ? LANES : 1;
+        size_t streams = devices[device]->copies_on_cores ? STREAMS : 1;
         struct slot *slot = &pipeline->slots[i];
-        struct slot *first = &pipeline->slots[i % (lanes * pipeline->device_count)];
+        struct slot *first = &pipeline->slots[i % (streams * pipeline->device_count)];
         *slot = (struct slot){pipeline,
                               device,
                               first->queue,
@@ -207,8 +207,8 @@ static ferry_status make_slots(ferry_pipeline *pipeline, ferry_device *const *de
         if (status == FERRY_OK)
             status = make_buffers(pipeline, slot, in_bytes);
         if (status == FERRY_OK && strategy_may_share(pipeline, devices[device]))
-            status =
-                add_queue(pipeline, devices[device], SIZE_MAX, "pipeline copies", &slot->copies);
+            status = add_queue(pipeline, devices[device], SIZE_MAX, "pipeline copies",
+                               &slot->copy_queue);
     }
     return status;
 }
@@ -227,7 +227,7 @@ static ferry_status make_carry(ferry_pipeline *pipeline)
 
 static ferry_status reserve_threads(const ferry_pipeline *pipeline)
 {
-    size_t threads = THREADS + copy_queues(pipeline);
+    size_t threads = THREADS + copy_queue_count(pipeline);
     for (size_t i = 0; i < pipeline->device_count; i++) {
         const struct slot *slot = &pipeline->slots[i];
         if (slot->uploads != slot->downloads)
@@ -247,7 +247,8 @@ static void publish(ferry_pipeline *pipeline)
     pipeline->runs->waits_for_group = group;
     for (size_t i = 0; i < group->count; i++) {
         group->queues[i]->group = group;
-        group->queues[i]->timed |= i >= DEVICE_QUEUES && i < group->count - copy_queues(pipeline);
+        group->queues[i]->timed |=
+            i >= DEVICE_QUEUES && i < group->count - copy_queue_count(pipeline);
     }
     TAILQ_INSERT_TAIL(&pipelines, pipeline, link);
     engine_unlock();
@@ -274,9 +275,9 @@ ferry_status ferry_pipeline_create(ferry_device *const *devices, size_t count,
     pipeline->slot_count = count * options.depth;
 
     size_t in_bytes;
-    status = measure(pipeline, &in_bytes);
+    status = compute_sizes(pipeline, &in_bytes);
     if (status == FERRY_OK)
-        status = make_ends(pipeline, devices[0]);
+        status = make_endpoints(pipeline, devices[0]);
     if (status == FERRY_OK)
         status = make_slots(pipeline, devices, in_bytes);
     if (status == FERRY_OK)

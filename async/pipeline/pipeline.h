@@ -20,8 +20,8 @@
 enum slot_state {
     SLOT_UNUSED,
     SLOT_BUSY,
-    SLOT_TO_STAGE, /* it waits for its turn to call the stage */
-    SLOT_TO_PLACE  /* it waits for its turn to claim a place in the sink */
+    SLOT_AWAITS_STAGE, /* it waits for its turn to call the stage */
+    SLOT_AWAITS_SINK   /* it waits for its turn to claim a place in the sink */
 };
 
 struct slot {
@@ -37,18 +37,18 @@ struct slot {
 
     /* NULL where the host can touch the device's memory. See ship.c. */
     ferry_queue *uploads, *downloads;
-    struct buffer *twins;
+    struct buffer *staging_buffer;
 
     /* Of the chunk that it holds. */
     ferry_chunk chunk;
     uint64_t input_end; /* in bytes of the stream */
     bool is_flush;
     size_t written;
-    size_t fetched;        /* bytes that its download brings */
-    enum strategy way_out; /* the sink's when it was staged */
+    size_t downloaded;           /* bytes that its download brings */
+    enum strategy sink_strategy; /* the sink's when it was staged */
 
     /* For STRATEGY_SHARED, and under the lock. `copies` is NULL if the pipeline cannot use that. */
-    ferry_queue *copies;
+    ferry_queue *copy_queue;
     enum slot_state state;
     struct event woken;
     int core;             /* that its thread was last seen on, or -1 */
@@ -77,10 +77,10 @@ struct feed {
 
 /* Under the lock. */
 struct shared {
-    uint64_t staged; /* bytes of the stream */
+    uint64_t stage_position; /* bytes of the stream */
     struct width width;
     size_t in_use; /* slots that will take another chunk */
-    size_t steps;  /* that have not ended */
+    size_t tasks;  /* that have not ended */
 };
 
 enum { FEED_QUEUE, DRAIN_QUEUE, DEVICE_QUEUES };
@@ -98,7 +98,7 @@ struct ferry_pipeline {
 
     struct queue_group group;
     ferry_queue *runs;
-    struct port source, sink;
+    struct endpoint_io source, sink;
 
     /* Of the current run. */
     struct feed feed;
@@ -107,21 +107,21 @@ struct ferry_pipeline {
     atomic_bool ending; /* no more chunks will be staged */
     _Atomic uint64_t items_done, bytes_done;
     _Atomic uint64_t chunks, started, stopped;
-    struct stopwatch reading, staging, writing;
+    struct stopwatch source_time, stage_time, sink_time;
 
     TAILQ_ENTRY(ferry_pipeline) link;
 };
 
 /* The slots' own queues, which are the last of the group. */
-static inline size_t copy_queues(const ferry_pipeline *pipeline)
+static inline size_t copy_queue_count(const ferry_pipeline *pipeline)
 {
-    return pipeline->slots[0].copies ? pipeline->slot_count : 0;
+    return pipeline->slots[0].copy_queue ? pipeline->slot_count : 0;
 }
 
 /* Whether the run's output overwrites its input. */
-static inline bool sink_follows_source(const ferry_pipeline *pipeline)
+static inline bool sink_overwrites_source(const ferry_pipeline *pipeline)
 {
-    return ends_overlap(&pipeline->source.end, &pipeline->sink.end);
+    return endpoints_overlap(&pipeline->source.endpoint, &pipeline->sink.endpoint);
 }
 
 /* As a run begins, without the lock. Sets the strategy of its two ports. */
@@ -149,14 +149,14 @@ ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t ite
 
 /* Shipping, which moves nothing where the host can touch the device's memory. This sends the
  * history and `bytes` more, and zeroes what is stale, ahead of the stage's work. */
-ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
-                     const struct stale stale[STALE_RANGES]);
+ferry_status staged_transfer_upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                                    const struct stale stale[STALE_RANGES]);
 
 /* Fetches the output after the stage's work. If that may yet change `out_bytes`, it fetches
  * `usual_bytes`, and leaves any more to ship_rest(). */
-ferry_status ship_down(ferry_pipeline *pipeline, struct slot *slot, size_t usual_bytes,
-                       ferry_signal *done);
-ferry_status ship_rest(ferry_pipeline *pipeline, struct slot *slot);
+ferry_status staged_transfer_download(ferry_pipeline *pipeline, struct slot *slot,
+                                      size_t default_bytes, ferry_signal *done);
+ferry_status staged_transfer_download_rest(ferry_pipeline *pipeline, struct slot *slot);
 
 /* Enqueues the step that writes the slot to the sink. */
 ferry_status drain_after(ferry_pipeline *pipeline, struct slot *slot, ferry_signal ready);

@@ -18,7 +18,7 @@ void run_queue_failed(struct queue_group *group, ferry_queue *queue)
 {
     ferry_pipeline *pipeline = CONTAINER_OF(group, ferry_pipeline, group);
     queue_fail(group->queues[FEED_QUEUE], queue->failure);
-    if (pipeline->slots[0].copies)
+    if (pipeline->slots[0].copy_queue)
         shared_wake_slots(pipeline);
     run_end(pipeline);
 }
@@ -69,14 +69,14 @@ static ferry_status finish(ferry_pipeline *pipeline)
         queue_fail(pipeline->runs, failure);
     engine_unlock();
 
-    port_finish(&pipeline->source);
-    port_finish(&pipeline->sink);
+    endpoint_io_finish(&pipeline->source);
+    endpoint_io_finish(&pipeline->sink);
     pipeline->stopped = clock_now();
     return failure ? FERRY_CANCELLED : FERRY_OK;
 }
 
 /* The run's one step, which is parked for all but its two ends. */
-static ferry_status supervise(void *user)
+static ferry_status run_task(void *user)
 {
     ferry_pipeline *pipeline = user;
     ferry_status status = pipeline->begun ? FERRY_OK : begin(pipeline);
@@ -98,7 +98,7 @@ static void reset(ferry_pipeline *pipeline)
     uint64_t now = clock_now();
     pipeline->started = now;
     pipeline->stopped = now; /* unless the run begins after all */
-    pipeline->reading = pipeline->staging = pipeline->writing = (struct stopwatch){0};
+    pipeline->source_time = pipeline->stage_time = pipeline->sink_time = (struct stopwatch){0};
     for (size_t i = 0; i < pipeline->slot_count; i++) {
         struct slot *slot = &pipeline->slots[i];
         slot->computed = slot->drained = (ferry_signal){0};
@@ -119,8 +119,8 @@ static void reset(ferry_pipeline *pipeline)
 static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
                         const ferry_sink *sink, ferry_signal *done)
 {
-    struct end from, to;
-    ferry_status status = ends_open(source, sink, &pipeline->options, &from, &to);
+    struct endpoint from, to;
+    ferry_status status = endpoints_open(source, sink, &pipeline->options, &from, &to);
     if (status != FERRY_OK)
         return status;
 
@@ -128,13 +128,13 @@ static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
     submission_begin_admitted(&submission, pipeline->runs);
     if (!queue_is_idle(pipeline->runs))
         submission.status = fail(FERRY_BUSY, "the pipeline is running; wait for that run's signal");
-    submission.named[0] = from.kind == END_MEMORY ? from.memory : NULL;
-    submission.named[1] = to.kind == END_MEMORY ? to.memory : NULL;
-    submission_add_task(&submission, supervise, pipeline, JOB_BRIEF);
+    submission.named[0] = from.kind == ENDPOINT_MEMORY ? from.memory : NULL;
+    submission.named[1] = to.kind == ENDPOINT_MEMORY ? to.memory : NULL;
+    submission_add_task(&submission, run_task, pipeline, JOB_BRIEF);
     if (submission.status == FERRY_OK) {
         reset(pipeline);
-        pipeline->source.end = from;
-        pipeline->sink.end = to;
+        pipeline->source.endpoint = from;
+        pipeline->sink.endpoint = to;
     }
     return submission_end(&submission, NULL, 0, done);
 }
@@ -179,8 +179,8 @@ ferry_status ferry_pipeline_describe(ferry_pipeline *pipeline, ferry_pipeline_in
         return status;
     engine_lock();
     /* A stage that does the work itself, or waits for it, is the device's part too. */
-    uint64_t busiest = pipeline->staging.total, stopped = pipeline->stopped;
-    for (size_t i = DEVICE_QUEUES; i < pipeline->group.count - copy_queues(pipeline); i++)
+    uint64_t busiest = pipeline->stage_time.total, stopped = pipeline->stopped;
+    for (size_t i = DEVICE_QUEUES; i < pipeline->group.count - copy_queue_count(pipeline); i++)
         busiest = max_size(busiest, pipeline->group.queues[i]->busy);
     ferry_pipeline_info ours = {
         .chunk_items = pipeline->options.chunk_items,
@@ -190,9 +190,9 @@ ferry_status ferry_pipeline_describe(ferry_pipeline *pipeline, ferry_pipeline_in
         .bytes_done = pipeline->bytes_done,
         .bytes_out = pipeline->sink.position,
         .bytes_in = pipeline->source.position,
-        .source_seconds = seconds(pipeline->reading.total),
+        .source_seconds = seconds(pipeline->source_time.total),
         .device_seconds = seconds(busiest),
-        .sink_seconds = seconds(pipeline->writing.total),
+        .sink_seconds = seconds(pipeline->sink_time.total),
     };
     if (pipeline->started != 0)
         ours.seconds = seconds((stopped != 0 ? stopped : clock_now()) - pipeline->started);

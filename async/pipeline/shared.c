@@ -18,26 +18,27 @@
 #include "pool/base/error.h"
 
 /* A chunk's work that takes this long is slow, before width.c can learn so from its end. */
-#define OVERDUE (20 * MILLISECOND)
+#define KERNEL_OVERDUE (20 * MILLISECOND)
 
-static ferry_status take_chunks(void *user);
+static ferry_status slot_task(void *user);
 
 /* ---- Waiting. All of this is called with the lock. ---- */
 
 /* Chunks that have been staged still go to the sink after a failure, unless it is the sink's. */
-static bool may_go_on(const struct slot *slot)
+static bool wait_is_over(const struct slot *slot)
 {
     const ferry_pipeline *pipeline = slot->pipeline;
-    if (slot->state == SLOT_TO_STAGE)
-        return pipeline->source.queue->failed || pipeline->shared.staged == slot->input_start;
-    return slot->state == SLOT_TO_PLACE &&
+    if (slot->state == SLOT_AWAITS_STAGE)
+        return pipeline->source.queue->failed ||
+               pipeline->shared.stage_position == slot->input_start;
+    return slot->state == SLOT_AWAITS_SINK &&
            (pipeline->sink.queue->failed || pipeline->items_done == slot->chunk.first);
 }
 
 void shared_wake_slots(ferry_pipeline *pipeline)
 {
     for (size_t i = 0; i < pipeline->slot_count; i++)
-        if (may_go_on(&pipeline->slots[i]))
+        if (wait_is_over(&pipeline->slots[i]))
             event_set(&pipeline->slots[i].woken);
 }
 
@@ -56,7 +57,7 @@ static void await_turn(struct slot *slot, enum slot_state state)
 {
     struct spin spin = {0};
     slot->state = state;
-    slot->woken.happened = may_go_on(slot);
+    slot->woken.happened = wait_is_over(slot);
     if (!slot->woken.happened && !spin_until_woken(slot, &spin))
         event_wait(&slot->woken, NEVER);
     spin_end(&spin);
@@ -65,8 +66,9 @@ static void await_turn(struct slot *slot, enum slot_state state)
 
 static bool has_whole_chunk(const ferry_pipeline *pipeline)
 {
-    const struct port *source = &pipeline->source;
-    return !source->queue->failed && source->end.size - source->position >= pipeline->chunk_bytes;
+    const struct endpoint_io *source = &pipeline->source;
+    return !source->queue->failed &&
+           source->endpoint.size - source->position >= pipeline->chunk_bytes;
 }
 
 /* Starts slots until enough are in use. Drops the lock. */
@@ -83,42 +85,43 @@ static ferry_status start_slots(ferry_pipeline *pipeline)
         slot->core = -1;
         slot->is_filled = false;
         shared->in_use++;
-        shared->steps++;
+        shared->tasks++;
         engine_unlock();
-        status = queue_task(slot->copies, (ferry_signal){0}, take_chunks, slot, JOB_BLOCKING, NULL);
+        status =
+            queue_task(slot->copy_queue, (ferry_signal){0}, slot_task, slot, JOB_BLOCKING, NULL);
         engine_lock();
     }
     return status;
 }
 
-struct completion {
+struct kernel_waiter {
     struct waiter waiter;
     struct slot *slot;
 };
 
 static void on_computed(struct waiter *waiter)
 {
-    event_set(&CONTAINER_OF(waiter, struct completion, waiter)->slot->woken);
+    event_set(&CONTAINER_OF(waiter, struct kernel_waiter, waiter)->slot->woken);
 }
 
 /* A failure of the chunk's work lies at the sink's place in the stream, so it becomes the sink's.
  */
 static ferry_status await_kernel(ferry_pipeline *pipeline, struct slot *slot)
 {
-    struct completion computed = {{.fire = on_computed}, slot};
+    struct kernel_waiter computed = {{.fire = on_computed}, slot};
     struct spin spin = {0};
     ferry_status status = FERRY_OK;
     slot->woken.happened = false;
     signal_notify(slot->computed, &computed.waiter);
     if (!slot->woken.happened && !spin_until_woken(slot, &spin))
-        for (uint64_t patience = OVERDUE; !event_wait(&slot->woken, clock_now() + patience);
-             patience *= 2) {
+        for (uint64_t timeout = KERNEL_OVERDUE; !event_wait(&slot->woken, clock_now() + timeout);
+             timeout *= 2) {
             pipeline->shared.width.slots = pipeline->slot_count;
             if (status == FERRY_OK)
                 status = start_slots(pipeline);
         }
     spin_end(&spin);
-    await_turn(slot, SLOT_TO_PLACE);
+    await_turn(slot, SLOT_AWAITS_SINK);
     if (computed.waiter.failure)
         queue_fail(pipeline->sink.queue, computed.waiter.failure);
     failure_release(computed.waiter.failure);
@@ -130,7 +133,7 @@ static ferry_status await_kernel(ferry_pipeline *pipeline, struct slot *slot)
 /* Sets the copy in of the slot's next chunk, unless there is none or too many slots are in use. */
 static void claim_input(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair *pair)
 {
-    struct port *source = &pipeline->source;
+    struct endpoint_io *source = &pipeline->source;
     struct shared *shared = &pipeline->shared;
     slot->is_filled = has_whole_chunk(pipeline) && shared->in_use <= shared->width.slots;
     if (!slot->is_filled) {
@@ -139,14 +142,14 @@ static void claim_input(ferry_pipeline *pipeline, struct slot *slot, struct copy
     }
     slot->input_start = source->position;
     pair->in_to = slot->host_in + pipeline->history_bytes;
-    pair->in_from = source->end.memory + source->position;
+    pair->in_from = source->endpoint.memory + source->position;
     pair->in_bytes = pipeline->chunk_bytes;
     source->position += pipeline->chunk_bytes;
 }
 
 static ferry_status stage(ferry_pipeline *pipeline, struct slot *slot)
 {
-    await_turn(slot, SLOT_TO_STAGE);
+    await_turn(slot, SLOT_AWAITS_STAGE);
     if (pipeline->source.queue->failed)
         return FERRY_CANCELLED;
     slot->core = sched_getcpu();
@@ -165,7 +168,7 @@ static ferry_status stage(ferry_pipeline *pipeline, struct slot *slot)
     engine_lock();
     slot->queue->placement = (struct placement){0};
     if (status == FERRY_OK) {
-        pipeline->shared.staged += pipeline->chunk_bytes;
+        pipeline->shared.stage_position += pipeline->chunk_bytes;
         shared_wake_slots(pipeline);
     }
     return status;
@@ -175,13 +178,13 @@ static ferry_status stage(ferry_pipeline *pipeline, struct slot *slot)
  * happens to the run. */
 static void claim_output(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair *pair)
 {
-    struct port *sink = &pipeline->sink;
+    struct endpoint_io *sink = &pipeline->sink;
     if (sink->queue->failed)
         return;
     uint64_t start = sink->position;
     ferry_status status = drain_chunk(pipeline, slot);
-    if (sink->end.kind == END_MEMORY && sink->position > start) {
-        pair->out_to = sink->end.memory + start;
+    if (sink->endpoint.kind == ENDPOINT_MEMORY && sink->position > start) {
+        pair->out_to = sink->endpoint.memory + start;
         pair->out_from = slot->host_out;
         pair->out_bytes = sink->position - start;
     }
@@ -209,33 +212,33 @@ static void copy(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair p
     if (bytes == 0)
         return;
     int core = slot->core = sched_getcpu();
-    bool must_move = pipeline->shared.in_use <= threads && shares_core(pipeline, slot);
-    if (must_move)
+    bool must_change_core = pipeline->shared.in_use <= threads && shares_core(pipeline, slot);
+    if (must_change_core)
         slot->core = -1;
     engine_unlock();
-    if (must_move)
+    if (must_change_core)
         thread_leave_core(core);
 
-    struct command *step = command_current();
-    step->begun_at = clock_now();
-    vector_copy_pair(pair, is_beyond_caches(pipeline->sink.end.size));
-    step->ended_at = clock_now();
+    struct command *command = command_current();
+    command->begun_at = clock_now();
+    vector_copy_pair(pair, is_beyond_caches(pipeline->sink.endpoint.size));
+    command->ended_at = clock_now();
 
     /* The source and the sink share this time by their bytes. It is divided by the threads, as they
      * copy at the same time. */
-    double per_byte = (double)(step->ended_at - step->begun_at) / (double)(bytes * threads);
-    pipeline->reading.total += (uint64_t)(per_byte * (double)pair.in_bytes);
-    pipeline->writing.total += (uint64_t)(per_byte * (double)pair.out_bytes);
+    double per_byte = (double)(command->ended_at - command->begun_at) / (double)(bytes * threads);
+    pipeline->source_time.total += (uint64_t)(per_byte * (double)pair.in_bytes);
+    pipeline->sink_time.total += (uint64_t)(per_byte * (double)pair.out_bytes);
     engine_lock();
-    if (slot->copies->stats && slot->is_filled) /* the step's end traces the last copy */
-        queue_stats_pause(slot->copies->stats, step);
+    if (slot->copy_queue->stats && slot->is_filled) /* the step's end traces the last copy */
+        queue_stats_pause(slot->copy_queue->stats, command);
 }
 
 /* Ends a step, and drops the lock for good. The last one hands the rest of the run on. One that has
  * failed stays counted, so that none is the last. */
-static ferry_status leave(ferry_pipeline *pipeline, ferry_status status)
+static ferry_status end_task(ferry_pipeline *pipeline, ferry_status status)
 {
-    bool is_last = status == FERRY_OK && --pipeline->shared.steps == 0;
+    bool is_last = status == FERRY_OK && --pipeline->shared.tasks == 0;
     engine_unlock();
     if (!is_last)
         return status;
@@ -251,7 +254,7 @@ static ferry_status take_chunk(ferry_pipeline *pipeline, struct slot *slot)
     if (status == FERRY_OK && slot->is_filled) {
         status = await_kernel(pipeline, slot);
         claim_output(pipeline, slot, &pair);
-        width_adapt(&pipeline->shared.width, slot->queue->busy + pipeline->staging.total,
+        width_adapt(&pipeline->shared.width, slot->queue->busy + pipeline->stage_time.total,
                     clock_now());
     }
     if (status == FERRY_OK)
@@ -265,7 +268,7 @@ static ferry_status take_chunk(ferry_pipeline *pipeline, struct slot *slot)
 /* ---- The steps, which are called without the lock ---- */
 
 /* It keeps its thread while it holds a chunk, since all later chunks wait for that one. */
-static ferry_status take_chunks(void *user)
+static ferry_status slot_task(void *user)
 {
     struct slot *slot = user;
     ferry_pipeline *pipeline = slot->pipeline;
@@ -275,20 +278,21 @@ static ferry_status take_chunks(void *user)
         status = take_chunk(pipeline, slot);
     while (status == FERRY_OK && slot->is_filled);
     slot->state = SLOT_UNUSED;
-    return leave(pipeline, status);
+    return end_task(pipeline, status);
 }
 
-static ferry_status begin(void *user)
+static ferry_status begin_task(void *user)
 {
     ferry_pipeline *pipeline = user;
     engine_lock();
-    pipeline->shared = (struct shared){.width = pipeline->shared.width, .steps = 1};
+    pipeline->shared = (struct shared){.width = pipeline->shared.width, .tasks = 1};
     width_begin(&pipeline->shared.width, pipeline->slot_count, (size_t)thread_pool_cores(),
                 pipeline->chunk_bytes, clock_now());
-    return leave(pipeline, start_slots(pipeline));
+    return end_task(pipeline, start_slots(pipeline));
 }
 
 ferry_status shared_begin(ferry_pipeline *pipeline)
 {
-    return queue_task(pipeline->source.queue, (ferry_signal){0}, begin, pipeline, JOB_BRIEF, NULL);
+    return queue_task(pipeline->source.queue, (ferry_signal){0}, begin_task, pipeline, JOB_BRIEF,
+                      NULL);
 }

@@ -25,7 +25,7 @@ static size_t describe_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t
     slot->input_end = feed->items * options->item_bytes + bytes;
     slot->is_flush = items == 0;
     slot->written = 0;
-    slot->way_out = pipeline->sink.strategy;
+    slot->sink_strategy = pipeline->sink.strategy;
     feed->items += items;
     feed->slot = (feed->slot + 1) % pipeline->slot_count;
     return bytes;
@@ -47,7 +47,8 @@ static void find_stale(ferry_pipeline *pipeline, struct slot *slot, size_t bytes
 {
     const ferry_pipeline_options *options = &pipeline->options;
     bool in_place = slot->in == slot->out;
-    size_t given = pipeline->history_bytes + (pipeline->source.end.kind == END_NOTHING ? 0 : bytes);
+    size_t given =
+        pipeline->history_bytes + (pipeline->source.endpoint.kind == ENDPOINT_NOTHING ? 0 : bytes);
     size_t in_before = slot->in_used, out_before = max_size(slot->out_used, last_out_bytes);
     /* The source may have left a part of the next item after the last whole one. */
     slot->in_used = pipeline->history_bytes + bytes + options->item_bytes;
@@ -72,31 +73,31 @@ static void carry_zeros(ferry_pipeline *pipeline, size_t bytes)
 static ferry_status call_stage(ferry_pipeline *pipeline, struct slot *slot)
 {
     const ferry_pipeline_options *options = &pipeline->options;
-    stopwatch_start(&pipeline->staging);
+    stopwatch_start(&pipeline->stage_time);
     error_before_callback();
     ferry_status status = slot->is_flush
                               ? options->flush(&slot->chunk, pipeline->feed.filled, options->user)
                               : options->stage(&slot->chunk, options->user);
-    stopwatch_stop(&pipeline->staging);
+    stopwatch_stop(&pipeline->stage_time);
     return error_after_callback(status, slot->is_flush ? "the flush" : "the stage");
 }
 
 ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items)
 {
     size_t last_out_bytes = slot->chunk.out_bytes;
-    size_t bytes = describe_chunk(pipeline, slot, items), usual_bytes = slot->chunk.out_bytes;
+    size_t bytes = describe_chunk(pipeline, slot, items), default_bytes = slot->chunk.out_bytes;
     struct stale stale[STALE_RANGES];
     find_stale(pipeline, slot, bytes, last_out_bytes, stale);
-    if (pipeline->source.end.kind == END_NOTHING)
+    if (pipeline->source.endpoint.kind == ENDPOINT_NOTHING)
         carry_zeros(pipeline, bytes);
     ferry_signal ready;
-    ferry_status status = ship_up(pipeline, slot, bytes, stale);
+    ferry_status status = staged_transfer_upload(pipeline, slot, bytes, stale);
     if (status == FERRY_OK)
         status = call_stage(pipeline, slot);
     if (status == FERRY_OK)
         status = ferry_mark(slot->queue, &slot->computed);
-    if (status != FERRY_OK || slot->way_out == STRATEGY_SHARED)
+    if (status != FERRY_OK || slot->sink_strategy == STRATEGY_SHARED)
         return status;
-    status = ship_down(pipeline, slot, usual_bytes, &ready);
+    status = staged_transfer_download(pipeline, slot, default_bytes, &ready);
     return status == FERRY_OK ? drain_after(pipeline, slot, ready) : status;
 }

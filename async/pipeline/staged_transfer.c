@@ -18,7 +18,7 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
 {
     size_t staged = pipeline->history_bytes + bytes;
     bool direct = pipeline->source.strategy == STRATEGY_DIRECT && !slot->is_flush;
-    if (pipeline->source.end.kind == END_NOTHING || direct)
+    if (pipeline->source.endpoint.kind == ENDPOINT_NOTHING || direct)
         staged = pipeline->history_bytes;
 
     struct submission submission;
@@ -36,7 +36,8 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     if (direct)
         command_add_copy(
             command, mem_ref_after(slot->in->start, staged),
-            (struct mem_ref){.at = pipeline->source.end.memory + slot->input_end - bytes}, bytes);
+            (struct mem_ref){.at = pipeline->source.endpoint.memory + slot->input_end - bytes},
+            bytes);
     ferry_status status =
         submission_end(&submission, (struct buffer *[]){slot->in, slot->out}, 2, &uploaded);
     if (status != FERRY_OK)
@@ -48,8 +49,8 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     return previous->queue == slot->queue ? FERRY_OK : ferry_after(slot->queue, previous->computed);
 }
 
-ferry_status ship_up(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
-                     const struct stale stale[STALE_RANGES])
+ferry_status staged_transfer_upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                                    const struct stale stale[STALE_RANGES])
 {
     if (!slot->uploads) {
         for (size_t i = 0; i < STALE_RANGES; i++)
@@ -67,41 +68,41 @@ static bool waits_for_user(const struct command *mark)
 }
 
 /* Whether none of the stage's work that has yet to end could change `out_bytes`. */
-static bool size_is_settled(const struct slot *slot)
+static bool out_bytes_is_final(const struct slot *slot)
 {
-    bool settled = true;
+    bool is_final = true;
     engine_lock();
     const struct command *command;
     TAILQ_FOREACH_REVERSE(command, &slot->queue->commands, command_list, link) {
         if (command->tick < slot->uploaded.tick)
             break;
         if (command->kind == COMMAND_COPY)
-            settled &= command->copy.traffic.to_host == 0;
+            is_final &= command->copy.traffic.to_host == 0;
         else
-            settled &= command->kind == COMMAND_LAUNCH ||
-                       (command->kind == COMMAND_MARK && !waits_for_user(command));
+            is_final &= command->kind == COMMAND_LAUNCH ||
+                        (command->kind == COMMAND_MARK && !waits_for_user(command));
     }
     engine_unlock();
-    return settled;
+    return is_final;
 }
 
-ferry_status ship_down(ferry_pipeline *pipeline, struct slot *slot, size_t usual_bytes,
-                       ferry_signal *done)
+ferry_status staged_transfer_download(ferry_pipeline *pipeline, struct slot *slot,
+                                      size_t default_bytes, ferry_signal *done)
 {
     *done = slot->computed;
     if (!slot->downloads)
         return FERRY_OK;
     struct feed *feed = &pipeline->feed;
-    const struct end *sink = &pipeline->sink.end;
-    bool settled = size_is_settled(slot);
-    size_t bytes = settled ? slot->chunk.out_bytes : usual_bytes;
+    const struct endpoint *sink = &pipeline->sink.endpoint;
+    bool is_final = out_bytes_is_final(slot);
+    size_t bytes = is_final ? slot->chunk.out_bytes : default_bytes;
     bool fits = bytes <= pipeline->out_capacity;
     /* Once the size of one chunk is unknown, so is the place in the sink of every later one. */
-    if (!settled || !fits || !range_fits(feed->sink_position, bytes, sink->size))
-        slot->way_out = pipeline->sink.strategy = STRATEGY_STAGED;
-    slot->fetched = fits && sink->kind != END_NOTHING ? bytes : 0;
-    char *to =
-        slot->way_out == STRATEGY_DIRECT ? sink->memory + feed->sink_position : slot->host_out;
+    if (!is_final || !fits || !range_fits(feed->sink_position, bytes, sink->size))
+        slot->sink_strategy = pipeline->sink.strategy = STRATEGY_STAGED;
+    slot->downloaded = fits && sink->kind != ENDPOINT_NOTHING ? bytes : 0;
+    char *to = slot->sink_strategy == STRATEGY_DIRECT ? sink->memory + feed->sink_position
+                                                      : slot->host_out;
     feed->sink_position += bytes;
 
     struct submission submission;
@@ -109,19 +110,19 @@ ferry_status ship_down(ferry_pipeline *pipeline, struct slot *slot, size_t usual
     if (slot->downloads != slot->queue)
         submission_add_wait(&submission, *done, false);
     command_add_copy(submission_add_copies(&submission, 1), (struct mem_ref){.at = to},
-                     slot->out->start, slot->fetched);
+                     slot->out->start, slot->downloaded);
     return submission_end(&submission, &slot->out, 1, done);
 }
 
-ferry_status ship_rest(ferry_pipeline *pipeline, struct slot *slot)
+ferry_status staged_transfer_download_rest(ferry_pipeline *pipeline, struct slot *slot)
 {
-    size_t fetched = slot->fetched, bytes = slot->chunk.out_bytes;
-    if (!slot->downloads || bytes <= fetched || pipeline->sink.end.kind == END_NOTHING)
+    size_t downloaded = slot->downloaded, bytes = slot->chunk.out_bytes;
+    if (!slot->downloads || bytes <= downloaded || pipeline->sink.endpoint.kind == ENDPOINT_NOTHING)
         return FERRY_OK;
     ferry_device *device = slot->queue->device;
-    slot->fetched = bytes;
-    device->bytes_to_host += bytes - fetched;
+    slot->downloaded = bytes;
+    device->bytes_to_host += bytes - downloaded;
     return device->memory.copy_sync(&device->memory,
-                                    mem_ref_device_address(slot->out->start) + fetched,
-                                    slot->host_out + fetched, bytes - fetched, false);
+                                    mem_ref_device_address(slot->out->start) + downloaded,
+                                    slot->host_out + downloaded, bytes - downloaded, false);
 }

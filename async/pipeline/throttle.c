@@ -4,24 +4,24 @@
 #include <math.h>
 
 /* A page of a pipe. Shorter chunks would cost more, and the pipe would queue as much. */
-#define LEAST_BYTES (4 * KIB)
+#define MIN_BYTES (4 * KIB)
 
 /* In seconds. Over a shorter time, a slow sink cannot be told from one that waits for a core. */
-#define LEAST_LATENCY 20e-3
+#define MIN_LATENCY 20e-3
 
 /* More than any chunk, and far from an overflow. */
-#define MOST_ITEMS 0x1p48
+#define MAX_ITEMS 0x1p48
 
 void throttle_start(struct throttle *throttle, double max_latency, size_t item_bytes,
                     size_t slot_count)
 {
-    double latency = fmax(max_latency, LEAST_LATENCY);
-    throttle->least_items = max_size(LEAST_BYTES / item_bytes, 1);
+    double latency = fmax(max_latency, MIN_LATENCY);
+    throttle->min_items = max_size(MIN_BYTES / item_bytes, 1);
     throttle->slot_count = slot_count;
     throttle->budget = latency / (double)slot_count;
     throttle->fastest = INFINITY;
     throttle->items =
-        (size_t)fmin((double)throttle->least_items * (latency / LEAST_LATENCY), MOST_ITEMS);
+        (size_t)fmin((double)throttle->min_items * (latency / MIN_LATENCY), MAX_ITEMS);
 }
 
 void throttle_update(struct throttle *throttle, size_t items, double seconds)
@@ -34,7 +34,7 @@ void throttle_update(struct throttle *throttle, size_t items, double seconds)
     /* An empty buffer in the sink takes its first bytes at once. So all of the slots together grow
      * only by what was written, and only if the chunk was long enough to test the limit. */
     if (seconds > throttle->budget + 2 * throttle->fastest)
-        limit = max_size(min_size(limit, items) / 2, throttle->least_items);
+        limit = max_size(min_size(limit, items) / 2, throttle->min_items);
     else if (items >= limit / 2)
         limit += (items + throttle->slot_count - 1) / throttle->slot_count;
     atomic_store_explicit(&throttle->items, limit, memory_order_relaxed);

@@ -11,7 +11,7 @@
 /* Only the drain steps change it. One of zeros is off. */
 struct throttle {
     _Atomic size_t items; /* the most that a chunk may take now; 0: no limit */
-    size_t least_items, slot_count;
+    size_t min_items, slot_count;
     double budget;  /* seconds that the sink may take for one chunk */
     double fastest; /* the least that it has taken: its cost for a write of any size */
 };

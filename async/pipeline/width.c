@@ -5,7 +5,7 @@
 
 /* A slot sleeps while it waits for a kernel that takes this long. */
 #define SLOW_KERNEL (300 * MICROSECOND)
-#define ENOUGH_SLOW 2
+#define SLOW_KERNEL_COUNT 2
 
 /* A pause this long, beyond what the device and the copies took, was another program's turn. */
 #define STALL MILLISECOND
@@ -13,14 +13,14 @@
 
 /* After a time with no stall, one more core is tried. Each try that fails costs a stall, so the
  * time grows with those. */
-#define LEAST_CALM (2 * MILLISECOND)
-#define MOST_CALM (128 * MILLISECOND)
-#define PROVEN (10 * MILLISECOND) /* a try that lasts this long has succeeded */
+#define MIN_RETRY_DELAY (2 * MILLISECOND)
+#define MAX_RETRY_DELAY (128 * MILLISECOND)
+#define RETRY_SUCCESS_TIME (10 * MILLISECOND) /* a try that lasts this long has succeeded */
 
 void width_begin(struct width *width, size_t depth, size_t cores, size_t chunk_bytes, uint64_t now)
 {
     cores = min_size(cores, depth);
-    if (width->cores != cores || now - width->last_change > MOST_CALM)
+    if (width->cores != cores || now - width->last_change > MAX_RETRY_DELAY)
         *width = (struct width){.cores = cores, .free_cores = cores, .last_change = now};
     width->slots = width->free_cores;
     width->depth = depth;
@@ -32,7 +32,7 @@ void width_begin(struct width *width, size_t depth, size_t cores, size_t chunk_b
 
 bool width_has_slow_kernel(const struct width *width)
 {
-    return width->slow_kernels >= ENOUGH_SLOW;
+    return width->slow_kernels >= SLOW_KERNEL_COUNT;
 }
 
 void width_adapt(struct width *width, uint64_t device_time, uint64_t now)
@@ -41,14 +41,15 @@ void width_adapt(struct width *width, uint64_t device_time, uint64_t now)
     if (now - width->last_chunk > kernel + width->copy_allowance + STALL) {
         if (width->free_cores > 1) {
             width->free_cores--;
-            width->calm = min_size(max_size(4 * width->calm, LEAST_CALM), MOST_CALM);
+            width->retry_delay =
+                min_size(max_size(4 * width->retry_delay, MIN_RETRY_DELAY), MAX_RETRY_DELAY);
         }
         width->last_change = now;
-    } else if (width->free_cores < width->cores && now - width->last_change > width->calm) {
+    } else if (width->free_cores < width->cores && now - width->last_change > width->retry_delay) {
         width->free_cores++;
         width->last_change = now;
-    } else if (width->free_cores == width->cores && now - width->last_change > PROVEN) {
-        width->calm = 0;
+    } else if (width->free_cores == width->cores && now - width->last_change > RETRY_SUCCESS_TIME) {
+        width->retry_delay = 0;
     }
     width->last_chunk = now;
     width->device_time = device_time;
@@ -56,7 +57,7 @@ void width_adapt(struct width *width, uint64_t device_time, uint64_t now)
     /* One kernel can seem slow because it lost its core, or fast because its time was counted with
      * that of the one before. */
     if (kernel >= SLOW_KERNEL)
-        width->slow_kernels = (unsigned)min_size(width->slow_kernels + 1, 2 * ENOUGH_SLOW);
+        width->slow_kernels = (unsigned)min_size(width->slow_kernels + 1, 2 * SLOW_KERNEL_COUNT);
     else if (kernel > 0)
         width->slow_kernels -= width->slow_kernels > 0;
     width->slots = width_has_slow_kernel(width) ? width->depth : width->free_cores;

@@ -10,8 +10,9 @@ struct width {
     size_t depth, cores, free_cores;
     uint64_t copy_allowance;
     uint64_t last_chunk, device_time;
-    uint64_t last_change, calm; /* of `free_cores`; and the time with no stall that raises it */
-    unsigned slow_kernels;      /* of late, less the fast ones */
+    uint64_t last_change,
+        retry_delay;       /* of `free_cores`; and the time with no stall that raises it */
+    unsigned slow_kernels; /* of late, less the fast ones */
 };
 
 /* `width` is zeros, or the last run's: what that learnt of other programs is kept for a while. */

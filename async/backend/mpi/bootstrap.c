@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SHORTEST_NAP (20 * MICROSECOND)
+#define MIN_SLEEP (20 * MICROSECOND)
 
 #define STRING(name) #name
 #define NAME_OF(macro) STRING(macro)
@@ -47,7 +47,7 @@ static bool was_launched(void)
     return initialised && initialised(&flag) == 0 && flag;
 }
 
-ferry_status job_probe(int rank)
+ferry_status bootstrap_probe(int rank)
 {
     if (loaded_by != 0 && loaded_by != getpid())
         return fail(FERRY_UNAVAILABLE, "a forked child has no place in its parent's MPI job");
@@ -86,7 +86,7 @@ static ferry_status load(void)
     return FERRY_OK;
 }
 
-ferry_status job_check_transport(void)
+ferry_status bootstrap_check_transport(void)
 {
     return mpi->failure() ? fail(FERRY_DEVICE_LOST, "MPI has failed: %s", mpi->failure())
                           : FERRY_OK;
@@ -94,10 +94,10 @@ ferry_status job_check_transport(void)
 
 static ferry_status start(struct mpi_job *job)
 {
-    enum stage stage = mpi->stage();
-    if (stage == STAGE_FINALISED)
+    enum transport_state state = mpi->get_state();
+    if (state == TRANSPORT_FINALISED)
         return fail(FERRY_UNAVAILABLE, "MPI has been finalised, and cannot start again");
-    if (stage == STAGE_UNSTARTED) {
+    if (state == TRANSPORT_UNSTARTED) {
         struct signal_guard guard;
         signal_guard_begin(&guard);
         mpi->initialise();
@@ -105,16 +105,16 @@ static ferry_status start(struct mpi_job *job)
         job->owns_mpi = true;
     }
     mpi->describe(&job->world);
-    ferry_status status = job_check_transport();
-    if (status != FERRY_OK || job->world.takes_any_thread ||
-        (job->owns_mpi && job->world.takes_threads_in_turn))
+    ferry_status status = bootstrap_check_transport();
+    if (status != FERRY_OK || job->world.has_thread_multiple ||
+        (job->owns_mpi && job->world.has_thread_serialized))
         return status;
     return fail(FERRY_UNSUPPORTED, "MPI's thread level is too low; ferry needs %s",
                 job->owns_mpi ? "an MPI library that was built for threads"
                               : "MPI_Init_thread() with MPI_THREAD_MULTIPLE");
 }
 
-ferry_status job_enter(struct mpi_job *job, enum role role)
+ferry_status bootstrap_initialise(struct mpi_job *job, enum role role)
 {
     enum role earlier = ROLE_NONE;
     if (!atomic_compare_exchange_strong(&own_role, &earlier, role))
@@ -122,17 +122,17 @@ ferry_status job_enter(struct mpi_job *job, enum role role)
                                     ? "this rank is serving"
                                     : "this rank is a client; dismiss its servers first");
     *job = (struct mpi_job){0};
-    ferry_status status = job_probe(1);
+    ferry_status status = bootstrap_probe(1);
     if (status == FERRY_OK && !mpi)
         status = load();
     if (status == FERRY_OK)
         status = start(job);
     if (status != FERRY_OK)
-        job_leave(job);
+        bootstrap_finalise(job);
     return status;
 }
 
-void job_leave(struct mpi_job *job)
+void bootstrap_finalise(struct mpi_job *job)
 {
     if (job->owns_mpi)
         mpi->finalise();
@@ -141,16 +141,17 @@ void job_leave(struct mpi_job *job)
 
 /* ---- Meeting ---- */
 
-uint64_t job_nap(uint64_t idle, uint64_t longest)
+uint64_t bootstrap_sleep_time(uint64_t idle, uint64_t longest)
 {
-    return min_size(max_size(idle / 8, SHORTEST_NAP), longest);
+    return min_size(max_size(idle / 8, MIN_SLEEP), longest);
 }
 
-static void await(struct transit *transit)
+static void await(struct transport_op *op)
 {
-    for (uint64_t start = clock_now(); !mpi->test(transit) && !mpi->failure();) {
-        struct timespec nap = {.tv_nsec = (long)job_nap(clock_now() - start, LONGEST_NAP)};
-        nanosleep(&nap, NULL);
+    for (uint64_t start = clock_now(); !mpi->test(op) && !mpi->failure();) {
+        struct timespec interval = {.tv_nsec =
+                                        (long)bootstrap_sleep_time(clock_now() - start, MAX_SLEEP)};
+        nanosleep(&interval, NULL);
     }
 }
 
@@ -160,12 +161,12 @@ enum { ROLES = ROLE_SERVER + 1 };
 static ferry_status exchange_roles(int *roles, int size)
 {
     int own = MPI_PROTOCOL * ROLES + (int)own_role;
-    struct transit transit = {0};
-    mpi->connect(&transit);
-    await(&transit);
-    mpi->gather(&own, roles, &transit);
-    await(&transit);
-    ferry_status status = job_check_transport();
+    struct transport_op op = {0};
+    mpi->connect(&op);
+    await(&op);
+    mpi->gather(&own, roles, &op);
+    await(&op);
+    ferry_status status = bootstrap_check_transport();
     for (int rank = 0; status == FERRY_OK && rank < size; roles[rank++] %= ROLES)
         if (roles[rank] / ROLES != MPI_PROTOCOL)
             status = fail(FERRY_UNAVAILABLE, "rank %d runs another version of ferry", rank);
@@ -174,12 +175,12 @@ static ferry_status exchange_roles(int *roles, int size)
     return status;
 }
 
-ferry_status job_meet(struct mpi_job *job)
+ferry_status bootstrap_connect(struct mpi_job *job)
 {
     int *roles = calloc((size_t)job->world.size, sizeof *roles);
-    ferry_status status = roles ? wire_open(job->world.size) : fail_heap();
+    ferry_status status = roles ? framing_open(job->world.size) : fail_heap();
     if (status == FERRY_OK && (status = exchange_roles(roles, job->world.size)) != FERRY_OK)
-        wire_close();
+        framing_close();
     if (status == FERRY_OK)
         job->roles = roles;
     else
@@ -187,15 +188,15 @@ ferry_status job_meet(struct mpi_job *job)
     return status;
 }
 
-void job_part(struct mpi_job *job)
+void bootstrap_disconnect(struct mpi_job *job)
 {
-    wire_close();
+    framing_close();
     mpi->disconnect();
     free(job->roles);
     job->roles = NULL;
 }
 
-ferry_status job_check_server(const struct mpi_job *job, int rank)
+ferry_status bootstrap_check_server(const struct mpi_job *job, int rank)
 {
     const struct world *world = &job->world;
     if (world->size == 1)
@@ -218,7 +219,7 @@ ferry_status job_check_server(const struct mpi_job *job, int rank)
     return FERRY_OK;
 }
 
-ferry_status job_refuse_no_client(const struct mpi_job *job)
+ferry_status bootstrap_fail_no_client(const struct mpi_job *job)
 {
     return fail(
         FERRY_UNAVAILABLE,

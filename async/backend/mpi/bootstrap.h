@@ -19,34 +19,34 @@ struct mpi_job {
 
 /* FERRY_UNAVAILABLE, which shows the right command line, if no launcher started this process. It
  * loads nothing. `rank` is the server that is wanted. */
-ferry_status job_probe(int rank);
+ferry_status bootstrap_probe(int rank);
 
 /* Takes a role, and initialises MPI unless the program has. FERRY_BUSY if it has one already. */
-ferry_status job_enter(struct mpi_job *job, enum role role);
+ferry_status bootstrap_initialise(struct mpi_job *job, enum role role);
 
 /* Collective: sleeps until every rank has come. The wire is open from then until the parting. */
-ferry_status job_meet(struct mpi_job *job);
-void job_part(struct mpi_job *job);
+ferry_status bootstrap_connect(struct mpi_job *job);
+void bootstrap_disconnect(struct mpi_job *job);
 
 /* On the thread that entered. */
-void job_leave(struct mpi_job *job);
+void bootstrap_finalise(struct mpi_job *job);
 
 /* Whether there is such a rank and, once they have met, whether it serves. */
-ferry_status job_check_server(const struct mpi_job *job, int rank);
+ferry_status bootstrap_check_server(const struct mpi_job *job, int rank);
 
 /* For a server that has met only servers. */
-ferry_status job_refuse_no_client(const struct mpi_job *job);
+ferry_status bootstrap_fail_no_client(const struct mpi_job *job);
 
 /* FERRY_DEVICE_LOST once a call of MPI has failed. */
-ferry_status job_check_transport(void);
+ferry_status bootstrap_check_transport(void);
 
 /* MPI cannot be waited for but by polling. This is how long to sleep between polls when nothing has
  * happened for `idle` nanoseconds, so that sleep adds an eighth to a wait at most. */
-uint64_t job_nap(uint64_t idle, uint64_t longest);
+uint64_t bootstrap_sleep_time(uint64_t idle, uint64_t longest);
 
-#define LONGEST_NAP (4 * MILLISECOND)
+#define MAX_SLEEP (4 * MILLISECOND)
 
 /* While pieces move a rank polls without sleeping, unless none has ended for this long. */
-#define STALLED (100 * MILLISECOND)
+#define STALL_TIME (100 * MILLISECOND)
 
 #endif

@@ -9,10 +9,10 @@
 #include <string.h>
 
 /* Open MPI sends this much over TCP without first asking the receiver. */
-#define MESSAGE (63 * KIB)
+#define MAX_MESSAGE (63 * KIB)
 
 /* A buffer that a kernel's file has made larger is not kept. */
-#define KEPT (8 * MIB)
+#define MAX_KEPT_BUFFER (8 * MIB)
 
 struct bytes {
     char *items; /* as in a VECTOR() */
@@ -22,7 +22,7 @@ struct bytes {
 struct peer {
     struct bytes filling, sending, arrived;
     size_t sent;
-    struct transit transit;
+    struct transport_op op;
     bool has_output;
     SLIST_ENTRY(peer) link;
 };
@@ -33,34 +33,34 @@ static struct {
     SLIST_HEAD(, peer) with_output;
 
     char *inbox;
-    struct transit receiving;
+    struct transport_op receiving;
     bool has_message;    /* in the inbox */
     struct peer *parsed; /* it may have whole frames that have not been taken */
-} wire;
+} framing;
 
-ferry_status wire_open(int ranks)
+ferry_status framing_open(int ranks)
 {
-    wire.peers = calloc((size_t)ranks, sizeof *wire.peers);
-    wire.ranks = wire.peers ? ranks : 0;
-    if (wire.peers && (wire.inbox = malloc(MESSAGE)))
+    framing.peers = calloc((size_t)ranks, sizeof *framing.peers);
+    framing.ranks = framing.peers ? ranks : 0;
+    if (framing.peers && (framing.inbox = malloc(MAX_MESSAGE)))
         return FERRY_OK;
-    wire_close();
+    framing_close();
     return fail_heap();
 }
 
-void wire_close(void)
+void framing_close(void)
 {
-    mpi->cancel(&wire.receiving);
+    mpi->cancel(&framing.receiving);
     if (!mpi->failure()) { /* or else MPI may still use them */
-        for (int rank = 0; rank < wire.ranks; rank++) {
-            free(wire.peers[rank].filling.items);
-            free(wire.peers[rank].sending.items);
-            free(wire.peers[rank].arrived.items);
+        for (int rank = 0; rank < framing.ranks; rank++) {
+            free(framing.peers[rank].filling.items);
+            free(framing.peers[rank].sending.items);
+            free(framing.peers[rank].arrived.items);
         }
-        free(wire.inbox);
+        free(framing.inbox);
     }
-    free(wire.peers);
-    memset(&wire, 0, sizeof wire);
+    free(framing.peers);
+    memset(&framing, 0, sizeof framing);
 }
 
 static size_t frame_size(size_t body_bytes)
@@ -71,7 +71,7 @@ static size_t frame_size(size_t body_bytes)
 static void empty(struct bytes *bytes)
 {
     bytes->count = 0;
-    if (bytes->capacity > KEPT) {
+    if (bytes->capacity > MAX_KEPT_BUFFER) {
         free(bytes->items);
         *bytes = (struct bytes){0};
     }
@@ -79,26 +79,26 @@ static void empty(struct bytes *bytes)
 
 /* ---- Out ---- */
 
-void *wire_add(int rank, enum verb verb, uint32_t lane, size_t bytes)
+void *framing_reserve(int rank, enum opcode opcode, uint32_t channel_id, size_t bytes)
 {
-    struct peer *peer = &wire.peers[rank];
+    struct peer *peer = &framing.peers[rank];
     size_t size = frame_size(bytes);
     if (!VECTOR_RESERVE(&peer->filling, size))
         return NULL;
     struct frame *frame = (struct frame *)(peer->filling.items + peer->filling.count);
     peer->filling.count += size;
     memset((char *)frame + size - sizeof *frame->body, 0, sizeof *frame->body); /* the padding */
-    *frame = (struct frame){verb, lane, bytes};
+    *frame = (struct frame){opcode, channel_id, bytes};
     if (!peer->has_output)
-        SLIST_INSERT_HEAD(&wire.with_output, peer, link);
+        SLIST_INSERT_HEAD(&framing.with_output, peer, link);
     peer->has_output = true;
     return frame->body;
 }
 
-bool wire_put(int rank, enum verb verb, uint32_t lane, const void *head, size_t head_bytes,
-              const void *tail, size_t tail_bytes)
+bool framing_append(int rank, enum opcode opcode, uint32_t channel_id, const void *head,
+                    size_t head_bytes, const void *tail, size_t tail_bytes)
 {
-    char *body = wire_add(rank, verb, lane, head_bytes + tail_bytes);
+    char *body = framing_reserve(rank, opcode, channel_id, head_bytes + tail_bytes);
     if (!body)
         return false;
     memcpy(body, head, head_bytes);
@@ -109,8 +109,8 @@ bool wire_put(int rank, enum verb verb, uint32_t lane, const void *head, size_t 
 
 static bool flush(struct peer *peer)
 {
-    bool news = false;
-    for (; peer->has_output && mpi->test(&peer->transit); news = true) {
+    bool progressed = false;
+    for (; peer->has_output && mpi->test(&peer->op); progressed = true) {
         if (peer->sent == peer->sending.count) {
             struct bytes spent = peer->sending;
             empty(&spent);
@@ -118,38 +118,38 @@ static bool flush(struct peer *peer)
             peer->filling = spent;
             peer->sent = 0;
         }
-        size_t bytes = min_size(peer->sending.count - peer->sent, MESSAGE);
+        size_t bytes = min_size(peer->sending.count - peer->sent, MAX_MESSAGE);
         peer->has_output = bytes > 0;
         if (bytes > 0)
-            mpi->send((int)(peer - wire.peers), FRAME_TAG, peer->sending.items + peer->sent, bytes,
-                      &peer->transit);
+            mpi->send((int)(peer - framing.peers), FRAME_TAG, peer->sending.items + peer->sent,
+                      bytes, &peer->op);
         peer->sent += bytes;
     }
-    return news;
+    return progressed;
 }
 
-bool wire_flush(void)
+bool framing_flush(void)
 {
-    bool news = false;
-    for (struct peer **ref = &SLIST_FIRST(&wire.with_output), *peer; (peer = *ref);) {
-        news |= flush(peer);
+    bool progressed = false;
+    for (struct peer **ref = &SLIST_FIRST(&framing.with_output), *peer; (peer = *ref);) {
+        progressed |= flush(peer);
         if (peer->has_output)
             ref = &SLIST_NEXT(peer, link);
         else
             *ref = SLIST_NEXT(peer, link);
     }
-    return news;
+    return progressed;
 }
 
-bool wire_is_flushed(void)
+bool framing_is_flushed(void)
 {
-    return SLIST_EMPTY(&wire.with_output);
+    return SLIST_EMPTY(&framing.with_output);
 }
 
 /* ---- In ---- */
 
 /* False if a frame was refused. */
-static bool parse(struct peer *peer, bool (*take)(int rank, const struct frame *frame))
+static bool parse(struct peer *peer, bool (*handle)(int rank, const struct frame *frame))
 {
     struct bytes *arrived = &peer->arrived;
     size_t taken = 0;
@@ -158,7 +158,7 @@ static bool parse(struct peer *peer, bool (*take)(int rank, const struct frame *
         const struct frame *frame = (const struct frame *)(arrived->items + taken);
         if (arrived->count - taken < frame_size(frame->bytes))
             break;
-        refused = !take((int)(peer - wire.peers), frame);
+        refused = !handle((int)(peer - framing.peers), frame);
         taken += refused ? 0 : frame_size(frame->bytes);
     }
     if (taken == arrived->count)
@@ -170,24 +170,24 @@ static bool parse(struct peer *peer, bool (*take)(int rank, const struct frame *
 
 static bool take_message(void)
 {
-    if (!wire.has_message && !wire.receiving.is_busy)
-        mpi->receive(ANY_RANK, FRAME_TAG, wire.inbox, MESSAGE, &wire.receiving);
-    if (!(wire.has_message = mpi->test(&wire.receiving)))
+    if (!framing.has_message && !framing.receiving.is_busy)
+        mpi->receive(ANY_RANK, FRAME_TAG, framing.inbox, MAX_MESSAGE, &framing.receiving);
+    if (!(framing.has_message = mpi->test(&framing.receiving)))
         return false;
-    struct peer *peer = &wire.peers[wire.receiving.rank];
-    if (!VECTOR_RESERVE(&peer->arrived, wire.receiving.bytes))
+    struct peer *peer = &framing.peers[framing.receiving.rank];
+    if (!VECTOR_RESERVE(&peer->arrived, framing.receiving.bytes))
         return false;
-    memcpy(peer->arrived.items + peer->arrived.count, wire.inbox, wire.receiving.bytes);
-    peer->arrived.count += wire.receiving.bytes;
-    wire.has_message = false;
-    wire.parsed = peer;
+    memcpy(peer->arrived.items + peer->arrived.count, framing.inbox, framing.receiving.bytes);
+    peer->arrived.count += framing.receiving.bytes;
+    framing.has_message = false;
+    framing.parsed = peer;
     return true;
 }
 
-bool wire_receive(bool (*take)(int rank, const struct frame *frame))
+bool framing_receive(bool (*handle)(int rank, const struct frame *frame))
 {
-    bool news = !wire.parsed && take_message();
-    if (wire.parsed && parse(wire.parsed, take))
-        wire.parsed = NULL;
-    return news;
+    bool progressed = !framing.parsed && take_message();
+    if (framing.parsed && parse(framing.parsed, handle))
+        framing.parsed = NULL;
+    return progressed;
 }

@@ -8,23 +8,23 @@
 
 #include "async/backend/mpi/protocol.h"
 
-ferry_status wire_open(int ranks);
-void wire_close(void);
+ferry_status framing_open(int ranks);
+void framing_close(void);
 
 /* Room for a frame's body, to fill before the next call. NULL if the heap is short. */
-void *wire_add(int rank, enum verb verb, uint32_t lane, size_t bytes);
+void *framing_reserve(int rank, enum opcode opcode, uint32_t channel_id, size_t bytes);
 
 /* Adds a whole frame, whose body is `head` and then `tail`. False if the heap is short. */
-bool wire_put(int rank, enum verb verb, uint32_t lane, const void *head, size_t head_bytes,
-              const void *tail, size_t tail_bytes);
+bool framing_append(int rank, enum opcode opcode, uint32_t channel_id, const void *head,
+                    size_t head_bytes, const void *tail, size_t tail_bytes);
 
 /* Sends what it can. Both this and the next return whether anything happened. */
-bool wire_flush(void);
+bool framing_flush(void);
 
 /* Offers each frame that has come to `take`, which returns false to have it again later. */
-bool wire_receive(bool (*take)(int rank, const struct frame *frame));
+bool framing_receive(bool (*handle)(int rank, const struct frame *frame));
 
 /* Whether all that was added has been sent. */
-bool wire_is_flushed(void);
+bool framing_is_flushed(void);
 
 #endif

@@ -132,7 +132,7 @@ static ferry_status store(char **folder, const char *origin, uint64_t path_hash,
 }
 
 /* The device's message names what it was given, and the user knows only the origin. */
-static ferry_status blame_origin(ferry_status status, const char *given, const char *origin)
+static ferry_status name_origin_in_error(ferry_status status, const char *given, const char *origin)
 {
     const char *message = ferry_error(), *found = strstr(message, given);
     return found ? fail(status, "%.*s%s%s", (int)(found - message), message, origin,
@@ -168,7 +168,7 @@ ferry_status kernel_file_load(ferry_device *device, char **folder, const char *p
                                       (struct blob){(char *)packed, header.file_bytes}, &path)
                               : FERRY_OK;
     if (status == FERRY_OK && (status = ferry_kernel_create(device, &options, kernel)) != FERRY_OK)
-        blame_origin(status, options.path ? options.path : UNNAMED_SOURCE, origin);
+        name_origin_in_error(status, options.path ? options.path : UNNAMED_SOURCE, origin);
     free(defines);
     return status;
 }
@@ -179,7 +179,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-void kernel_files_remove(char *folder)
+void kernel_file_remove_folder(char *folder)
 {
     if (folder)
         nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);

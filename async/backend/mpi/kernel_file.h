@@ -14,6 +14,6 @@ ferry_status kernel_file_load(ferry_device *device, char **folder, const char *p
                               ferry_kernel **kernel);
 
 /* Removes that folder, once the device has closed. */
-void kernel_files_remove(char *folder);
+void kernel_file_remove_folder(char *folder);
 
 #endif

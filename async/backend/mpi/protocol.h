@@ -14,46 +14,46 @@
 
 /* Frames have tag 0. A lane's number is the tag of its pieces, and MPI promises 32,767 tags. */
 #define FRAME_TAG 0
-#define MAX_LANE 32767
+#define MAX_CHANNEL 32767
 
 /* A run of more than this goes straight from and into place, in pieces, when its turn has come on
  * both sides. A piece of no bytes ends it early. Shorter ones are packed into frames. */
-#define LONGEST_PACKED (64 * KIB)
-#define PIECE (2 * MIB)
+#define EAGER_LIMIT (64 * KIB)
+#define FRAGMENT_BYTES (2 * MIB)
 
-enum verb {
+enum opcode {
     /* Requests: struct request, then a text. */
-    ASK_OPEN, /* the text is the device's name */
-    ASK_CLOSE,
-    ASK_RESTART,
-    ASK_OBTAIN,
-    ASK_WARM,
-    ASK_GIVE_BACK,
-    ASK_LOAD, /* the text is a travelling kernel: see kernel_file.h */
-    ASK_UNLOAD,
-    ASK_FORGET,  /* the frame's lane, which is idle */
-    ASK_DISMISS, /* and close what the client has left open */
+    REQ_OPEN, /* the text is the device's name */
+    REQ_CLOSE,
+    REQ_RESTART,
+    REQ_ALLOC,
+    REQ_WARM,
+    REQ_FREE,
+    REQ_LOAD, /* the text is a travelling kernel: see kernel_file.h */
+    REQ_UNLOAD,
+    REQ_CLOSE_CHANNEL, /* the frame's lane, which is idle */
+    REQ_DISMISS,       /* and close what the client has left open */
 
     /* Orders: struct order. */
-    ORDER_PUT, /* `count` runs, then their bytes */
-    ORDER_GET, /* `count` runs */
-    ORDER_COPY,
-    ORDER_PUT_PIECES, /* one run */
-    ORDER_GET_PIECES,
-    ORDER_FILL,   /* one run, then a pattern of `count` bytes */
-    ORDER_LAUNCH, /* struct far_launch, then the payload of a COMMAND_LAUNCH of `count` values */
+    CMD_PUT, /* `count` runs, then their bytes */
+    CMD_GET, /* `count` runs */
+    CMD_COPY,
+    CMD_PUT_RENDEZVOUS, /* one run */
+    CMD_GET_RENDEZVOUS,
+    CMD_FILL,   /* one run, then a pattern of `count` bytes */
+    CMD_LAUNCH, /* struct far_launch, then the payload of a COMMAND_LAUNCH of `count` values */
 
-    CANCEL_LANE, /* no body */
+    CANCEL_CHANNEL, /* no body */
 
     /* From the server. */
-    TELL_REPLY,    /* struct reply, then the error or a kernel's name */
-    TELL_PROGRESS, /* struct progress */
-    TELL_BYTES,    /* an ORDER_GET as it came, then the bytes of its runs */
-    TELL_HEALTH    /* struct health, ahead of any failure that a loss causes */
+    RESP_REPLY,       /* struct reply, then the error or a kernel's name */
+    RESP_COMPLETIONS, /* struct progress */
+    RESP_DATA,        /* an ORDER_GET as it came, then the bytes of its runs */
+    RESP_HEALTH       /* struct health, ahead of any failure that a loss causes */
 };
 
 struct frame {
-    uint32_t verb, lane;
+    uint32_t opcode, channel_id;
     uint64_t bytes; /* of the body, which follows */
     uint64_t body[];
 };
@@ -91,19 +91,19 @@ struct health {
     char loss[]; /* "" if it is well */
 };
 
-struct order {
+struct wire_command {
     uint64_t device;
     uint32_t count;
-    uint32_t is_fresh; /* the lane was idle, and has no failure that the client still holds */
+    uint32_t clears_failure; /* the lane was idle, and has no failure that the client still holds */
     uint64_t body[];
 };
 
 /* `rows` of `bytes`. A side that is not the device's has the client's own addresses. */
-struct run {
+struct segment {
     uint64_t to, from, to_pitch, from_pitch, bytes, rows;
 };
 
-struct far_launch {
+struct wire_launch {
     uint64_t kernel, items;
     ferry_grid grid; /* or zeros */
     bool has_raw_pointers;
@@ -111,7 +111,7 @@ struct far_launch {
 };
 
 /* A lane's next orders have ended: some well, and then some with this failure. */
-struct progress {
+struct completion_report {
     uint32_t succeeded, failed;
     ferry_status status;
     char text[];

@@ -29,12 +29,12 @@ static const char *failure(void)
 
 /* ---- MPI's life ---- */
 
-static enum stage stage(void)
+static enum transport_state get_state(void)
 {
     int started = 0, ended = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
-    return ended ? STAGE_FINALISED : started ? STAGE_RUNNING : STAGE_UNSTARTED;
+    return ended ? TRANSPORT_FINALISED : started ? TRANSPORT_RUNNING : TRANSPORT_UNSTARTED;
 }
 
 static void initialise(void)
@@ -57,8 +57,8 @@ static void describe(struct world *world)
         TRY(MPI_Get_library_version(library, &length)))
         snprintf(world->library, sizeof world->library, "%.*s", (int)strcspn(library, ",\n"),
                  library);
-    world->takes_any_thread = level >= MPI_THREAD_MULTIPLE;
-    world->takes_threads_in_turn = level >= MPI_THREAD_SERIALIZED;
+    world->has_thread_multiple = level >= MPI_THREAD_MULTIPLE;
+    world->has_thread_serialized = level >= MPI_THREAD_SERIALIZED;
 }
 
 static int on_delete(MPI_Comm self, int key, void *value, void *state)
@@ -82,25 +82,24 @@ static void at_finalise(void (*function)(void))
 /* ---- Messages ---- */
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): each is waited for by test(). */
-static MPI_Request *request_of(struct transit *transit)
+static MPI_Request *request_of(struct transport_op *op)
 {
-    MPI_Request *request = (MPI_Request *)(void *)&transit->request;
-    if (!transit->is_busy)
+    MPI_Request *request = (MPI_Request *)(void *)&op->request;
+    if (!op->is_busy)
         *request = MPI_REQUEST_NULL;
-    transit->is_busy = true;
+    op->is_busy = true;
     return request;
 }
 
-static void connect(struct transit *transit)
+static void connect(struct transport_op *op)
 {
-    (void)TRY(MPI_Comm_idup(MPI_COMM_WORLD, &private_world, request_of(transit)));
+    (void)TRY(MPI_Comm_idup(MPI_COMM_WORLD, &private_world, request_of(op)));
 }
 
-static void gather(const int *own, int *all, struct transit *transit)
+static void gather(const int *own, int *all, struct transport_op *op)
 {
     if (TRY(MPI_Comm_set_errhandler(private_world, MPI_ERRORS_RETURN)))
-        (void)TRY(
-            MPI_Iallgather(own, 1, MPI_INT, all, 1, MPI_INT, private_world, request_of(transit)));
+        (void)TRY(MPI_Iallgather(own, 1, MPI_INT, all, 1, MPI_INT, private_world, request_of(op)));
 }
 
 static void disconnect(void)
@@ -108,44 +107,43 @@ static void disconnect(void)
     (void)TRY(MPI_Comm_free(&private_world));
 }
 
-static void send(int rank, int tag, const void *from, size_t bytes, struct transit *transit)
+static void send(int rank, int tag, const void *from, size_t bytes, struct transport_op *op)
 {
-    (void)TRY(MPI_Isend(from, (int)bytes, MPI_BYTE, rank, tag, private_world, request_of(transit)));
+    (void)TRY(MPI_Isend(from, (int)bytes, MPI_BYTE, rank, tag, private_world, request_of(op)));
 }
 
-static void receive(int rank, int tag, void *to, size_t bytes, struct transit *transit)
+static void receive(int rank, int tag, void *to, size_t bytes, struct transport_op *op)
 {
     (void)TRY(MPI_Irecv(to, (int)bytes, MPI_BYTE, rank == ANY_RANK ? MPI_ANY_SOURCE : rank, tag,
-                        private_world, request_of(transit)));
+                        private_world, request_of(op)));
 }
 
-static bool test(struct transit *transit)
+static bool test(struct transport_op *op)
 {
     int ended = 0, bytes = 0;
     MPI_Status status = {0};
-    if (!transit->is_busy)
+    if (!op->is_busy)
         return !*failed;
-    if (!TRY(MPI_Test(request_of(transit), &ended, &status)) || !ended)
+    if (!TRY(MPI_Test(request_of(op), &ended, &status)) || !ended)
         return false;
     MPI_Get_count(&status, MPI_BYTE, &bytes);
-    *transit = (struct transit){.rank = status.MPI_SOURCE, .bytes = (size_t)bytes};
+    *op = (struct transport_op){.rank = status.MPI_SOURCE, .bytes = (size_t)bytes};
     return true;
 }
 
 /* After a failure the peer may be gone, and a wait for it would not end. */
-static void cancel(struct transit *transit)
+static void cancel(struct transport_op *op)
 {
-    if (transit->is_busy && *request_of(transit) != MPI_REQUEST_NULL &&
-        succeeded(MPI_Cancel(request_of(transit))))
-        succeeded(*failed ? MPI_Request_free(request_of(transit))
-                          : MPI_Wait(request_of(transit), MPI_STATUS_IGNORE));
-    transit->is_busy = false;
+    if (op->is_busy && *request_of(op) != MPI_REQUEST_NULL && succeeded(MPI_Cancel(request_of(op))))
+        succeeded(*failed ? MPI_Request_free(request_of(op))
+                          : MPI_Wait(request_of(op), MPI_STATUS_IGNORE));
+    op->is_busy = false;
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 __attribute__((visibility("default"))) const struct transport TRANSPORT = {
     .failure = failure,
-    .stage = stage,
+    .get_state = get_state,
     .initialise = initialise,
     .finalise = finalise,
     .describe = describe,

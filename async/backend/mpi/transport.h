@@ -16,7 +16,7 @@
 #define ANY_RANK (-1)
 
 /* An operation that goes on in the background. Zero is none. */
-struct transit {
+struct transport_op {
     uint64_t request;
     bool is_busy;
     int rank; /* of a receive that has ended: who sent it, and how much */
@@ -25,15 +25,15 @@ struct transit {
 
 struct world {
     int rank, size;
-    bool takes_any_thread, takes_threads_in_turn;
+    bool has_thread_multiple, has_thread_serialized;
     char library[128];
 };
 
-enum stage { STAGE_UNSTARTED, STAGE_RUNNING, STAGE_FINALISED };
+enum transport_state { TRANSPORT_UNSTARTED, TRANSPORT_RUNNING, TRANSPORT_FINALISED };
 
 struct transport {
     const char *(*failure)(void); /* or NULL */
-    enum stage (*stage)(void);
+    enum transport_state (*get_state)(void);
     void (*initialise)(void);
     void (*finalise)(void); /* on the same thread */
     void (*describe)(struct world *world);
@@ -43,19 +43,19 @@ struct transport {
 
     /* Collective over the world: makes the communicator that all the rest use, gives each rank
      * every rank's number, and frees it. */
-    void (*connect)(struct transit *transit);
-    void (*gather)(const int *own, int *all, struct transit *transit);
+    void (*connect)(struct transport_op *op);
+    void (*gather)(const int *own, int *all, struct transport_op *op);
     void (*disconnect)(void);
 
     /* `bytes` is less than 2 GiB, and `tag` less than 32,768. */
-    void (*send)(int rank, int tag, const void *from, size_t bytes, struct transit *transit);
-    void (*receive)(int rank, int tag, void *to, size_t bytes, struct transit *transit);
+    void (*send)(int rank, int tag, const void *from, size_t bytes, struct transport_op *op);
+    void (*receive)(int rank, int tag, void *to, size_t bytes, struct transport_op *op);
 
     /* Whether it has ended. Nothing moves but during such calls. */
-    bool (*test)(struct transit *transit);
+    bool (*test)(struct transport_op *op);
 
     /* For a receive; or, after a failure, for anything, as far as MPI can still be told. */
-    void (*cancel)(struct transit *transit);
+    void (*cancel)(struct transport_op *op);
 };
 
 #endif

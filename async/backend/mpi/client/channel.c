@@ -12,212 +12,217 @@
 #include <stdlib.h>
 
 /* The most that a lane's orders make the server hold. */
-#define MOST_WEIGHT (2 * MIB)
+#define MAX_SERVER_BYTES (2 * MIB)
 
 /* By number, from 1. Changed under the lock; the pump reads only those that have orders out. */
-static struct lane *lanes[MAX_LANE + 1];
-static uint32_t first_vacant = 1; /* or less */
+static struct client_channel *channels[MAX_CHANNEL + 1];
+static uint32_t first_free_id = 1; /* or less */
 
 /* ---- What the queues ask ---- */
 
-static struct failure *lane_create(ferry_queue *queue)
+static struct failure *create_channel(ferry_queue *queue)
 {
-    while (first_vacant <= MAX_LANE && lanes[first_vacant])
-        first_vacant++;
-    if (first_vacant > MAX_LANE)
+    while (first_free_id <= MAX_CHANNEL && channels[first_free_id])
+        first_free_id++;
+    if (first_free_id > MAX_CHANNEL)
         return failure_new(FERRY_NO_MEMORY, "32,767 queues of other ranks' devices have had work, "
                                             "which is all that MPI has tags for; destroy one");
-    struct lane *lane = calloc(1, sizeof *lane);
-    if (!lane)
+    struct client_channel *channel = calloc(1, sizeof *channel);
+    if (!channel)
         return failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
-    const struct far_device *far = far_of(queue->device);
-    lane->queue = queue;
-    lane->packer = (struct packer){far->rank, first_vacant, .device = far->handle};
-    queue->stream = lanes[first_vacant] = lane;
+    const struct remote_device *remote = remote_of(queue->device);
+    channel->queue = queue;
+    channel->encoder = (struct encoder){remote->rank, first_free_id, .device = remote->handle};
+    queue->stream = channels[first_free_id] = channel;
     return NULL;
 }
 
-bool lane_submit(ferry_device *device, struct command *command)
+bool client_channel_submit(ferry_device *device, struct command *command)
 {
     (void)device;
-    struct failure *refusal = command->queue->stream ? NULL : lane_create(command->queue);
-    struct lane *lane = command->queue->stream;
-    if (!lane) {
-        command_end(command, refusal);
-        failure_release(refusal);
+    struct failure *failure = command->queue->stream ? NULL : create_channel(command->queue);
+    struct client_channel *channel = command->queue->stream;
+    if (!channel) {
+        command_end(command, failure);
+        failure_release(failure);
         return true;
     }
-    uint64_t submitted = atomic_load_explicit(&lane->submitted, memory_order_relaxed);
-    if (submitted - lane->landed == LANE_DEPTH)
+    uint64_t submitted = atomic_load_explicit(&channel->submitted, memory_order_relaxed);
+    if (submitted - channel->completed == CHANNEL_DEPTH)
         return false;
-    lane->commands[submitted % LANE_DEPTH] = command;
+    channel->commands[submitted % CHANNEL_DEPTH] = command;
     /* Publishes the work to the pump; pairs with the load in pack(). */
-    atomic_store_explicit(&lane->submitted, submitted + 1, memory_order_release);
-    post_stir(lane);
+    atomic_store_explicit(&channel->submitted, submitted + 1, memory_order_release);
+    progress_mark_active(channel);
     return true;
 }
 
-void lane_withdraw(ferry_device *device, ferry_queue *queue)
+void client_channel_withdraw(ferry_device *device, ferry_queue *queue)
 {
     (void)device;
-    struct lane *lane = queue->stream;
-    if (lane && lane->is_busy)
-        post_stir(lane);
+    struct client_channel *channel = queue->stream;
+    if (channel && channel->is_busy)
+        progress_mark_active(channel);
 }
 
-void lane_forget(ferry_device *device, ferry_queue *queue)
+void client_channel_forget(ferry_device *device, ferry_queue *queue)
 {
-    struct lane *lane = queue->stream;
-    if (!lane)
+    struct client_channel *channel = queue->stream;
+    if (!channel)
         return;
-    uint32_t number = lane->packer.lane;
-    struct far_device *far = far_of(device);
-    call_tell(&(struct call){far->rank, ASK_FORGET, number, .far = far});
+    uint32_t id = channel->encoder.channel_id;
+    struct remote_device *remote = remote_of(device);
+    rpc_call_release(&(struct rpc){remote->rank, REQ_CLOSE_CHANNEL, id, .remote = remote});
     engine_lock();
-    lanes[number] = NULL;
-    first_vacant = (uint32_t)min_size(first_vacant, number);
+    channels[id] = NULL;
+    first_free_id = (uint32_t)min_size(first_free_id, id);
     queue->stream = NULL;
     engine_unlock();
-    free(lane);
+    free(channel);
 }
 
 /* ---- Going out ---- */
 
-static bool pack(struct lane *lane)
+static bool encode_commands(struct client_channel *channel)
 {
-    uint64_t submitted = atomic_load_explicit(&lane->submitted, memory_order_acquire);
-    uint64_t first = lane->sent;
-    while (lane->packed < submitted && lane->sent - lane->settled < LANE_DEPTH &&
-           lane->weight < MOST_WEIGHT) {
-        struct parcel *parcel = &lane->parcels[lane->sent % LANE_DEPTH];
-        lane->packer.is_fresh = lane->sent == lane->settled;
-        if (!parcel_pack(&lane->packer, lane->commands[lane->packed % LANE_DEPTH], parcel))
+    uint64_t submitted = atomic_load_explicit(&channel->submitted, memory_order_acquire);
+    uint64_t first = channel->sent;
+    while (channel->encoded < submitted && channel->sent - channel->retired < CHANNEL_DEPTH &&
+           channel->server_bytes < MAX_SERVER_BYTES) {
+        struct pending_command *pending = &channel->pending[channel->sent % CHANNEL_DEPTH];
+        channel->encoder.clears_failure = channel->sent == channel->retired;
+        if (!encode_next(&channel->encoder, channel->commands[channel->encoded % CHANNEL_DEPTH],
+                         pending))
             break;
-        if (lane->packer.is_fresh && lane->queue->timed)
-            lane->idle_at = clock_now();
-        lane->sent++;
-        lane->weight += parcel->weight;
-        lane->packed += parcel->ends_work;
+        if (channel->encoder.clears_failure && channel->queue->timed)
+            channel->idle_at = clock_now();
+        channel->sent++;
+        channel->server_bytes += pending->server_bytes;
+        channel->encoded += pending->ends_command;
     }
-    return lane->sent > first;
+    return channel->sent > first;
 }
 
-static bool cancel(struct lane *lane)
+static bool cancel(struct client_channel *channel)
 {
-    if (lane->is_cancelled || lane->answered == lane->sent)
+    if (channel->is_cancelled || channel->answered == channel->sent)
         return false;
-    return lane->is_cancelled = wire_add(lane->packer.rank, CANCEL_LANE, lane->packer.lane, 0);
+    return channel->is_cancelled = framing_reserve(channel->encoder.rank, CANCEL_CHANNEL,
+                                                   channel->encoder.channel_id, 0);
 }
 
-static bool has_failed(const struct lane *lane)
+static bool has_failed(const struct client_channel *channel)
 {
-    return lane->queue->failed || lane->succeeded < lane->answered;
+    return channel->queue->failed || channel->succeeded < channel->answered;
 }
 
 /* All earlier orders have ended, so the host's memory is this one's to use. */
-static bool move_pieces(struct lane *lane, const struct parcel *parcel)
+static bool transfer_fragments(struct client_channel *channel,
+                               const struct pending_command *pending)
 {
-    bool is_put = parcel->verb == ORDER_PUT_PIECES, news = false;
-    for (; !lane->has_moved; news = true) {
-        if (lane->transit.is_busy) {
-            if (!mpi->test(&lane->transit))
+    bool is_put = pending->opcode == CMD_PUT_RENDEZVOUS, progressed = false;
+    for (; !channel->transfer_done; progressed = true) {
+        if (channel->op.is_busy) {
+            if (!mpi->test(&channel->op))
                 break;
-            size_t bytes = is_put ? lane->piece_bytes : lane->transit.bytes;
-            lane->moved += bytes;
-            lane->has_moved = bytes == 0 || lane->moved == parcel->bytes;
+            size_t bytes = is_put ? channel->fragment_bytes : channel->op.bytes;
+            channel->transferred += bytes;
+            channel->transfer_done = bytes == 0 || channel->transferred == pending->bytes;
             continue;
         }
-        int rank = lane->packer.rank, tag = (int)lane->packer.lane;
-        char *at = parcel->host + lane->moved;
-        lane->piece_bytes =
-            is_put && has_failed(lane) ? 0 : min_size(parcel->bytes - lane->moved, PIECE);
+        int rank = channel->encoder.rank, tag = (int)channel->encoder.channel_id;
+        char *at = pending->host + channel->transferred;
+        channel->fragment_bytes =
+            is_put && has_failed(channel)
+                ? 0
+                : min_size(pending->bytes - channel->transferred, FRAGMENT_BYTES);
         if (is_put)
-            mpi->send(rank, tag, at, lane->piece_bytes, &lane->transit);
+            mpi->send(rank, tag, at, channel->fragment_bytes, &channel->op);
         else
-            mpi->receive(rank, tag, at, lane->piece_bytes, &lane->transit);
+            mpi->receive(rank, tag, at, channel->fragment_bytes, &channel->op);
         return true; /* its order may not have left yet, and other lanes have their turn */
     }
-    return news;
+    return progressed;
 }
 
-bool lane_advance(struct lane *lane)
+bool client_channel_advance(struct client_channel *channel)
 {
-    bool news = has_failed(lane) ? cancel(lane) : pack(lane);
-    const struct parcel *oldest = &lane->parcels[lane->settled % LANE_DEPTH];
-    if (lane->settled < lane->sent && oldest->host)
-        news |= move_pieces(lane, oldest);
-    return news;
+    bool progressed = has_failed(channel) ? cancel(channel) : encode_commands(channel);
+    const struct pending_command *oldest = &channel->pending[channel->retired % CHANNEL_DEPTH];
+    if (channel->retired < channel->sent && oldest->host)
+        progressed |= transfer_fragments(channel, oldest);
+    return progressed;
 }
 
 /* ---- Coming back ---- */
 
-void lane_take(const struct frame *frame)
+void client_channel_receive(const struct frame *frame)
 {
-    if (frame->verb == TELL_BYTES) {
-        parcel_unpack((const struct order *)frame->body);
+    if (frame->opcode == RESP_DATA) {
+        encode_store_data((const struct wire_command *)frame->body);
         return;
     }
-    struct lane *lane = lanes[frame->lane];
-    const struct progress *progress = (const struct progress *)frame->body;
-    lane->succeeded += progress->succeeded;
-    lane->answered += progress->succeeded + progress->failed;
-    if (progress->failed > 0 && !lane->failure) {
+    struct client_channel *channel = channels[frame->channel_id];
+    const struct completion_report *report = (const struct completion_report *)frame->body;
+    channel->succeeded += report->succeeded;
+    channel->answered += report->succeeded + report->failed;
+    if (report->failed > 0 && !channel->failure) {
         engine_lock();
-        lane->failure = far_failure(lane->packer.rank, progress->status, progress->text);
+        channel->failure = remote_failure(channel->encoder.rank, report->status, report->text);
         engine_unlock();
     }
 }
 
-static bool can_settle(const struct lane *lane)
+static bool can_retire(const struct client_channel *channel)
 {
-    return lane->settled < lane->answered &&
-           (lane->has_moved || !lane->parcels[lane->settled % LANE_DEPTH].host);
+    return channel->retired < channel->answered &&
+           (channel->transfer_done || !channel->pending[channel->retired % CHANNEL_DEPTH].host);
 }
 
-bool lane_can_land(const struct lane *lane)
+bool client_channel_can_complete(const struct client_channel *channel)
 {
-    return can_settle(lane) || (lane->settled == lane->sent && has_failed(lane));
+    return can_retire(channel) || (channel->retired == channel->sent && has_failed(channel));
 }
 
 /* A far device's time is as the client sees it, with the network's. */
-static void end_next_command(struct lane *lane, struct failure *failure)
+static void end_next_command(struct client_channel *channel, struct failure *failure)
 {
-    struct command *command = lane->commands[lane->landed++ % LANE_DEPTH];
-    if (lane->queue->timed && !failure) {
-        command->begun_at = lane->idle_at;
-        command->ended_at = lane->idle_at = clock_now();
-        lane->queue->busy += command->ended_at - command->begun_at;
+    struct command *command = channel->commands[channel->completed++ % CHANNEL_DEPTH];
+    if (channel->queue->timed && !failure) {
+        command->begun_at = channel->idle_at;
+        command->ended_at = channel->idle_at = clock_now();
+        channel->queue->busy += command->ended_at - command->begun_at;
     }
     command_end(command, failure);
 }
 
-void lane_give_up(struct lane *lane)
+void client_channel_fail_all(struct client_channel *channel)
 {
-    if (lane->failure)
-        queue_fail(lane->queue, lane->failure);
-    while (lane->landed < lane->submitted)
-        end_next_command(lane, lane->queue->failure);
-    failure_release(lane->failure);
-    lane->failure = NULL;
-    lane->packed = lane->landed;
-    lane->packer.cursor = (struct cursor){0};
-    lane->succeeded = lane->answered;
-    lane->is_cancelled = false;
+    if (channel->failure)
+        queue_fail(channel->queue, channel->failure);
+    while (channel->completed < channel->submitted)
+        end_next_command(channel, channel->queue->failure);
+    failure_release(channel->failure);
+    channel->failure = NULL;
+    channel->encoded = channel->completed;
+    channel->encoder.cursor = (struct cursor){0};
+    channel->succeeded = channel->answered;
+    channel->is_cancelled = false;
 }
 
-bool lane_land(struct lane *lane)
+bool client_channel_complete(struct client_channel *channel)
 {
-    for (; can_settle(lane); lane->settled++) {
-        const struct parcel *parcel = &lane->parcels[lane->settled % LANE_DEPTH];
-        parcel_settle(&lane->packer, parcel);
-        lane->weight -= parcel->weight;
-        lane->has_moved = false;
-        lane->moved = 0;
-        if (parcel->ends_work && lane->settled < lane->succeeded)
-            end_next_command(lane, NULL);
+    for (; can_retire(channel); channel->retired++) {
+        const struct pending_command *pending = &channel->pending[channel->retired % CHANNEL_DEPTH];
+        encode_retire(&channel->encoder, pending);
+        channel->server_bytes -= pending->server_bytes;
+        channel->transfer_done = false;
+        channel->transferred = 0;
+        if (pending->ends_command && channel->retired < channel->succeeded)
+            end_next_command(channel, NULL);
     }
-    if (lane->settled == lane->sent && has_failed(lane))
-        lane_give_up(lane);
-    device_has_room_for(lane->queue);
-    return lane->landed == lane->submitted;
+    if (channel->retired == channel->sent && has_failed(channel))
+        client_channel_fail_all(channel);
+    device_has_room_for(channel->queue);
+    return channel->completed == channel->submitted;
 }

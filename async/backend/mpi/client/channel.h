@@ -6,53 +6,53 @@
 #include "async/backend/mpi/client/encode.h"
 #include "async/backend/mpi/transport.h"
 
-#define LANE_DEPTH 256
+#define CHANNEL_DEPTH 256
 
-struct lane {
+struct client_channel {
     ferry_queue *queue;
     bool is_busy; /* under the lock: it is in one of the post's lists */
-    TAILQ_ENTRY(lane) link;
+    TAILQ_ENTRY(client_channel) link;
 
     /* Counts of work. The first is raised under the lock, and all the rest is the pump's. */
     _Atomic uint64_t submitted;
-    uint64_t packed, landed;
-    struct command *commands[LANE_DEPTH];
+    uint64_t encoded, completed;
+    struct command *commands[CHANNEL_DEPTH];
 
     /* Counts of orders: sent, told of as succeeded and as ended, and done with on this side too. */
-    uint64_t sent, succeeded, answered, settled;
-    struct parcel parcels[LANE_DEPTH];
-    size_t weight;
-    struct packer packer;
+    uint64_t sent, succeeded, answered, retired;
+    struct pending_command pending[CHANNEL_DEPTH];
+    size_t server_bytes;
+    struct encoder encoder;
 
     /* The pieces of the oldest order. */
-    struct transit transit;
-    size_t moved, piece_bytes;
-    bool has_moved;
+    struct transport_op op;
+    size_t transferred, fragment_bytes;
+    bool transfer_done;
 
     struct failure *failure; /* as the server told it */
     bool is_cancelled;
     uint64_t idle_at; /* when it last had nothing to wait for, if the queue is timed */
 };
 
-TAILQ_HEAD(lane_list, lane);
+TAILQ_HEAD(client_channel_list, client_channel);
 
 /* As in struct backend_ops. */
-bool lane_submit(ferry_device *device, struct command *command);
-void lane_withdraw(ferry_device *device, ferry_queue *queue);
-void lane_forget(ferry_device *device, ferry_queue *queue);
+bool client_channel_submit(ferry_device *device, struct command *command);
+void client_channel_withdraw(ferry_device *device, ferry_queue *queue);
+void client_channel_forget(ferry_device *device, ferry_queue *queue);
 
 /* ---- For the pump ---- */
 
 /* Without the lock: a TELL_PROGRESS or TELL_BYTES; a turn, which returns whether anything happened;
  * and whether work can be ended. */
-void lane_take(const struct frame *frame);
-bool lane_advance(struct lane *lane);
-bool lane_can_land(const struct lane *lane);
+void client_channel_receive(const struct frame *frame);
+bool client_channel_advance(struct client_channel *channel);
+bool client_channel_can_complete(const struct client_channel *channel);
 
 /* Ends that work. Returns whether none is left. */
-bool lane_land(struct lane *lane);
+bool client_channel_complete(struct client_channel *channel);
 
 /* Ends all of a failed queue's work without a word from the server. */
-void lane_give_up(struct lane *lane);
+void client_channel_fail_all(struct client_channel *channel);
 
 #endif

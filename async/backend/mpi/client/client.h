@@ -6,6 +6,6 @@
 
 /* Without the lock. Meets the other ranks if need be, checks that `far->rank` serves, and ends with
  * far_register(). */
-ferry_status client_attach(struct far_device *far);
+ferry_status client_attach(struct remote_device *remote);
 
 #endif

@@ -15,57 +15,57 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static struct call call_to(ferry_device *device, enum verb verb)
+static struct rpc rpc_to(ferry_device *device, enum opcode opcode)
 {
-    struct far_device *far = far_of(device);
-    return (struct call){far->rank, verb, .far = far, .request.device = far->handle};
+    struct remote_device *remote = remote_of(device);
+    return (struct rpc){remote->rank, opcode, .remote = remote, .request.device = remote->handle};
 }
 
 /* ---- Memory. A region has addresses here that only stand for it. ---- */
 
 static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
-    struct call call = call_to(provider->owner, ASK_OBTAIN);
-    call.request.bytes = region->bytes;
+    struct rpc rpc = rpc_to(provider->owner, REQ_ALLOC);
+    rpc.request.bytes = region->bytes;
     ferry_status status = pages_reserve(region->bytes, &region->base);
     if (status != FERRY_OK)
         return status;
-    if ((status = call_ask(&call)) != FERRY_OK) {
+    if ((status = rpc_call(&rpc)) != FERRY_OK) {
         munmap(region->base, region->bytes);
         return status;
     }
-    region->handle = (void *)call.reply.handle;
-    region->device_address = call.reply.device_address;
+    region->handle = (void *)rpc.reply.handle;
+    region->device_address = rpc.reply.device_address;
     region->remote = provider;
     return FERRY_OK;
 }
 
-static struct call call_about(struct memory_provider *provider, enum verb verb,
-                              const struct region *region, size_t offset, size_t bytes)
+static struct rpc rpc_about_region(struct memory_provider *provider, enum opcode opcode,
+                                   const struct region *region, size_t offset, size_t bytes)
 {
-    struct call call = call_to(provider->owner, verb);
-    call.request.region = (uintptr_t)region->handle;
-    call.request.offset = offset;
-    call.request.bytes = bytes;
-    return call;
+    struct rpc rpc = rpc_to(provider->owner, opcode);
+    rpc.request.region = (uintptr_t)region->handle;
+    rpc.request.offset = offset;
+    rpc.request.bytes = bytes;
+    return rpc;
 }
 
 static ferry_status warm(struct memory_provider *provider, struct region *region, size_t offset,
                          size_t bytes)
 {
-    struct call call = call_about(provider, ASK_WARM, region, offset, bytes);
-    return call_ask(&call);
+    struct rpc rpc = rpc_about_region(provider, REQ_WARM, region, offset, bytes);
+    return rpc_call(&rpc);
 }
 
 static void free_region(struct memory_provider *provider, struct region *region, size_t offset,
                         size_t bytes)
 {
-    struct call call = call_about(provider, ASK_GIVE_BACK, region, offset, bytes);
-    call_tell(&call);
+    struct rpc rpc = rpc_about_region(provider, REQ_FREE, region, offset, bytes);
+    rpc_call_release(&rpc);
     munmap(region->base + offset, bytes);
 }
 
-static ferry_status move_and_wait(ferry_queue *queue, struct mem_ref to, struct mem_ref from,
+static ferry_status copy_and_wait(ferry_queue *queue, struct mem_ref to, struct mem_ref from,
                                   size_t bytes)
 {
     struct submission submission;
@@ -83,13 +83,13 @@ static ferry_status move_and_wait(ferry_queue *queue, struct mem_ref to, struct 
 static ferry_status copy_sync(struct memory_provider *provider, uint64_t address, void *host,
                               size_t bytes, bool write)
 {
-    struct far_device *far = far_of(provider->owner);
+    struct remote_device *remote = remote_of(provider->owner);
     struct region region = {bytes, (char *)address, address, .remote = provider};
     struct mem_ref there = {&region, region.base}, here = {.at = host};
-    pthread_mutex_lock(&far->reaching);
+    pthread_mutex_lock(&remote->copy_sync_lock);
     ferry_status status =
-        move_and_wait(far->own_queue, write ? there : here, write ? here : there, bytes);
-    pthread_mutex_unlock(&far->reaching);
+        copy_and_wait(remote->copy_sync_queue, write ? there : here, write ? here : there, bytes);
+    pthread_mutex_unlock(&remote->copy_sync_lock);
     return status;
 }
 
@@ -110,11 +110,11 @@ static int split_variant(const char *variant, const char **name)
     return well_formed ? (int)strtol(variant, NULL, 10) : -1;
 }
 
-static ferry_status far_probe(const char *variant)
+static ferry_status remote_probe(const char *variant)
 {
     const char *name;
     int rank = split_variant(variant, &name);
-    ferry_status status = rank >= 0 || !*variant ? job_probe(rank) : FERRY_OK;
+    ferry_status status = rank >= 0 || !*variant ? bootstrap_probe(rank) : FERRY_OK;
     if (status == FERRY_OK && rank < 0)
         return fail(FERRY_UNAVAILABLE, "name a rank, as in \"mpi:1\", or one of its devices, as in "
                                        "\"mpi:1/cuda:0\"");
@@ -131,17 +131,17 @@ static bool list_none(size_t index, struct device_variant *variant)
     return false;
 }
 
-static void describe_memory(struct far_device *far, const struct reply *reply)
+static void describe_memory(struct remote_device *remote, const struct reply *reply)
 {
-    snprintf(far->name, sizeof far->name, "mpi:%d/%s", far->rank, reply->device.name);
-    far->device.memory = (struct memory_provider){
-        .name = far->name,
-        .owner = &far->device,
+    snprintf(remote->name, sizeof remote->name, "mpi:%d/%s", remote->rank, reply->device.name);
+    remote->device.memory = (struct memory_provider){
+        .name = remote->name,
+        .owner = &remote->device,
         .features = reply->device.features & (FERRY_POINTERS | FERRY_STATICS | FERRY_ISOLATED),
         .capacity = reply->device.capacity,
         .max_buffer = reply->device.max_buffer,
         .max_align = reply->device.max_align,
-        .page = max_size(reply->device.page, far->device.pinned.page),
+        .page = max_size(reply->device.page, remote->device.pinned.page),
         .alloc = alloc_region,
         .warm = warm,
         .free = free_region,
@@ -150,85 +150,85 @@ static void describe_memory(struct far_device *far, const struct reply *reply)
     };
 }
 
-static ferry_status far_open(ferry_device *device, const char *variant,
-                             const ferry_device_options *options)
+static ferry_status remote_open(ferry_device *device, const char *variant,
+                                const ferry_device_options *options)
 {
-    struct far_device *far = far_of(device);
+    struct remote_device *remote = remote_of(device);
     const char *name;
-    far->rank = split_variant(variant, &name);
-    pthread_mutex_init(&far->reaching, NULL);
+    remote->rank = split_variant(variant, &name);
+    pthread_mutex_init(&remote->copy_sync_lock, NULL);
     pages_supply(&device->pinned);
 
-    struct call call = call_to(device, ASK_OPEN);
-    call.request = (struct request){.device = (uintptr_t)far,
-                                    .cores = options->cores,
-                                    .kernel_timeout = options->kernel_timeout};
-    call.text = name;
-    call.text_bytes = strlen(name) + 1;
-    ferry_status status = client_attach(far);
-    if (status != FERRY_OK || (status = call_ask(&call)) != FERRY_OK)
+    struct rpc rpc = rpc_to(device, REQ_OPEN);
+    rpc.request = (struct request){.device = (uintptr_t)remote,
+                                   .cores = options->cores,
+                                   .kernel_timeout = options->kernel_timeout};
+    rpc.text = name;
+    rpc.text_bytes = strlen(name) + 1;
+    ferry_status status = client_attach(remote);
+    if (status != FERRY_OK || (status = rpc_call(&rpc)) != FERRY_OK)
         return fail(status, "cannot open \"mpi:%s\": %s", variant, ferry_error());
-    far->handle = call.reply.handle;
-    describe_memory(far, &call.reply);
+    remote->handle = rpc.reply.handle;
+    describe_memory(remote, &rpc.reply);
     /* Made before the device has an observer, as its moves are other queues' work. */
-    return queue_create(device, 0, NULL, &far->own_queue);
+    return queue_create(device, 0, NULL, &remote->copy_sync_queue);
 }
 
-static void far_close(ferry_device *device)
+static void remote_close(ferry_device *device)
 {
-    struct far_device *far = far_of(device);
-    struct call call = call_to(device, ASK_CLOSE);
-    if (far->handle)
-        call_tell(&call);
-    far_unregister(far);
-    pthread_mutex_destroy(&far->reaching);
+    struct remote_device *remote = remote_of(device);
+    struct rpc rpc = rpc_to(device, REQ_CLOSE);
+    if (remote->handle)
+        rpc_call_release(&rpc);
+    remote_device_unregister(remote);
+    pthread_mutex_destroy(&remote->copy_sync_lock);
 }
 
-static ferry_status far_restart(ferry_device *device)
+static ferry_status remote_restart(ferry_device *device)
 {
-    struct call call = call_to(device, ASK_RESTART);
-    return call_ask(&call);
+    struct rpc rpc = rpc_to(device, REQ_RESTART);
+    return rpc_call(&rpc);
 }
 
-static ferry_status far_load(ferry_device *device, const ferry_kernel_options *options,
-                             ferry_kernel *kernel)
+static ferry_status remote_load(ferry_device *device, const ferry_kernel_options *options,
+                                ferry_kernel *kernel)
 {
     struct blob packed;
-    struct call call = call_to(device, ASK_LOAD);
+    struct rpc rpc = rpc_to(device, REQ_LOAD);
     ferry_status status = kernel_file_pack(options, &packed);
-    call.text = packed.bytes;
-    call.text_bytes = packed.size;
-    call.reply_text = &kernel->name;
-    if (status == FERRY_OK && (status = call_ask(&call)) == FERRY_OK) {
-        kernel->entry = call.reply.handle;
-        kernel->signature = call.reply.kernel.signature;
-        kernel->has_statics = call.reply.kernel.has_statics;
+    rpc.text = packed.bytes;
+    rpc.text_bytes = packed.size;
+    rpc.reply_text = &kernel->name;
+    if (status == FERRY_OK && (status = rpc_call(&rpc)) == FERRY_OK) {
+        kernel->entry = rpc.reply.handle;
+        kernel->signature = rpc.reply.kernel.signature;
+        kernel->has_statics = rpc.reply.kernel.has_statics;
     }
     free(packed.bytes);
     return status;
 }
 
-static ferry_status far_unload(ferry_device *device, const ferry_kernel *kernel)
+static ferry_status remote_unload(ferry_device *device, const ferry_kernel *kernel)
 {
-    struct call call = call_to(device, ASK_UNLOAD);
-    call.request.kernel = kernel->entry;
-    return call_ask(&call);
+    struct rpc rpc = rpc_to(device, REQ_UNLOAD);
+    rpc.request.kernel = kernel->entry;
+    return rpc_call(&rpc);
 }
 
 const struct backend_ops mpi_device = {
     .name = "mpi",
     .description = "a device of another MPI rank, as mpi:RANK[/NAME]",
-    .size = sizeof(struct far_device),
-    .probe = far_probe,
+    .size = sizeof(struct remote_device),
+    .probe = remote_probe,
     .list = list_none,
-    .open = far_open,
-    .close = far_close,
-    .load = far_load,
-    .unload = far_unload,
-    .restart = far_restart,
+    .open = remote_open,
+    .close = remote_close,
+    .load = remote_load,
+    .unload = remote_unload,
+    .restart = remote_restart,
     .is_direct = is_direct,
-    .can_copy = parcel_can_carry,
-    .submit = lane_submit,
-    .withdraw = lane_withdraw,
-    .forget = lane_forget,
+    .can_copy = encode_can_copy,
+    .submit = client_channel_submit,
+    .withdraw = client_channel_withdraw,
+    .forget = client_channel_forget,
 };

@@ -6,15 +6,15 @@
 
 #include <string.h>
 
-#define MOST_RUNS 256
-#define MOST_PACKED (2 * LONGEST_PACKED)
+#define MAX_SEGMENTS 256
+#define MAX_EAGER_BYTES (2 * EAGER_LIMIT)
 
 /* Any move as a box, with the rows of a plane joined if they lie end to end on both sides. */
 static struct box box_at(const struct command *command, size_t index)
 {
     if (command->copy.shape == SHAPE_CONTIGUOUS) {
-        const struct copy *move = (const struct copy *)command->payload + index;
-        return (struct box){{.first = move->to}, {.first = move->from}, move->bytes, 1, 1};
+        const struct copy *copy = (const struct copy *)command->payload + index;
+        return (struct box){{.first = copy->to}, {.first = copy->from}, copy->bytes, 1, 1};
     }
     struct box box = ((const struct box *)command->payload)[index];
     if (box.to.row_stride == box.row_bytes && box.from.row_stride == box.row_bytes) {
@@ -29,7 +29,7 @@ static bool is_on(ferry_device *device, struct mem_ref ref)
     return ref.region && ref.region->remote == &device->memory;
 }
 
-bool parcel_can_carry(ferry_device *device, const struct command *command)
+bool encode_can_copy(ferry_device *device, const struct command *command)
 {
     if (command->copy.shape == SHAPE_FILL)
         return is_on(device, ((const struct fill *)command->payload)->to);
@@ -42,16 +42,16 @@ bool parcel_can_carry(ferry_device *device, const struct command *command)
     return true;
 }
 
-static void *add_order(const struct packer *packer, struct parcel *parcel, size_t count,
-                       size_t body_bytes)
+static void *add_wire_command(const struct encoder *encoder, struct pending_command *pending,
+                              size_t count, size_t body_bytes)
 {
-    struct order *order =
-        wire_add(packer->rank, parcel->verb, packer->lane, sizeof *order + body_bytes);
-    if (!order)
+    struct wire_command *wire = framing_reserve(encoder->rank, pending->opcode, encoder->channel_id,
+                                                sizeof *wire + body_bytes);
+    if (!wire)
         return NULL;
-    *order = (struct order){packer->device, (uint32_t)count, packer->is_fresh};
-    parcel->weight += body_bytes;
-    return order->body;
+    *wire = (struct wire_command){encoder->device, (uint32_t)count, encoder->clears_failure};
+    pending->server_bytes += body_bytes;
+    return wire->body;
 }
 
 /* ---- Moves ---- */
@@ -61,33 +61,34 @@ static uint64_t address_of(struct mem_ref ref)
     return mem_ref_is_remote(ref) ? mem_ref_device_address(ref) : (uintptr_t)ref.at;
 }
 
-static enum verb verb_of(const struct box *box)
+static enum opcode opcode_of(const struct box *box)
 {
-    bool in_pieces = box->row_bytes > LONGEST_PACKED;
+    bool is_rendezvous = box->row_bytes > EAGER_LIMIT;
     if (!mem_ref_is_remote(box->from.first))
-        return in_pieces ? ORDER_PUT_PIECES : ORDER_PUT;
+        return is_rendezvous ? CMD_PUT_RENDEZVOUS : CMD_PUT;
     if (!mem_ref_is_remote(box->to.first))
-        return in_pieces ? ORDER_GET_PIECES : ORDER_GET;
-    return ORDER_COPY;
+        return is_rendezvous ? CMD_GET_RENDEZVOUS : CMD_GET;
+    return CMD_COPY;
 }
 
-static size_t extent_of(const struct run *run, uint64_t pitch)
+static size_t extent_of(const struct segment *segment, uint64_t pitch)
 {
-    return (run->rows - 1) * pitch + run->bytes;
+    return (segment->rows - 1) * pitch + segment->bytes;
 }
 
-static bool must_wait(const struct packer *packer, enum verb verb, const struct run *run)
+static bool must_wait(const struct encoder *encoder, enum opcode opcode,
+                      const struct segment *segment)
 {
-    size_t unsettled = packer->unsettled_to - packer->unsettled_from;
-    if (verb == ORDER_PUT)
-        return ranges_overlap(run->from, extent_of(run, run->from_pitch), packer->unsettled_from,
-                              unsettled);
-    return verb == ORDER_GET && packer->gets_in_pieces > 0 &&
-           ranges_overlap(run->to, extent_of(run, run->to_pitch), packer->unsettled_from,
-                          unsettled);
+    size_t written = encoder->written_to - encoder->written_from;
+    if (opcode == CMD_PUT)
+        return ranges_overlap(segment->from, extent_of(segment, segment->from_pitch),
+                              encoder->written_from, written);
+    return opcode == CMD_GET && encoder->rendezvous_gets > 0 &&
+           ranges_overlap(segment->to, extent_of(segment, segment->to_pitch), encoder->written_from,
+                          written);
 }
 
-static void step(struct cursor *cursor, const struct box *box, size_t rows)
+static void advance_cursor(struct cursor *cursor, const struct box *box, size_t rows)
 {
     if ((cursor->y += rows) < box->rows)
         return;
@@ -96,127 +97,134 @@ static void step(struct cursor *cursor, const struct box *box, size_t rows)
         *cursor = (struct cursor){.index = cursor->index + 1};
 }
 
-struct runs {
-    struct run items[MOST_RUNS];
-    size_t count, packed_bytes;
-    enum verb verb;
+struct segments {
+    struct segment items[MAX_SEGMENTS];
+    size_t count, eager_bytes;
+    enum opcode opcode;
 };
 
 /* Takes runs from the cursor on, for as long as they fit one order. */
-static void gather(const struct packer *packer, const struct command *command,
-                   struct cursor *cursor, struct runs *runs)
+static void gather(const struct encoder *encoder, const struct command *command,
+                   struct cursor *cursor, struct segments *segments)
 {
-    while (cursor->index < command->count && runs->count < MOST_RUNS) {
+    while (cursor->index < command->count && segments->count < MAX_SEGMENTS) {
         struct box box = box_at(command, cursor->index);
         if (box.row_bytes == 0 || box.rows == 0 || box.planes == 0) {
             cursor->index++;
             continue;
         }
-        enum verb verb = verb_of(&box);
-        bool is_packed = verb == ORDER_PUT || verb == ORDER_GET;
-        size_t most_rows = is_packed            ? (MOST_PACKED - runs->packed_bytes) / box.row_bytes
-                           : verb == ORDER_COPY ? box.rows
-                                                : (size_t)(runs->count == 0);
-        struct run run = {address_of(side_row(&box.to, cursor->y, cursor->z)),
-                          address_of(side_row(&box.from, cursor->y, cursor->z)),
-                          max_size(box.to.row_stride, box.row_bytes),
-                          max_size(box.from.row_stride, box.row_bytes),
-                          box.row_bytes,
-                          min_size(box.rows - cursor->y, most_rows)};
-        if (run.rows == 0 || (runs->count > 0 && verb != runs->verb) ||
-            must_wait(packer, verb, &run))
+        enum opcode opcode = opcode_of(&box);
+        bool is_eager = opcode == CMD_PUT || opcode == CMD_GET;
+        size_t max_rows = is_eager ? (MAX_EAGER_BYTES - segments->eager_bytes) / box.row_bytes
+                          : opcode == CMD_COPY ? box.rows
+                                               : (size_t)(segments->count == 0);
+        struct segment segment = {address_of(side_row(&box.to, cursor->y, cursor->z)),
+                                  address_of(side_row(&box.from, cursor->y, cursor->z)),
+                                  max_size(box.to.row_stride, box.row_bytes),
+                                  max_size(box.from.row_stride, box.row_bytes),
+                                  box.row_bytes,
+                                  min_size(box.rows - cursor->y, max_rows)};
+        if (segment.rows == 0 || (segments->count > 0 && opcode != segments->opcode) ||
+            must_wait(encoder, opcode, &segment))
             return;
-        runs->verb = verb;
-        runs->items[runs->count++] = run;
-        runs->packed_bytes += is_packed ? run.bytes * run.rows : 0;
-        step(cursor, &box, run.rows);
+        segments->opcode = opcode;
+        segments->items[segments->count++] = segment;
+        segments->eager_bytes += is_eager ? segment.bytes * segment.rows : 0;
+        advance_cursor(cursor, &box, segment.rows);
     }
 }
 
-static void unsettle(struct packer *packer, const struct runs *runs)
+static void note_host_writes(struct encoder *encoder, const struct segments *segments)
 {
-    if (packer->gets++ == 0)
-        packer->unsettled_from = packer->unsettled_to = runs->items[0].to;
-    packer->gets_in_pieces += runs->verb == ORDER_GET_PIECES;
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        packer->unsettled_from = min_size(packer->unsettled_from, run->to);
-        packer->unsettled_to =
-            max_size(packer->unsettled_to, run->to + extent_of(run, run->to_pitch));
+    if (encoder->gets++ == 0)
+        encoder->written_from = encoder->written_to = segments->items[0].to;
+    encoder->rendezvous_gets += segments->opcode == CMD_GET_RENDEZVOUS;
+    for (const struct segment *segment = segments->items;
+         segment < segments->items + segments->count; segment++) {
+        encoder->written_from = min_size(encoder->written_from, segment->to);
+        encoder->written_to =
+            max_size(encoder->written_to, segment->to + extent_of(segment, segment->to_pitch));
     }
 }
 
-void parcel_settle(struct packer *packer, const struct parcel *parcel)
+void encode_retire(struct encoder *encoder, const struct pending_command *pending)
 {
-    packer->gets -= parcel->verb == ORDER_GET || parcel->verb == ORDER_GET_PIECES;
-    packer->gets_in_pieces -= parcel->verb == ORDER_GET_PIECES;
-    if (packer->gets == 0)
-        packer->unsettled_from = packer->unsettled_to = 0;
+    encoder->gets -= pending->opcode == CMD_GET || pending->opcode == CMD_GET_RENDEZVOUS;
+    encoder->rendezvous_gets -= pending->opcode == CMD_GET_RENDEZVOUS;
+    if (encoder->gets == 0)
+        encoder->written_from = encoder->written_to = 0;
 }
 
-static bool pack_moves(struct packer *packer, const struct command *command, struct parcel *parcel)
+static bool encode_copies(struct encoder *encoder, const struct command *command,
+                          struct pending_command *pending)
 {
-    struct runs runs;
-    runs.count = runs.packed_bytes = 0;
-    runs.verb = ORDER_COPY;
-    struct cursor cursor = packer->cursor;
-    gather(packer, command, &cursor, &runs);
-    bool ends_work = cursor.index == command->count;
-    if (runs.count == 0 && !ends_work)
+    struct segments segments;
+    segments.count = segments.eager_bytes = 0;
+    segments.opcode = CMD_COPY;
+    struct cursor cursor = encoder->cursor;
+    gather(encoder, command, &cursor, &segments);
+    bool ends_command = cursor.index == command->count;
+    if (segments.count == 0 && !ends_command)
         return false;
 
-    bool is_put = runs.verb == ORDER_PUT;
-    size_t run_bytes = runs.count * sizeof *runs.items;
-    *parcel = (struct parcel){runs.verb, ends_work, .weight = is_put ? 0 : runs.packed_bytes};
-    char *next =
-        add_order(packer, parcel, runs.count, run_bytes + (is_put ? runs.packed_bytes : 0));
+    bool is_put = segments.opcode == CMD_PUT;
+    size_t segment_bytes = segments.count * sizeof *segments.items;
+    *pending = (struct pending_command){segments.opcode, ends_command,
+                                        .server_bytes = is_put ? 0 : segments.eager_bytes};
+    char *next = add_wire_command(encoder, pending, segments.count,
+                                  segment_bytes + (is_put ? segments.eager_bytes : 0));
     if (!next)
         return false;
-    next = mempcpy(next, runs.items, run_bytes);
-    for (const struct run *run = runs.items; is_put && run < runs.items + runs.count; run++)
-        for (size_t y = 0; y < run->rows; y++)
-            next = mempcpy(next, (const char *)run->from + y * run->from_pitch, run->bytes);
+    next = mempcpy(next, segments.items, segment_bytes);
+    for (const struct segment *segment = segments.items;
+         is_put && segment < segments.items + segments.count; segment++)
+        for (size_t y = 0; y < segment->rows; y++)
+            next = mempcpy(next, (const char *)segment->from + y * segment->from_pitch,
+                           segment->bytes);
 
-    if (runs.verb == ORDER_PUT_PIECES || runs.verb == ORDER_GET_PIECES) {
-        const struct run *run = runs.items;
-        parcel->host = (char *)(runs.verb == ORDER_PUT_PIECES ? run->from : run->to);
-        parcel->bytes = run->bytes;
+    if (segments.opcode == CMD_PUT_RENDEZVOUS || segments.opcode == CMD_GET_RENDEZVOUS) {
+        const struct segment *segment = segments.items;
+        pending->host =
+            (char *)(segments.opcode == CMD_PUT_RENDEZVOUS ? segment->from : segment->to);
+        pending->bytes = segment->bytes;
     }
-    if (runs.verb == ORDER_GET || runs.verb == ORDER_GET_PIECES)
-        unsettle(packer, &runs);
-    packer->cursor = ends_work ? (struct cursor){0} : cursor;
+    if (segments.opcode == CMD_GET || segments.opcode == CMD_GET_RENDEZVOUS)
+        note_host_writes(encoder, &segments);
+    encoder->cursor = ends_command ? (struct cursor){0} : cursor;
     return true;
 }
 
-void parcel_unpack(const struct order *order)
+void encode_store_data(const struct wire_command *wire)
 {
-    const struct run *runs = (const struct run *)order->body;
-    const char *next = (const char *)(runs + order->count);
-    for (const struct run *run = runs; run < runs + order->count; run++)
-        for (size_t y = 0; y < run->rows; y++, next += run->bytes)
-            vector_copy((char *)run->to + y * run->to_pitch, next, run->bytes, false);
+    const struct segment *segments = (const struct segment *)wire->body;
+    const char *next = (const char *)(segments + wire->count);
+    for (const struct segment *segment = segments; segment < segments + wire->count; segment++)
+        for (size_t y = 0; y < segment->rows; y++, next += segment->bytes)
+            vector_copy((char *)segment->to + y * segment->to_pitch, next, segment->bytes, false);
 }
 
 /* ---- Fills and launches ---- */
 
-static bool pack_fill(const struct packer *packer, const struct fill *fill, struct parcel *parcel)
+static bool encode_fill(const struct encoder *encoder, const struct fill *fill,
+                        struct pending_command *pending)
 {
-    *parcel = (struct parcel){ORDER_FILL, .ends_work = true};
-    struct run *run =
-        add_order(packer, parcel, fill->pattern_bytes, sizeof *run + fill->pattern_bytes);
-    if (!run)
+    *pending = (struct pending_command){CMD_FILL, .ends_command = true};
+    struct segment *segment = add_wire_command(encoder, pending, fill->pattern_bytes,
+                                               sizeof *segment + fill->pattern_bytes);
+    if (!segment)
         return false;
-    *run = (struct run){mem_ref_device_address(fill->to), .bytes = fill->bytes, .rows = 1};
-    memcpy(run + 1, fill->pattern, fill->pattern_bytes);
+    *segment = (struct segment){mem_ref_device_address(fill->to), .bytes = fill->bytes, .rows = 1};
+    memcpy(segment + 1, fill->pattern, fill->pattern_bytes);
     return true;
 }
 
-static bool pack_launch(const struct packer *packer, const struct command *command,
-                        struct parcel *parcel)
+static bool encode_launch(const struct encoder *encoder, const struct command *command,
+                          struct pending_command *pending)
 {
     size_t payload_bytes = command->count * (sizeof(uint64_t) + 1);
-    *parcel = (struct parcel){ORDER_LAUNCH, .ends_work = true};
-    struct far_launch *launch =
-        add_order(packer, parcel, command->count, sizeof *launch + payload_bytes);
+    *pending = (struct pending_command){CMD_LAUNCH, .ends_command = true};
+    struct wire_launch *launch =
+        add_wire_command(encoder, pending, command->count, sizeof *launch + payload_bytes);
     if (!launch)
         return false;
     memset(launch, 0, sizeof *launch);
@@ -229,10 +237,11 @@ static bool pack_launch(const struct packer *packer, const struct command *comma
     return true;
 }
 
-bool parcel_pack(struct packer *packer, const struct command *command, struct parcel *parcel)
+bool encode_next(struct encoder *encoder, const struct command *command,
+                 struct pending_command *pending)
 {
     if (command->kind == COMMAND_LAUNCH)
-        return pack_launch(packer, command, parcel);
-    return command->copy.shape == SHAPE_FILL ? pack_fill(packer, command->payload, parcel)
-                                             : pack_moves(packer, command, parcel);
+        return encode_launch(encoder, command, pending);
+    return command->copy.shape == SHAPE_FILL ? encode_fill(encoder, command->payload, pending)
+                                             : encode_copies(encoder, command, pending);
 }

@@ -7,11 +7,11 @@
 #include "async/core/device.h"
 
 /* What the client remembers of an order until it has ended. */
-struct parcel {
-    enum verb verb;
-    bool ends_work;
-    size_t weight; /* the memory that it takes on the server */
-    char *host;    /* its bytes, if they go in pieces */
+struct pending_command {
+    enum opcode opcode;
+    bool ends_command;
+    size_t server_bytes; /* the memory that it takes on the server */
+    char *host;          /* its bytes, if they go in pieces */
     size_t bytes;
 };
 
@@ -20,31 +20,32 @@ struct cursor {
     size_t index, z, y;
 };
 
-struct packer {
+struct encoder {
     int rank;
-    uint32_t lane;
+    uint32_t channel_id;
     uint64_t device; /* as in struct order */
-    bool is_fresh;
+    bool clears_failure;
     struct cursor cursor;
 
     /* Host memory that earlier orders may yet write. It cannot be read until they have ended. Nor
      * can it be written, if one of them goes in pieces, which a frame may overtake. */
-    uintptr_t unsettled_from, unsettled_to;
-    size_t gets, gets_in_pieces;
+    uintptr_t written_from, written_to;
+    size_t gets, rendezvous_gets;
 };
 
 /* Whether each copy of a COMMAND_COPY is within the device, or between it and what the host can
  * touch.
  */
-bool parcel_can_carry(ferry_device *device, const struct command *command);
+bool encode_can_copy(ferry_device *device, const struct command *command);
 
 /* Adds the work's next order to the wire. False if that has to wait. */
-bool parcel_pack(struct packer *packer, const struct command *command, struct parcel *parcel);
+bool encode_next(struct encoder *encoder, const struct command *command,
+                 struct pending_command *pending);
 
 /* The order has ended. */
-void parcel_settle(struct packer *packer, const struct parcel *parcel);
+void encode_retire(struct encoder *encoder, const struct pending_command *pending);
 
 /* Stores the bytes that a TELL_BYTES brings. */
-void parcel_unpack(const struct order *order);
+void encode_store_data(const struct wire_command *wire);
 
 #endif

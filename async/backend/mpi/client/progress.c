@@ -11,246 +11,252 @@
 
 /* The postman's nap while other threads pump, and the longest that new work waits for its end. Each
  * waking costs one of them a round trip's time, so it grows for as long as they keep at it. */
-#define STAND_BY (200 * MICROSECOND)
-#define LONGEST_STAND_BY (2 * MILLISECOND)
+#define MIN_STANDBY_SLEEP (200 * MICROSECOND)
+#define MAX_STANDBY_SLEEP (2 * MILLISECOND)
 
 /* With nothing under way, only a device's loss can come. */
-#define IDLE_NAP (100 * MILLISECOND)
+#define MAX_IDLE_SLEEP (100 * MILLISECOND)
 
 static bool collect(struct completion_source *completions, uint64_t value);
-static void alert(struct completion_source *completions, bool on);
+static void arm_notify(struct completion_source *completions, bool on);
 static void poll_for_waiter(void);
 
 static struct {
     /* The pump's. Its lock comes before the engine's. */
-    pthread_mutex_t pumping;
-    bool is_open;
-    struct lane_list lanes; /* those with work */
+    pthread_mutex_t poll_lock;
+    bool is_enabled;
+    struct client_channel_list channels; /* those with work */
 
     /* Under the engine's lock. */
-    struct lane_list stirred;
-    size_t busy_lanes;
-    bool dozing, stopping;
-    struct event doorbell, quiet;
+    struct client_channel_list newly_active;
+    size_t active_count;
+    bool sleeps_long, stopping;
+    struct event doorbell, all_idle;
     struct completion_source completions;
 
     /* Hints, which any thread reads. */
-    atomic_bool has_mail; /* a lane was stirred, or a call is unsent */
-    atomic_bool awaited;  /* a thread sleeps until some work ends */
-    atomic_bool moving;   /* pieces are in transit */
-    atomic_bool polled;   /* by a waiting thread, since the postman last looked */
-    _Atomic uint64_t news_at, lulls;
-} post = {
-    .pumping = PTHREAD_MUTEX_INITIALIZER,
-    .lanes = TAILQ_HEAD_INITIALIZER(post.lanes),
-    .stirred = TAILQ_HEAD_INITIALIZER(post.stirred),
+    atomic_bool has_new_work; /* a lane was stirred, or a call is unsent */
+    atomic_bool awaited;      /* a thread sleeps until some work ends */
+    atomic_bool transferring; /* pieces are in transit */
+    atomic_bool polled;       /* by a waiting thread, since the postman last looked */
+    _Atomic uint64_t progressed_at, idle_count;
+} progress = {
+    .poll_lock = PTHREAD_MUTEX_INITIALIZER,
+    .channels = TAILQ_HEAD_INITIALIZER(progress.channels),
+    .newly_active = TAILQ_HEAD_INITIALIZER(progress.newly_active),
     .doorbell.changed = PTHREAD_COND_INITIALIZER,
-    .quiet.changed = PTHREAD_COND_INITIALIZER,
-    .completions = {&post.lulls, .collect = collect, .arm_notify = alert, .poll = poll_for_waiter},
+    .all_idle.changed = PTHREAD_COND_INITIALIZER,
+    .completions = {&progress.idle_count, .collect = collect, .arm_notify = arm_notify,
+                    .poll = poll_for_waiter},
 };
 
 /* ---- The pump ---- */
 
-static bool take(int rank, const struct frame *frame)
+static bool handle_frame(int rank, const struct frame *frame)
 {
-    if (frame->verb == TELL_PROGRESS || frame->verb == TELL_BYTES) {
-        lane_take(frame);
+    if (frame->opcode == RESP_COMPLETIONS || frame->opcode == RESP_DATA) {
+        client_channel_receive(frame);
         return true;
     }
     engine_lock();
-    calls_take(rank, frame);
+    rpc_receive(rank, frame);
     engine_unlock();
     return true;
 }
 
 /* False if some is left. */
-static bool take_mail(void)
+static bool take_new_work(void)
 {
     engine_lock();
-    TAILQ_CONCAT(&post.lanes, &post.stirred, link);
-    bool all = calls_send();
-    post.has_mail = !all;
+    TAILQ_CONCAT(&progress.channels, &progress.newly_active, link);
+    bool all = rpc_send_all();
+    progress.has_new_work = !all;
     engine_unlock();
     return all;
 }
 
 /* Under the engine's lock. The lane may be freed as soon as that is dropped. */
-static void retire(struct lane *lane)
+static void mark_idle(struct client_channel *channel)
 {
-    TAILQ_REMOVE(&post.lanes, lane, link);
-    lane->is_busy = false;
-    if (--post.busy_lanes == 0) {
-        post.lulls++;
-        event_set(&post.quiet);
+    TAILQ_REMOVE(&progress.channels, channel, link);
+    channel->is_busy = false;
+    if (--progress.active_count == 0) {
+        progress.idle_count++;
+        event_set(&progress.all_idle);
     }
 }
 
-static bool advance_lanes(void)
+static bool advance_channels(void)
 {
-    bool news = false, moving = false;
-    for (struct lane *lane = TAILQ_FIRST(&post.lanes), *next; lane; lane = next) {
-        next = TAILQ_NEXT(lane, link);
-        news |= lane_advance(lane);
-        moving |= lane->transit.is_busy;
-        if (!lane_can_land(lane))
+    bool progressed = false, transferring = false;
+    for (struct client_channel *channel = TAILQ_FIRST(&progress.channels), *next; channel;
+         channel = next) {
+        next = TAILQ_NEXT(channel, link);
+        progressed |= client_channel_advance(channel);
+        transferring |= channel->op.is_busy;
+        if (!client_channel_can_complete(channel))
             continue;
         engine_lock();
-        if (lane_land(lane))
-            retire(lane);
+        if (client_channel_complete(channel))
+            mark_idle(channel);
         engine_unlock();
-        news = true;
+        progressed = true;
     }
-    post.moving = moving;
-    return news;
+    progress.transferring = transferring;
+    return progressed;
 }
 
 /* No answer will come any more. */
-static void break_down(void)
+static void fail_everything(void)
 {
-    job_check_transport();
+    bootstrap_check_transport();
     engine_lock();
-    calls_fail(ferry_error());
-    TAILQ_CONCAT(&post.lanes, &post.stirred, link);
-    for (struct lane *lane; (lane = TAILQ_FIRST(&post.lanes)); retire(lane)) {
-        mpi->cancel(&lane->transit);
-        lane_give_up(lane);
+    rpc_fail_all(ferry_error());
+    TAILQ_CONCAT(&progress.channels, &progress.newly_active, link);
+    for (struct client_channel *channel; (channel = TAILQ_FIRST(&progress.channels));
+         mark_idle(channel)) {
+        mpi->cancel(&channel->op);
+        client_channel_fail_all(channel);
     }
     engine_unlock();
-    post.moving = false;
+    progress.transferring = false;
 }
 
 /* Returns whether anything happened. What is ready goes first, as its answer may be waited for. */
-static bool pump(void)
+static bool progress_poll(void)
 {
-    if (pthread_mutex_trylock(&post.pumping) != 0)
+    if (pthread_mutex_trylock(&progress.poll_lock) != 0)
         return false;
-    bool news = false;
-    if (post.is_open) {
-        news = (post.has_mail && take_mail()) || wire_receive(take);
-        news |= advance_lanes();
-        news |= wire_flush();
-        if (news)
-            post.news_at = clock_now();
+    bool progressed = false;
+    if (progress.is_enabled) {
+        progressed = (progress.has_new_work && take_new_work()) || framing_receive(handle_frame);
+        progressed |= advance_channels();
+        progressed |= framing_flush();
+        if (progressed)
+            progress.progressed_at = clock_now();
         if (mpi->failure())
-            break_down();
+            fail_everything();
     }
-    pthread_mutex_unlock(&post.pumping);
-    return news;
+    pthread_mutex_unlock(&progress.poll_lock);
+    return progressed;
 }
 
 /* ---- Who pumps ---- */
 
 static void poll_for_waiter(void)
 {
-    atomic_store_explicit(&post.polled, true, memory_order_relaxed);
-    pump();
+    atomic_store_explicit(&progress.polled, true, memory_order_relaxed);
+    progress_poll();
 }
 
 /* The pump ends work itself, so the word only tells that none is left. */
 static bool collect(struct completion_source *completions, uint64_t value)
 {
     (void)completions, (void)value;
-    return post.busy_lanes > 0;
+    return progress.active_count > 0;
 }
 
-static void alert(struct completion_source *completions, bool on)
+static void arm_notify(struct completion_source *completions, bool on)
 {
     (void)completions;
-    if (on && !post.awaited)
-        event_set(&post.doorbell);
-    if (on != post.awaited)
-        post.awaited = on;
+    if (on && !progress.awaited)
+        event_set(&progress.doorbell);
+    if (on != progress.awaited)
+        progress.awaited = on;
 }
 
-void post_stir(struct lane *lane)
+void progress_mark_active(struct client_channel *channel)
 {
-    if (!lane->is_busy) {
-        lane->is_busy = true;
-        post.busy_lanes++;
-        TAILQ_INSERT_TAIL(&post.stirred, lane, link);
-        post.has_mail = true;
+    if (!channel->is_busy) {
+        channel->is_busy = true;
+        progress.active_count++;
+        TAILQ_INSERT_TAIL(&progress.newly_active, channel, link);
+        progress.has_new_work = true;
     }
-    engine_add_source(&post.completions);
-    if (post.dozing)
-        event_set(&post.doorbell);
-    post.dozing = false;
+    engine_add_source(&progress.completions);
+    if (progress.sleeps_long)
+        event_set(&progress.doorbell);
+    progress.sleeps_long = false;
 }
 
-void post_ring(void)
+void progress_send_requests(void)
 {
-    post.has_mail = true;
-    event_set(&post.doorbell);
+    progress.has_new_work = true;
+    event_set(&progress.doorbell);
 }
 
 /* Returns false if it leaves the rest to a waiting thread. */
-static bool pump_while_useful(bool has_calls)
+static bool poll_while_useful(bool has_requests)
 {
     struct spin spin = {0};
     for (;;) {
-        bool news = pump();
-        if (atomic_exchange(&post.polled, false) && !post.awaited)
+        bool progressed = progress_poll();
+        if (atomic_exchange(&progress.polled, false) && !progress.awaited)
             return false;
-        if (news)
+        if (progressed)
             spin_end(&spin);
-        else if (post.moving && clock_now() - post.news_at < STALLED)
+        else if (progress.transferring && clock_now() - progress.progressed_at < STALL_TIME)
             sched_yield();
-        else if (!(post.awaited || has_calls) || !spin_again(&spin))
+        else if (!(progress.awaited || has_requests) || !spin_again(&spin))
             return true;
     }
 }
 
-void post_run(void)
+void progress_thread_run(void)
 {
     spin_own_thread();
-    for (uint64_t in_charge_at = clock_now(); !post.stopping;) {
-        post.doorbell.happened = post.dozing = false;
-        bool has_calls = calls_are_open();
+    for (uint64_t sole_poller_at = clock_now(); !progress.stopping;) {
+        progress.doorbell.happened = progress.sleeps_long = false;
+        bool has_requests = rpc_any_pending();
         engine_unlock();
-        bool in_charge = pump_while_useful(has_calls);
+        bool is_sole_poller = poll_while_useful(has_requests);
         engine_lock();
 
-        bool busy = post.busy_lanes > 0 || calls_are_open();
-        uint64_t news_at = post.news_at, now = clock_now();
-        if (in_charge)
-            in_charge_at = now;
-        bool is_quiet = in_charge && !post.has_mail;
-        uint64_t nap = is_quiet ? job_nap(now - news_at, busy ? LONGEST_NAP : IDLE_NAP)
-                                : max_size(job_nap(now - in_charge_at, LONGEST_STAND_BY), STAND_BY);
-        post.dozing = is_quiet && nap > STAND_BY;
-        event_wait(&post.doorbell, busy || far_devices_are_open() ? now + nap : NEVER);
+        bool busy = progress.active_count > 0 || rpc_any_pending();
+        uint64_t progressed_at = progress.progressed_at, now = clock_now();
+        if (is_sole_poller)
+            sole_poller_at = now;
+        bool is_quiet = is_sole_poller && !progress.has_new_work;
+        uint64_t sleep_time =
+            is_quiet ? bootstrap_sleep_time(now - progressed_at, busy ? MAX_SLEEP : MAX_IDLE_SLEEP)
+                     : max_size(bootstrap_sleep_time(now - sole_poller_at, MAX_STANDBY_SLEEP),
+                                MIN_STANDBY_SLEEP);
+        progress.sleeps_long = is_quiet && sleep_time > MIN_STANDBY_SLEEP;
+        event_wait(&progress.doorbell,
+                   busy || remote_devices_are_open() ? now + sleep_time : NEVER);
     }
-    post.stopping = false;
+    progress.stopping = false;
 }
 
-void post_stop(void)
+void progress_thread_stop(void)
 {
     engine_lock();
-    post.stopping = true;
-    event_set(&post.doorbell);
+    progress.stopping = true;
+    event_set(&progress.doorbell);
     engine_unlock();
 }
 
 /* ---- Its hours ---- */
 
-void post_open(void)
+void progress_enable(void)
 {
-    pthread_mutex_lock(&post.pumping);
-    post.is_open = true;
-    pthread_mutex_unlock(&post.pumping);
+    pthread_mutex_lock(&progress.poll_lock);
+    progress.is_enabled = true;
+    pthread_mutex_unlock(&progress.poll_lock);
 }
 
-void post_close(void)
+void progress_disable(void)
 {
     engine_lock();
-    while (post.busy_lanes > 0) {
-        post.quiet.happened = false;
-        event_wait(&post.quiet, NEVER);
+    while (progress.active_count > 0) {
+        progress.all_idle.happened = false;
+        event_wait(&progress.all_idle, NEVER);
     }
-    engine_remove_source(&post.completions);
+    engine_remove_source(&progress.completions);
     engine_unlock();
-    pthread_mutex_lock(&post.pumping);
-    while (post.is_open && !wire_is_flushed() && !mpi->failure())
-        wire_flush();
-    post.is_open = false;
-    pthread_mutex_unlock(&post.pumping);
+    pthread_mutex_lock(&progress.poll_lock);
+    while (progress.is_enabled && !framing_is_flushed() && !mpi->failure())
+        framing_flush();
+    progress.is_enabled = false;
+    pthread_mutex_unlock(&progress.poll_lock);
 }

@@ -9,23 +9,23 @@
 #ifndef ASYNC_BACKEND_MPI_CLIENT_PROGRESS_H
 #define ASYNC_BACKEND_MPI_CLIENT_PROGRESS_H
 
-struct lane;
+struct client_channel;
 
 /* The postman's whole life, until post_stop(). It drops the lock for most of that. */
-void post_run(void);
+void progress_thread_run(void);
 
 /* The lane has been given work, or its queue has failed. */
-void post_stir(struct lane *lane);
+void progress_mark_active(struct client_channel *channel);
 
 /* A request has been made. */
-void post_ring(void);
+void progress_send_requests(void);
 
 /* ---- All of the rest without the lock ---- */
 
 /* The pump runs between these two. The second waits for what is under way. */
-void post_open(void);
-void post_close(void);
+void progress_enable(void);
+void progress_disable(void);
 
-void post_stop(void);
+void progress_thread_stop(void);
 
 #endif

@@ -9,10 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static LIST_HEAD(, far_device) devices;
-static TAILQ_HEAD(, call) calls = TAILQ_HEAD_INITIALIZER(calls); /* in the order of asking */
+static LIST_HEAD(, remote_device) devices;
+static TAILQ_HEAD(, rpc)
+    pending_rpcs = TAILQ_HEAD_INITIALIZER(pending_rpcs); /* in the order of asking */
 
-struct failure *far_failure(int rank, ferry_status status, const char *message)
+struct failure *remote_failure(int rank, ferry_status status, const char *message)
 {
     char *text;
     if (asprintf(&text, "on rank %d, %s", rank, message) < 0)
@@ -24,19 +25,19 @@ struct failure *far_failure(int rank, ferry_status status, const char *message)
 
 /* ---- Devices ---- */
 
-static void take_health(int rank, const struct health *health)
+static void handle_health(int rank, const struct health *health)
 {
-    struct far_device *far;
-    LIST_FOREACH(far, &devices, link) {
-        if ((uintptr_t)far != health->device)
+    struct remote_device *remote;
+    LIST_FOREACH(remote, &devices, link) {
+        if ((uintptr_t)remote != health->device)
             continue;
-        far->device.pid = health->pid;
+        remote->device.pid = health->pid;
         struct failure *loss =
-            *health->loss ? far_failure(rank, FERRY_DEVICE_LOST, health->loss) : NULL;
+            *health->loss ? remote_failure(rank, FERRY_DEVICE_LOST, health->loss) : NULL;
         if (loss)
-            device_lose(&far->device, loss);
+            device_lose(&remote->device, loss);
         else
-            device_regain(&far->device);
+            device_regain(&remote->device);
         failure_release(loss);
     }
 }
@@ -53,147 +54,148 @@ static bool has_work(const ferry_device *device)
 /* A loss that costs no work is no news to a program that only closes its device later. */
 static void lose_devices(const char *reason)
 {
-    for (struct far_device *far; (far = LIST_FIRST(&devices));) {
-        LIST_REMOVE(far, link);
-        far->is_registered = false;
-        if (far->device.lost)
+    for (struct remote_device *remote; (remote = LIST_FIRST(&devices));) {
+        LIST_REMOVE(remote, link);
+        remote->is_registered = false;
+        if (remote->device.lost)
             continue;
         struct failure *failure = failure_new(FERRY_DEVICE_LOST, reason);
-        failure->reported = !has_work(&far->device);
-        device_lose(&far->device, failure);
+        failure->reported = !has_work(&remote->device);
+        device_lose(&remote->device, failure);
         failure_release(failure);
     }
 }
 
-void far_register(struct far_device *far)
+void remote_device_register(struct remote_device *remote)
 {
     engine_lock();
-    LIST_INSERT_HEAD(&devices, far, link);
-    far->is_registered = true;
+    LIST_INSERT_HEAD(&devices, remote, link);
+    remote->is_registered = true;
     engine_unlock();
 }
 
-void far_unregister(struct far_device *far)
+void remote_device_unregister(struct remote_device *remote)
 {
     engine_lock();
-    if (far->is_registered)
-        LIST_REMOVE(far, link);
+    if (remote->is_registered)
+        LIST_REMOVE(remote, link);
     engine_unlock();
 }
 
-void far_devices_abandon(void)
+void remote_devices_abandon(void)
 {
     engine_lock();
     lose_devices("the program has left its MPI job");
     engine_unlock();
 }
 
-bool far_devices_are_open(void)
+bool remote_devices_are_open(void)
 {
     return !LIST_EMPTY(&devices);
 }
 
 /* ---- Requests ---- */
 
-static void answer(struct call *call, struct failure *failure)
+static void answer(struct rpc *rpc, struct failure *failure)
 {
-    call->failure = failure_retain(failure);
-    TAILQ_REMOVE(&calls, call, link);
-    event_set(&call->answered);
+    rpc->failure = failure_retain(failure);
+    TAILQ_REMOVE(&pending_rpcs, rpc, link);
+    event_set(&rpc->answered);
 }
 
-static void take_reply(int rank, const struct reply *reply)
+static void handle_reply(int rank, const struct reply *reply)
 {
-    struct call *call = (struct call *)reply->token;
+    struct rpc *rpc = (struct rpc *)reply->token;
     const char *text = (const char *)(reply + 1);
-    call->reply = *reply;
+    rpc->reply = *reply;
     struct failure *failure = NULL;
     if (reply->status != FERRY_OK)
-        failure = far_failure(rank, reply->status, text);
-    else if (call->reply_text && !(*call->reply_text = strdup(text)))
+        failure = remote_failure(rank, reply->status, text);
+    else if (rpc->reply_text && !(*rpc->reply_text = strdup(text)))
         failure = failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
-    answer(call, failure);
+    answer(rpc, failure);
     failure_release(failure);
 }
 
 /* If the heap is short, a kernel's file or a device's name is refused. The rest, which includes
  * every release, is tried again. */
-static bool send_call(struct call *call)
+static bool send_request(struct rpc *rpc)
 {
-    call->request.token = (uintptr_t)call;
-    bool is_sent = call->is_sent = wire_put(call->rank, call->verb, call->lane, &call->request,
-                                            sizeof call->request, call->text, call->text_bytes);
-    if (!is_sent && call->text) {
+    rpc->request.token = (uintptr_t)rpc;
+    bool is_sent = rpc->is_sent =
+        framing_append(rpc->rank, rpc->opcode, rpc->channel_id, &rpc->request, sizeof rpc->request,
+                       rpc->text, rpc->text_bytes);
+    if (!is_sent && rpc->text) {
         struct failure *shortage = failure_new(FERRY_NO_MEMORY, OUT_OF_HEAP);
-        answer(call, shortage);
+        answer(rpc, shortage);
         failure_release(shortage);
     }
     return is_sent;
 }
 
-bool calls_send(void)
+bool rpc_send_all(void)
 {
     bool all = true;
-    for (struct call *call = TAILQ_FIRST(&calls), *next; call; call = next) {
-        next = TAILQ_NEXT(call, link);
-        all &= call->is_sent || send_call(call);
+    for (struct rpc *rpc = TAILQ_FIRST(&pending_rpcs), *next; rpc; rpc = next) {
+        next = TAILQ_NEXT(rpc, link);
+        all &= rpc->is_sent || send_request(rpc);
     }
     return all;
 }
 
-void calls_take(int rank, const struct frame *frame)
+void rpc_receive(int rank, const struct frame *frame)
 {
-    if (frame->verb == TELL_REPLY)
-        take_reply(rank, (const struct reply *)frame->body);
+    if (frame->opcode == RESP_REPLY)
+        handle_reply(rank, (const struct reply *)frame->body);
     else
-        take_health(rank, (const struct health *)frame->body);
+        handle_health(rank, (const struct health *)frame->body);
 }
 
-void calls_fail(const char *reason)
+void rpc_fail_all(const char *reason)
 {
     lose_devices(reason);
     struct failure *failure = failure_new(FERRY_DEVICE_LOST, reason);
-    while (!TAILQ_EMPTY(&calls))
-        answer(TAILQ_FIRST(&calls), failure);
+    while (!TAILQ_EMPTY(&pending_rpcs))
+        answer(TAILQ_FIRST(&pending_rpcs), failure);
     failure_release(failure);
 }
 
-bool calls_are_open(void)
+bool rpc_any_pending(void)
 {
-    return !TAILQ_EMPTY(&calls);
+    return !TAILQ_EMPTY(&pending_rpcs);
 }
 
 /* Takes the lock. */
-static void await_answer(struct call *call)
+static void await_answer(struct rpc *rpc)
 {
-    call->answered = EVENT_INITIALIZER;
+    rpc->answered = EVENT_INITIALIZER;
     engine_lock();
-    if (call->far && !call->far->is_registered) {
-        call->failure = failure_retain(call->far->device.lost);
+    if (rpc->remote && !rpc->remote->is_registered) {
+        rpc->failure = failure_retain(rpc->remote->device.lost);
         return;
     }
-    TAILQ_INSERT_TAIL(&calls, call, link);
-    post_ring();
+    TAILQ_INSERT_TAIL(&pending_rpcs, rpc, link);
+    progress_send_requests();
     thread_pool_will_wait();
-    event_wait(&call->answered, NEVER);
+    event_wait(&rpc->answered, NEVER);
 }
 
-ferry_status call_ask(struct call *call)
+ferry_status rpc_call(struct rpc *rpc)
 {
-    await_answer(call);
+    await_answer(rpc);
     /* The device's own cause, so that its loss counts as reported. */
-    struct failure *lost = call->far ? call->far->device.lost : NULL;
-    bool is_loss = lost && call->failure && call->failure->status == FERRY_DEVICE_LOST &&
-                   call->verb != ASK_RESTART;
-    ferry_status status = failure_report(is_loss ? lost : call->failure);
-    failure_release(call->failure);
+    struct failure *lost = rpc->remote ? rpc->remote->device.lost : NULL;
+    bool is_loss = lost && rpc->failure && rpc->failure->status == FERRY_DEVICE_LOST &&
+                   rpc->opcode != REQ_RESTART;
+    ferry_status status = failure_report(is_loss ? lost : rpc->failure);
+    failure_release(rpc->failure);
     engine_unlock();
     return status;
 }
 
-void call_tell(struct call *call)
+void rpc_call_release(struct rpc *rpc)
 {
-    await_answer(call);
-    failure_release(call->failure);
+    await_answer(rpc);
+    failure_release(rpc->failure);
     engine_unlock();
 }

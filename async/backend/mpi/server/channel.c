@@ -9,136 +9,144 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct twin *twin_create(struct lent *lent, uint32_t lane)
+struct server_channel *server_channel_create(struct session *session, uint32_t channel_id)
 {
-    struct twin *twin = malloc(sizeof *twin);
-    if (!twin)
+    struct server_channel *channel = malloc(sizeof *channel);
+    if (!channel)
         return NULL;
-    *twin = (struct twin){lent, lane, .errands = TAILQ_HEAD_INITIALIZER(twin->errands),
-                          .spares = TAILQ_HEAD_INITIALIZER(twin->spares)};
-    if (queue_create(lent->device, 0, NULL, &twin->queue) == FERRY_OK)
-        return twin;
-    free(twin);
+    *channel = (struct server_channel){session, channel_id,
+                                       .commands = TAILQ_HEAD_INITIALIZER(channel->commands),
+                                       .spares = TAILQ_HEAD_INITIALIZER(channel->spares)};
+    if (queue_create(session->device, 0, NULL, &channel->queue) == FERRY_OK)
+        return channel;
+    free(channel);
     return NULL;
 }
 
-void twin_destroy(struct twin *twin)
+void server_channel_destroy(struct server_channel *channel)
 {
     engine_lock();
-    queue_wait_until_idle(twin->queue);
+    queue_wait_until_idle(channel->queue);
     engine_unlock();
-    queue_release(twin->queue);
-    errands_free(&twin->errands);
-    errands_free(&twin->spares);
-    free(twin);
+    queue_release(channel->queue);
+    server_command_free_all(&channel->commands);
+    server_command_free_all(&channel->spares);
+    free(channel);
 }
 
-bool twin_take(struct twin *twin, const struct frame *order)
+bool server_channel_receive(struct server_channel *channel, const struct frame *frame)
 {
-    struct errand *errand = errand_create(&twin->spares, order);
-    if (!errand)
+    struct server_command *received = server_command_create(&channel->spares, frame);
+    if (!received)
         return false;
-    if (errand_order(errand)->is_fresh && twin->queue->failed) {
+    if (server_command_wire(received)->clears_failure && channel->queue->failed) {
         engine_lock();
-        queue_forget_failure(twin->queue);
+        queue_forget_failure(channel->queue);
         engine_unlock();
-        twin->has_failed = false;
+        channel->has_failed = false;
     }
-    TAILQ_INSERT_TAIL(&twin->errands, errand, link);
-    if (!twin->next)
-        twin->next = errand;
+    TAILQ_INSERT_TAIL(&channel->commands, received, link);
+    if (!channel->next)
+        channel->next = received;
     return true;
 }
 
-static bool is_in_pieces(const struct errand *errand)
+static bool is_rendezvous(const struct server_command *received)
 {
-    return errand->verb == ORDER_PUT_PIECES || errand->verb == ORDER_GET_PIECES;
+    return received->opcode == CMD_PUT_RENDEZVOUS || received->opcode == CMD_GET_RENDEZVOUS;
 }
 
-static bool run_in_pieces(struct twin *twin, struct errand *errand, bool *news)
+static bool run_rendezvous(struct server_channel *channel, struct server_command *received,
+                           bool *progressed)
 {
-    if (errand != TAILQ_FIRST(&twin->errands))
+    if (received != TAILQ_FIRST(&channel->commands))
         return false;
-    if (!twin->in_pieces)
-        pieces_begin(&twin->pieces, errand, twin->lent, twin->queue, (int)twin->lane);
-    twin->in_pieces = !pieces_step(&twin->pieces, news);
-    errand->is_refused = twin->queue->failed;
-    return !twin->in_pieces;
+    if (!channel->in_rendezvous)
+        rendezvous_begin(&channel->rendezvous, received, channel->session, channel->queue,
+                         (int)channel->channel_id);
+    channel->in_rendezvous = !rendezvous_advance(&channel->rendezvous, progressed);
+    received->is_refused = channel->queue->failed;
+    return !channel->in_rendezvous;
 }
 
-static bool start_errands(struct twin *twin)
+static bool start_commands(struct server_channel *channel)
 {
-    bool news = false;
-    for (; twin->next; twin->next = TAILQ_NEXT(twin->next, link), news = true)
-        if (!is_in_pieces(twin->next))
-            errand_enqueue(twin->next, twin->lent, twin->queue);
-        else if (!run_in_pieces(twin, twin->next, &news))
+    bool progressed = false;
+    for (; channel->next; channel->next = TAILQ_NEXT(channel->next, link), progressed = true)
+        if (!is_rendezvous(channel->next))
+            server_command_enqueue(channel->next, channel->session, channel->queue);
+        else if (!run_rendezvous(channel, channel->next, &progressed))
             break;
-    return news;
+    return progressed;
 }
 
 /* For an errand that has ended. Its signal is asked only if the queue has failed, which is rare. */
-static bool went_wrong(const struct twin *twin, const struct errand *errand)
+static bool command_failed(const struct server_channel *channel,
+                           const struct server_command *received)
 {
-    if (twin->has_failed || errand->is_refused)
+    if (channel->has_failed || received->is_refused)
         return true;
-    if (!twin->queue->failed)
+    if (!channel->queue->failed)
         return false;
     struct failure *failure;
     engine_lock();
-    signal_await(errand->done, 0, &failure);
+    signal_await(received->done, 0, &failure);
     bool wrong = failure;
     failure_release(failure);
     engine_unlock();
     return wrong;
 }
 
-static bool send_bytes(const struct twin *twin, const struct errand *errand)
+static bool send_bytes(const struct server_channel *channel, const struct server_command *received)
 {
-    return wire_put(twin->lent->client, TELL_BYTES, twin->lane, errand->body.items,
-                    errand->body.count, NULL, 0);
+    return framing_append(channel->session->client_rank, RESP_DATA, channel->channel_id,
+                          received->body.items, received->body.count, NULL, 0);
 }
 
-static bool end_errands(struct twin *twin)
+static bool end_commands(struct server_channel *channel)
 {
-    bool news = false;
-    for (struct errand *errand;
-         (errand = TAILQ_FIRST(&twin->errands)) != twin->next && signal_ended(errand->done);
-         news = true) {
-        twin->has_failed = went_wrong(twin, errand);
-        if (errand->verb == ORDER_GET && !twin->has_failed && !send_bytes(twin, errand))
+    bool progressed = false;
+    for (struct server_command *received;
+         (received = TAILQ_FIRST(&channel->commands)) != channel->next &&
+         signal_ended(received->done);
+         progressed = true) {
+        channel->has_failed = command_failed(channel, received);
+        if (received->opcode == CMD_GET && !channel->has_failed && !send_bytes(channel, received))
             break;
-        twin->succeeded += !twin->has_failed;
-        twin->failed += twin->has_failed;
-        TAILQ_REMOVE(&twin->errands, errand, link);
-        TAILQ_INSERT_HEAD(&twin->spares, errand, link);
+        channel->succeeded += !channel->has_failed;
+        channel->failed += channel->has_failed;
+        TAILQ_REMOVE(&channel->commands, received, link);
+        TAILQ_INSERT_HEAD(&channel->spares, received, link);
     }
-    return news;
+    return progressed;
 }
 
-bool twin_advance(struct twin *twin)
+bool server_channel_advance(struct server_channel *channel)
 {
-    bool news = start_errands(twin);
-    return end_errands(twin) || news;
+    bool progressed = start_commands(channel);
+    return end_commands(channel) || progressed;
 }
 
-bool twin_tell(struct twin *twin)
+bool server_channel_report(struct server_channel *channel)
 {
-    if (twin->succeeded + twin->failed > 0) {
-        const struct failure *failure = twin->failed > 0 ? twin->queue->failure : NULL;
+    if (channel->succeeded + channel->failed > 0) {
+        const struct failure *failure = channel->failed > 0 ? channel->queue->failure : NULL;
         const char *text = failure ? failure->message : "";
-        struct progress progress = {twin->succeeded, twin->failed,
-                                    failure ? failure->status : FERRY_OK};
-        if (!wire_put(twin->lent->client, TELL_PROGRESS, twin->lane, &progress,
-                      offsetof(struct progress, text), text, strlen(text) + 1))
+        struct completion_report report = {channel->succeeded, channel->failed,
+                                           failure ? failure->status : FERRY_OK};
+        if (!framing_append(channel->session->client_rank, RESP_COMPLETIONS, channel->channel_id,
+                            &report, offsetof(struct completion_report, text), text,
+                            strlen(text) + 1))
             return false;
-        twin->succeeded = twin->failed = 0;
+        channel->succeeded = channel->failed = 0;
     }
-    return TAILQ_EMPTY(&twin->errands);
+    return TAILQ_EMPTY(&channel->commands);
 }
 
-ferry_signal twin_awaited(const struct twin *twin)
+ferry_signal server_channel_awaited(const struct server_channel *channel)
 {
-    const struct errand *oldest = TAILQ_FIRST(&twin->errands);
-    return twin->in_pieces ? twin->pieces.awaited : oldest ? oldest->done : (ferry_signal){0};
+    const struct server_command *oldest = TAILQ_FIRST(&channel->commands);
+    return channel->in_rendezvous ? channel->rendezvous.awaited
+           : oldest               ? oldest->done
+                                  : (ferry_signal){0};
 }

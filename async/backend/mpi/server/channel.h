@@ -5,15 +5,15 @@
 
 #include "async/backend/mpi/server/rendezvous.h"
 
-struct twin {
-    struct lent *lent;
-    uint32_t lane;
+struct server_channel {
+    struct session *session;
+    uint32_t channel_id;
     ferry_queue *queue;
 
-    struct errand_list errands, spares;
-    struct errand *next; /* the first that has not started */
-    struct pieces pieces;
-    bool in_pieces; /* the oldest errand has begun to use them */
+    struct server_command_list commands, spares;
+    struct server_command *next; /* the first that has not started */
+    struct rendezvous rendezvous;
+    bool in_rendezvous; /* the oldest errand has begun to use them */
 
     uint32_t succeeded, failed; /* of which the client has not been told */
     bool has_failed;
@@ -21,22 +21,22 @@ struct twin {
     /* The serving loop's. */
     bool is_busy;
     struct waiter waiter;
-    TAILQ_ENTRY(twin) link;
+    TAILQ_ENTRY(server_channel) link;
 };
 
 /* All without the lock. The first two give NULL or false if the heap is short. The destruction is
  * of an idle twin, and may be slow. */
-struct twin *twin_create(struct lent *lent, uint32_t lane);
-bool twin_take(struct twin *twin, const struct frame *order);
-void twin_destroy(struct twin *twin);
+struct server_channel *server_channel_create(struct session *session, uint32_t channel_id);
+bool server_channel_receive(struct server_channel *channel, const struct frame *frame);
+void server_channel_destroy(struct server_channel *channel);
 
 /* Without the lock. Starts and ends what it can, and returns whether anything happened. */
-bool twin_advance(struct twin *twin);
+bool server_channel_advance(struct server_channel *channel);
 
 /* Tells the client of what has ended. Returns whether the twin is idle then. */
-bool twin_tell(struct twin *twin);
+bool server_channel_report(struct server_channel *channel);
 
 /* The work of its queue that it waits for, or zero. */
-ferry_signal twin_awaited(const struct twin *twin);
+ferry_signal server_channel_awaited(const struct server_channel *channel);
 
 #endif

@@ -9,45 +9,47 @@
 
 static size_t bytes_to_get(const struct frame *frame)
 {
-    const struct order *order = (const struct order *)frame->body;
-    const struct run *runs = (const struct run *)order->body;
+    const struct wire_command *wire = (const struct wire_command *)frame->body;
+    const struct segment *segments = (const struct segment *)wire->body;
     size_t bytes = 0;
-    for (size_t i = 0; frame->verb == ORDER_GET && i < order->count; i++)
-        bytes += runs[i].bytes * runs[i].rows;
+    for (size_t i = 0; frame->opcode == CMD_GET && i < wire->count; i++)
+        bytes += segments[i].bytes * segments[i].rows;
     return bytes;
 }
 
-struct errand *errand_create(struct errand_list *spares, const struct frame *frame)
+struct server_command *server_command_create(struct server_command_list *spares,
+                                             const struct frame *frame)
 {
-    struct errand *errand = TAILQ_FIRST(spares);
-    if (!errand) {
-        if (!(errand = calloc(1, sizeof *errand)))
+    struct server_command *received = TAILQ_FIRST(spares);
+    if (!received) {
+        if (!(received = calloc(1, sizeof *received)))
             return NULL;
-        TAILQ_INSERT_HEAD(spares, errand, link);
+        TAILQ_INSERT_HEAD(spares, received, link);
     }
     size_t bytes = frame->bytes + bytes_to_get(frame);
-    errand->body.count = 0;
-    if (!VECTOR_RESERVE(&errand->body, bytes) || !errand->body.items)
+    received->body.count = 0;
+    if (!VECTOR_RESERVE(&received->body, bytes) || !received->body.items)
         return NULL;
-    TAILQ_REMOVE(spares, errand, link);
-    memcpy(errand->body.items, frame->body, frame->bytes);
-    errand->body.count = bytes;
-    errand->verb = frame->verb;
-    errand->done = (ferry_signal){0};
-    errand->is_refused = false;
-    return errand;
+    TAILQ_REMOVE(spares, received, link);
+    memcpy(received->body.items, frame->body, frame->bytes);
+    received->body.count = bytes;
+    received->opcode = frame->opcode;
+    received->done = (ferry_signal){0};
+    received->is_refused = false;
+    return received;
 }
 
-void errands_free(struct errand_list *errands)
+void server_command_free_all(struct server_command_list *commands)
 {
-    for (struct errand *errand = TAILQ_FIRST(errands), *next; errand; errand = next) {
-        next = TAILQ_NEXT(errand, link);
-        free(errand->body.items);
-        free(errand);
+    for (struct server_command *received = TAILQ_FIRST(commands), *next; received;
+         received = next) {
+        next = TAILQ_NEXT(received, link);
+        free(received->body.items);
+        free(received);
     }
 }
 
-bool errand_check(ferry_queue *queue, ferry_status status)
+bool server_command_check(ferry_queue *queue, ferry_status status)
 {
     if (status == FERRY_OK)
         return true;
@@ -59,59 +61,68 @@ bool errand_check(ferry_queue *queue, ferry_status status)
     return false;
 }
 
-static struct side side_on_device(struct lent *lent, const struct run *run, uint64_t address,
-                                  size_t pitch)
+static struct side side_on_device(struct session *session, const struct segment *segment,
+                                  uint64_t address, size_t pitch)
 {
-    return (struct side){lent_place(lent, address, (run->rows - 1) * pitch + run->bytes),
-                         .row_stride = pitch};
+    return (struct side){
+        session_mem_ref(session, address, (segment->rows - 1) * pitch + segment->bytes),
+        .row_stride = pitch};
 }
 
-static void add_runs(struct submission *submission, const struct errand *errand, struct lent *lent)
+static void add_segments(struct submission *submission, const struct server_command *received,
+                         struct session *session)
 {
-    const struct order *order = errand_order(errand);
+    const struct wire_command *wire = server_command_wire(received);
     struct command *command =
-        submission_add(submission, COMMAND_COPY, order->count * sizeof(struct box));
+        submission_add(submission, COMMAND_COPY, wire->count * sizeof(struct box));
     if (!command)
         return;
     command->copy.shape = SHAPE_BOX;
-    command->count = order->count;
-    const struct run *run = (const struct run *)order->body;
-    char *packed = (char *)(run + order->count);
-    for (struct box *box = command->payload, *end = box + command->count; box < end; box++, run++) {
-        struct side here = {{.at = packed}, .row_stride = run->bytes};
-        *box = (struct box){
-            errand->verb == ORDER_GET ? here : side_on_device(lent, run, run->to, run->to_pitch),
-            errand->verb == ORDER_PUT ? here
-                                      : side_on_device(lent, run, run->from, run->from_pitch),
-            run->bytes, run->rows, 1};
-        traffic_add(&command->copy.traffic, box->to.first, box->from.first, run->bytes * run->rows);
-        packed += errand->verb == ORDER_COPY ? 0 : run->bytes * run->rows;
+    command->count = wire->count;
+    const struct segment *segment = (const struct segment *)wire->body;
+    char *eager_data = (char *)(segment + wire->count);
+    for (struct box *box = command->payload, *end = box + command->count; box < end;
+         box++, segment++) {
+        struct side here = {{.at = eager_data}, .row_stride = segment->bytes};
+        *box =
+            (struct box){received->opcode == CMD_GET
+                             ? here
+                             : side_on_device(session, segment, segment->to, segment->to_pitch),
+                         received->opcode == CMD_PUT
+                             ? here
+                             : side_on_device(session, segment, segment->from, segment->from_pitch),
+                         segment->bytes, segment->rows, 1};
+        traffic_add(&command->copy.traffic, box->to.first, box->from.first,
+                    segment->bytes * segment->rows);
+        eager_data += received->opcode == CMD_COPY ? 0 : segment->bytes * segment->rows;
     }
 }
 
-static void add_fill(struct submission *submission, const struct order *order, struct lent *lent)
+static void add_fill(struct submission *submission, const struct wire_command *wire,
+                     struct session *session)
 {
     struct command *command =
-        submission_add(submission, COMMAND_COPY, sizeof(struct fill) + order->count);
+        submission_add(submission, COMMAND_COPY, sizeof(struct fill) + wire->count);
     if (!command)
         return;
-    const struct run *run = (const struct run *)order->body;
+    const struct segment *segment = (const struct segment *)wire->body;
     struct fill *fill = command->payload;
-    *fill = (struct fill){lent_place(lent, run->to, run->bytes), run->bytes, order->count};
-    memcpy(fill->pattern, run + 1, order->count);
+    *fill = (struct fill){session_mem_ref(session, segment->to, segment->bytes), segment->bytes,
+                          wire->count};
+    memcpy(fill->pattern, segment + 1, wire->count);
     command->copy.shape = SHAPE_FILL;
     command->count = 1;
     traffic_add(&command->copy.traffic, fill->to, fill->to, fill->bytes);
 }
 
 /* The errand outlives the work, which may so point into it. */
-static void add_launch(struct submission *submission, const struct order *order)
+static void add_launch(struct submission *submission, const struct wire_command *wire)
 {
     struct command *command = submission_add(submission, COMMAND_LAUNCH, 0);
     if (!command)
         return;
-    struct far_launch *launch = (struct far_launch *)order->body;
-    command->count = order->count;
+    struct wire_launch *launch = (struct wire_launch *)wire->body;
+    command->count = wire->count;
     command->payload = launch->values;
     command->launch.kernel = (ferry_kernel *)launch->kernel;
     command->launch.items = launch->items;
@@ -119,15 +130,17 @@ static void add_launch(struct submission *submission, const struct order *order)
     command->launch.has_raw_pointers = launch->has_raw_pointers;
 }
 
-void errand_enqueue(struct errand *errand, struct lent *lent, ferry_queue *queue)
+void server_command_enqueue(struct server_command *received, struct session *session,
+                            ferry_queue *queue)
 {
     struct submission submission;
     submission_begin_admitted(&submission, queue); /* the client bounds what it sends */
-    if (errand->verb == ORDER_LAUNCH)
-        add_launch(&submission, errand_order(errand));
-    else if (errand->verb == ORDER_FILL)
-        add_fill(&submission, errand_order(errand), lent);
+    if (received->opcode == CMD_LAUNCH)
+        add_launch(&submission, server_command_wire(received));
+    else if (received->opcode == CMD_FILL)
+        add_fill(&submission, server_command_wire(received), session);
     else
-        add_runs(&submission, errand, lent);
-    errand->is_refused = !errand_check(queue, submission_end(&submission, NULL, 0, &errand->done));
+        add_segments(&submission, received, session);
+    received->is_refused =
+        !server_command_check(queue, submission_end(&submission, NULL, 0, &received->done));
 }

@@ -5,29 +5,31 @@
 
 #include "async/backend/mpi/server/session.h"
 
-struct errand {
-    enum verb verb;
+struct server_command {
+    enum opcode opcode;
     VECTOR(char) body; /* a copy of the order, with room for the bytes that an ORDER_GET brings */
     ferry_signal done;
     bool is_refused;
-    TAILQ_ENTRY(errand) link;
+    TAILQ_ENTRY(server_command) link;
 };
 
-TAILQ_HEAD(errand_list, errand);
+TAILQ_HEAD(server_command_list, server_command);
 
-static inline const struct order *errand_order(const struct errand *errand)
+static inline const struct wire_command *server_command_wire(const struct server_command *received)
 {
-    return (const struct order *)errand->body.items;
+    return (const struct wire_command *)received->body.items;
 }
 
 /* Reuses one of the spares if it can. NULL if the heap is short. */
-struct errand *errand_create(struct errand_list *spares, const struct frame *frame);
-void errands_free(struct errand_list *errands);
+struct server_command *server_command_create(struct server_command_list *spares,
+                                             const struct frame *frame);
+void server_command_free_all(struct server_command_list *commands);
 
 /* Any order but one in pieces. A refusal fails the queue. */
-void errand_enqueue(struct errand *errand, struct lent *lent, ferry_queue *queue);
+void server_command_enqueue(struct server_command *received, struct session *session,
+                            ferry_queue *queue);
 
 /* Fails the queue with this thread's error, unless `status` is FERRY_OK or it has failed before. */
-bool errand_check(ferry_queue *queue, ferry_status status);
+bool server_command_check(ferry_queue *queue, ferry_status status);
 
 #endif

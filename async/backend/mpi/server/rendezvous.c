@@ -6,98 +6,109 @@
 #include "async/core/submission.h"
 
 /* For pieces that must be received although there is no room to stage them. */
-static char spill[PIECE];
+static char discard_buffer[FRAGMENT_BYTES];
 
-void pieces_begin(struct pieces *pieces, const struct errand *errand, struct lent *lent,
-                  ferry_queue *queue, int tag)
+void rendezvous_begin(struct rendezvous *rendezvous, const struct server_command *received,
+                      struct session *session, ferry_queue *queue, int tag)
 {
-    const struct run *run = (const struct run *)errand_order(errand)->body;
-    bool is_put = errand->verb == ORDER_PUT_PIECES;
-    struct mem_ref ref = lent_place(lent, is_put ? run->to : run->from, run->bytes);
-    *pieces = (struct pieces){
-        queue, lent->client, tag, is_put, ref, run->bytes, .is_staged = mem_ref_is_remote(ref)};
-    ferry_pool *pool = lent->device->staging ? lent->device->staging : lent->device->pool;
-    if (pieces->is_staged &&
-        !errand_check(queue, pool_alloc(pool, min_size(run->bytes, 2 * PIECE), 0, OWNED_BY_PIPELINE,
-                                        &pieces->staging)))
-        pieces->staging = NULL;
+    const struct segment *segment = (const struct segment *)server_command_wire(received)->body;
+    bool is_put = received->opcode == CMD_PUT_RENDEZVOUS;
+    struct mem_ref ref =
+        session_mem_ref(session, is_put ? segment->to : segment->from, segment->bytes);
+    *rendezvous = (struct rendezvous){queue,
+                                      session->client_rank,
+                                      tag,
+                                      is_put,
+                                      ref,
+                                      segment->bytes,
+                                      .is_staged = mem_ref_is_remote(ref)};
+    ferry_pool *pool = session->device->staging ? session->device->staging : session->device->pool;
+    if (rendezvous->is_staged &&
+        !server_command_check(queue, pool_alloc(pool, min_size(segment->bytes, 2 * FRAGMENT_BYTES),
+                                                0, OWNED_BY_PIPELINE, &rendezvous->staging)))
+        rendezvous->staging = NULL;
 }
 
-static size_t slot_of(size_t offset)
+static size_t half_of(size_t offset)
 {
-    return offset / PIECE % 2;
+    return offset / FRAGMENT_BYTES % 2;
 }
 
 /* Where MPI finds or leaves the piece at an offset. */
-static char *dock_of(const struct pieces *pieces, size_t offset)
+static char *mpi_buffer_of(const struct rendezvous *rendezvous, size_t offset)
 {
-    if (!pieces->is_staged)
-        return pieces->ref.at + offset;
-    return pieces->staging ? pieces->staging->start.at + slot_of(offset) * PIECE : spill;
+    if (!rendezvous->is_staged)
+        return rendezvous->ref.at + offset;
+    return rendezvous->staging ? rendezvous->staging->start.at + half_of(offset) * FRAGMENT_BYTES
+                               : discard_buffer;
 }
 
-static void copy_piece(struct pieces *pieces, size_t offset)
+static void copy_fragment(struct rendezvous *rendezvous, size_t offset)
 {
-    struct mem_ref dock = {.at = dock_of(pieces, offset)}, ref = mem_ref_after(pieces->ref, offset);
+    struct mem_ref mpi_buffer = {.at = mpi_buffer_of(rendezvous, offset)},
+                   ref = mem_ref_after(rendezvous->ref, offset);
     struct submission submission;
-    submission_begin_admitted(&submission, pieces->queue);
-    command_add_copy(submission_add_copies(&submission, 1), pieces->is_put ? ref : dock,
-                     pieces->is_put ? dock : ref, min_size(pieces->bytes - offset, PIECE));
-    errand_check(pieces->queue,
-                 submission_end(&submission, NULL, 0, &pieces->copied[slot_of(offset)]));
+    submission_begin_admitted(&submission, rendezvous->queue);
+    command_add_copy(submission_add_copies(&submission, 1), rendezvous->is_put ? ref : mpi_buffer,
+                     rendezvous->is_put ? mpi_buffer : ref,
+                     min_size(rendezvous->bytes - offset, FRAGMENT_BYTES));
+    server_command_check(rendezvous->queue, submission_end(&submission, NULL, 0,
+                                                           &rendezvous->copied[half_of(offset)]));
 }
 
-static bool has_ended(struct pieces *pieces, ferry_signal copy)
+static bool has_ended(struct rendezvous *rendezvous, ferry_signal copy)
 {
-    pieces->awaited = signal_ended(copy) ? (ferry_signal){0} : copy;
-    return pieces->awaited.timeline == 0;
+    rendezvous->awaited = signal_ended(copy) ? (ferry_signal){0} : copy;
+    return rendezvous->awaited.timeline == 0;
 }
 
-static void end_piece(struct pieces *pieces)
+static void end_fragment(struct rendezvous *rendezvous)
 {
-    size_t bytes = pieces->is_put ? pieces->transit.bytes : pieces->piece_bytes;
+    size_t bytes = rendezvous->is_put ? rendezvous->op.bytes : rendezvous->fragment_bytes;
     if (bytes == 0)
-        ferry_cancel(pieces->queue);
-    else if (pieces->is_put && pieces->is_staged)
-        copy_piece(pieces, pieces->moved);
-    pieces->moved = bytes == 0 ? pieces->bytes : pieces->moved + bytes;
+        ferry_cancel(rendezvous->queue);
+    else if (rendezvous->is_put && rendezvous->is_staged)
+        copy_fragment(rendezvous, rendezvous->transferred);
+    rendezvous->transferred = bytes == 0 ? rendezvous->bytes : rendezvous->transferred + bytes;
 }
 
-static bool begin_piece(struct pieces *pieces)
+static bool begin_fragment(struct rendezvous *rendezvous)
 {
-    size_t ahead = min_size(pieces->moved + 2 * PIECE, pieces->bytes);
-    for (; !pieces->is_put && pieces->is_staged && pieces->fetched < ahead;
-         pieces->fetched += PIECE)
-        copy_piece(pieces, pieces->fetched);
-    if (!has_ended(pieces, pieces->copied[slot_of(pieces->moved)]))
+    size_t ahead = min_size(rendezvous->transferred + 2 * FRAGMENT_BYTES, rendezvous->bytes);
+    for (; !rendezvous->is_put && rendezvous->is_staged && rendezvous->downloaded < ahead;
+         rendezvous->downloaded += FRAGMENT_BYTES)
+        copy_fragment(rendezvous, rendezvous->downloaded);
+    if (!has_ended(rendezvous, rendezvous->copied[half_of(rendezvous->transferred)]))
         return false;
 
-    char *dock = dock_of(pieces, pieces->moved);
-    size_t bytes = min_size(pieces->bytes - pieces->moved, PIECE);
-    pieces->piece_bytes = pieces->queue->failed ? 0 : bytes;
-    if (pieces->is_put)
-        mpi->receive(pieces->client, pieces->tag, dock, bytes, &pieces->transit);
+    char *mpi_buffer = mpi_buffer_of(rendezvous, rendezvous->transferred);
+    size_t bytes = min_size(rendezvous->bytes - rendezvous->transferred, FRAGMENT_BYTES);
+    rendezvous->fragment_bytes = rendezvous->queue->failed ? 0 : bytes;
+    if (rendezvous->is_put)
+        mpi->receive(rendezvous->client_rank, rendezvous->tag, mpi_buffer, bytes, &rendezvous->op);
     else
-        mpi->send(pieces->client, pieces->tag, dock, pieces->piece_bytes, &pieces->transit);
+        mpi->send(rendezvous->client_rank, rendezvous->tag, mpi_buffer, rendezvous->fragment_bytes,
+                  &rendezvous->op);
     return true;
 }
 
-bool pieces_step(struct pieces *pieces, bool *news)
+bool rendezvous_advance(struct rendezvous *rendezvous, bool *progressed)
 {
-    if (pieces->transit.is_busy) {
-        if (!mpi->test(&pieces->transit))
+    if (rendezvous->op.is_busy) {
+        if (!mpi->test(&rendezvous->op))
             return false;
-        end_piece(pieces);
-        *news = true;
+        end_fragment(rendezvous);
+        *progressed = true;
     }
-    if (pieces->moved < pieces->bytes) {
-        *news |= begin_piece(pieces);
+    if (rendezvous->transferred < rendezvous->bytes) {
+        *progressed |= begin_fragment(rendezvous);
         return false;
     }
-    if (!has_ended(pieces, pieces->copied[0]) || !has_ended(pieces, pieces->copied[1]))
+    if (!has_ended(rendezvous, rendezvous->copied[0]) ||
+        !has_ended(rendezvous, rendezvous->copied[1]))
         return false;
-    if (pieces->staging)
-        pool_free(pieces->staging);
-    pieces->staging = NULL;
+    if (rendezvous->staging)
+        pool_free(rendezvous->staging);
+    rendezvous->staging = NULL;
     return true;
 }

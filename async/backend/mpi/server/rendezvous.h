@@ -5,29 +5,29 @@
 #include "async/backend/mpi/server/command.h"
 #include "async/backend/mpi/transport.h"
 
-struct pieces {
+struct rendezvous {
     ferry_queue *queue;
-    int client, tag;
+    int client_rank, tag;
     bool is_put;
     struct mem_ref ref;
-    size_t bytes, moved, piece_bytes;
-    struct transit transit;
+    size_t bytes, transferred, fragment_bytes;
+    struct transport_op op;
 
     /* For memory that MPI cannot touch: room for two pieces, so that the device copies one while
      * the other travels. */
     bool is_staged;
     struct buffer *staging;
-    size_t fetched;
+    size_t downloaded;
     ferry_signal copied[2];
 
     ferry_signal awaited; /* what the last step found it had to wait for */
 };
 
 /* The queue is idle, and gets no other work until the last step. */
-void pieces_begin(struct pieces *pieces, const struct errand *errand, struct lent *lent,
-                  ferry_queue *queue, int tag);
+void rendezvous_begin(struct rendezvous *rendezvous, const struct server_command *received,
+                      struct session *session, ferry_queue *queue, int tag);
 
 /* Returns whether the run has ended. It has failed if the queue has. */
-bool pieces_step(struct pieces *pieces, bool *news);
+bool rendezvous_advance(struct rendezvous *rendezvous, bool *progressed);
 
 #endif

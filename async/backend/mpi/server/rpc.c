@@ -10,21 +10,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum task_state { WAITING, RUNNING, DONE, LISTED };
+enum rpc_state { WAITING, RUNNING, DONE, RECORDED };
 
-struct task {
+struct server_rpc {
     struct job job;
     struct server *server;
-    int client;
-    enum verb verb;
-    enum task_state state; /* under the lock */
-    TAILQ_ENTRY(task) link;
+    int client_rank;
+    enum opcode opcode;
+    enum rpc_state state; /* under the lock */
+    TAILQ_ENTRY(server_rpc) link;
 
-    struct lent *lent;
+    struct session *session;
     struct region *region;
-    struct twin *twin;
-    struct guest leaver;
-    struct lent_list abandoned;
+    struct server_channel *channel;
+    struct client departing;
+    struct session_list abandoned;
 
     struct reply reply;
     struct failure *failure;
@@ -32,19 +32,20 @@ struct task {
     struct request request; /* its text follows the task */
 };
 
-_Static_assert(sizeof(struct task) == offsetof(struct task, request) + sizeof(struct request),
+_Static_assert(sizeof(struct server_rpc) ==
+                   offsetof(struct server_rpc, request) + sizeof(struct request),
                "a request's text follows it directly");
 
 /* ---- On the crew, without the lock ---- */
 
-static ferry_status open_device(struct task *task)
+static ferry_status open_device(struct server_rpc *rpc)
 {
-    ferry_status status = lent_open(task->client, &task->request, &task->lent);
+    ferry_status status = session_open(rpc->client_rank, &rpc->request, &rpc->session);
     if (status != FERRY_OK)
         return status;
-    const struct memory_provider *memory = &task->lent->device->memory;
-    struct reply *reply = &task->reply;
-    reply->handle = (uintptr_t)task->lent;
+    const struct memory_provider *memory = &rpc->session->device->memory;
+    struct reply *reply = &rpc->reply;
+    reply->handle = (uintptr_t)rpc->session;
     reply->device.features = memory->features;
     reply->device.capacity = memory->capacity;
     reply->device.max_buffer = memory->max_buffer;
@@ -55,240 +56,240 @@ static ferry_status open_device(struct task *task)
     return FERRY_OK;
 }
 
-static ferry_status alloc_region(struct task *task, struct memory_provider *memory)
+static ferry_status alloc_region(struct server_rpc *rpc, struct memory_provider *memory)
 {
-    struct region *region = task->region = calloc(1, sizeof *region);
+    struct region *region = rpc->region = calloc(1, sizeof *region);
     if (!region)
         return fail_heap();
-    region->bytes = region->kept = task->request.bytes;
+    region->bytes = region->kept = rpc->request.bytes;
     ferry_status status = memory->alloc(memory, region);
-    task->reply.handle = (uintptr_t)task->region;
-    task->reply.device_address = region->device_address;
+    rpc->reply.handle = (uintptr_t)rpc->region;
+    rpc->reply.device_address = region->device_address;
     if (status != FERRY_OK)
-        free(task->region);
+        free(rpc->region);
     return status;
 }
 
-static ferry_status load(struct task *task)
+static ferry_status load(struct server_rpc *rpc)
 {
     ferry_kernel *kernel;
-    ferry_status status = kernel_file_load(task->lent->device, &task->lent->folder,
-                                           (const char *)(&task->request + 1), &kernel);
+    ferry_status status = kernel_file_load(rpc->session->device, &rpc->session->folder,
+                                           (const char *)(&rpc->request + 1), &kernel);
     if (status != FERRY_OK)
         return status;
-    task->reply.handle = (uintptr_t)kernel;
-    task->reply.kernel.signature = kernel->signature;
-    task->reply.kernel.has_statics = kernel->has_statics;
-    task->text = kernel->name;
+    rpc->reply.handle = (uintptr_t)kernel;
+    rpc->reply.kernel.signature = kernel->signature;
+    rpc->reply.kernel.has_statics = kernel->has_statics;
+    rpc->text = kernel->name;
     return FERRY_OK;
 }
 
-static void close_abandoned(struct guest *guest, struct lent_list *abandoned)
+static void close_abandoned(struct client *client, struct session_list *abandoned)
 {
-    VECTOR_FOREACH(twin, &guest->twins)
-        if (*twin)
-            twin_destroy(*twin);
-    free(guest->twins.items);
-    for (struct lent *lent = LIST_FIRST(abandoned), *next; lent; lent = next) {
-        next = LIST_NEXT(lent, link);
-        lent_close(lent);
+    VECTOR_FOREACH(channel, &client->channels)
+        if (*channel)
+            server_channel_destroy(*channel);
+    free(client->channels.items);
+    for (struct session *session = LIST_FIRST(abandoned), *next; session; session = next) {
+        next = LIST_NEXT(session, link);
+        session_close(session);
     }
 }
 
-static ferry_status perform_on_memory(struct task *task)
+static ferry_status perform_on_memory(struct server_rpc *rpc)
 {
-    struct memory_provider *memory = &task->lent->device->memory;
-    if (task->verb == ASK_OBTAIN)
-        return alloc_region(task, memory);
-    struct region *region = task->region;
-    if (task->verb == ASK_WARM)
-        return memory->warm(memory, region, task->request.offset, task->request.bytes);
-    memory->free(memory, region, task->request.offset, task->request.bytes);
+    struct memory_provider *memory = &rpc->session->device->memory;
+    if (rpc->opcode == REQ_ALLOC)
+        return alloc_region(rpc, memory);
+    struct region *region = rpc->region;
+    if (rpc->opcode == REQ_WARM)
+        return memory->warm(memory, region, rpc->request.offset, rpc->request.bytes);
+    memory->free(memory, region, rpc->request.offset, rpc->request.bytes);
     if (region->kept == 0)
         free(region);
     return FERRY_OK;
 }
 
-static ferry_status perform(struct task *task)
+static ferry_status perform(struct server_rpc *rpc)
 {
-    switch (task->verb) {
-    case ASK_OPEN:
-        return open_device(task);
-    case ASK_RESTART:
-        return ferry_device_restart(task->lent->device);
-    case ASK_LOAD:
-        return load(task);
-    case ASK_UNLOAD:
-        return ferry_kernel_unload((ferry_kernel *)task->request.kernel);
-    case ASK_CLOSE:
-        lent_close(task->lent);
+    switch (rpc->opcode) {
+    case REQ_OPEN:
+        return open_device(rpc);
+    case REQ_RESTART:
+        return ferry_device_restart(rpc->session->device);
+    case REQ_LOAD:
+        return load(rpc);
+    case REQ_UNLOAD:
+        return ferry_kernel_unload((ferry_kernel *)rpc->request.kernel);
+    case REQ_CLOSE:
+        session_close(rpc->session);
         return FERRY_OK;
-    case ASK_FORGET:
-        if (task->twin)
-            twin_destroy(task->twin);
+    case REQ_CLOSE_CHANNEL:
+        if (rpc->channel)
+            server_channel_destroy(rpc->channel);
         return FERRY_OK;
-    case ASK_DISMISS:
-        close_abandoned(&task->leaver, &task->abandoned);
+    case REQ_DISMISS:
+        close_abandoned(&rpc->departing, &rpc->abandoned);
         return FERRY_OK;
     default:
-        return perform_on_memory(task);
+        return perform_on_memory(rpc);
     }
 }
 
-static void run(struct job *job)
+static void run_job(struct job *job)
 {
-    struct task *task = CONTAINER_OF(job, struct task, job);
+    struct server_rpc *rpc = CONTAINER_OF(job, struct server_rpc, job);
     engine_unlock();
-    ferry_status status = perform(task);
+    ferry_status status = perform(rpc);
     engine_lock();
-    task->failure = status == FERRY_OK ? NULL : failure_new(status, ferry_error());
-    task->state = DONE;
-    event_set(&task->server->doorbell);
+    rpc->failure = status == FERRY_OK ? NULL : failure_new(status, ferry_error());
+    rpc->state = DONE;
+    event_set(&rpc->server->doorbell);
 }
 
 /* ---- On the serving thread ---- */
 
-static void start(struct task *task)
+static void start(struct server_rpc *rpc)
 {
-    task->state = RUNNING;
-    thread_pool_submit(&task->job);
+    rpc->state = RUNNING;
+    thread_pool_submit(&rpc->job);
 }
 
 /* The client has gone without waiting for its work. */
-static void cut_short(struct guest *guest)
+static void cancel_client_work(struct client *client)
 {
-    VECTOR_FOREACH(twin, &guest->twins)
-        if (*twin && (*twin)->is_busy) {
-            queue_cancel((*twin)->queue, "the client has left");
-            lent_interrupt((*twin)->lent);
+    VECTOR_FOREACH(channel, &client->channels)
+        if (*channel && (*channel)->is_busy) {
+            queue_cancel((*channel)->queue, "the client has left");
+            session_interrupt((*channel)->session);
         }
 }
 
-bool task_take(struct server *server, int client, const struct frame *request)
+bool server_rpc_receive(struct server *server, int client_rank, const struct frame *request)
 {
-    struct task *task = calloc(1, offsetof(struct task, request) + request->bytes);
-    if (!task)
+    struct server_rpc *rpc = calloc(1, offsetof(struct server_rpc, request) + request->bytes);
+    if (!rpc)
         return false;
-    memcpy((char *)task + offsetof(struct task, request), request->body, request->bytes);
-    task->job = (struct job){run, .kind = JOB_BLOCKING};
-    task->server = server;
-    task->client = client;
-    task->verb = request->verb;
-    task->lent = (struct lent *)task->request.device;
-    task->region = (struct region *)task->request.region;
-    task->reply.token = task->request.token;
-    task->text = "";
+    memcpy((char *)rpc + offsetof(struct server_rpc, request), request->body, request->bytes);
+    rpc->job = (struct job){run_job, .kind = JOB_BLOCKING};
+    rpc->server = server;
+    rpc->client_rank = client_rank;
+    rpc->opcode = request->opcode;
+    rpc->session = (struct session *)rpc->request.device;
+    rpc->region = (struct region *)rpc->request.region;
+    rpc->reply.token = rpc->request.token;
+    rpc->text = "";
 
-    if (task->verb == ASK_GIVE_BACK &&
-        !lent_let_go(task->lent, task->region, task->request.offset, task->request.bytes)) {
-        free(task);
+    if (rpc->opcode == REQ_FREE &&
+        !session_remove_range(rpc->session, rpc->region, rpc->request.offset, rpc->request.bytes)) {
+        free(rpc);
         return false;
     }
-    struct guest *guest = &server->guests[client];
-    if (task->verb == ASK_CLOSE)
-        LIST_REMOVE(task->lent, link);
-    if (task->verb == ASK_FORGET && request->lane < guest->twins.count) {
-        task->twin = guest->twins.items[request->lane];
-        guest->twins.items[request->lane] = NULL;
+    struct client *client = &server->clients[client_rank];
+    if (rpc->opcode == REQ_CLOSE)
+        LIST_REMOVE(rpc->session, link);
+    if (rpc->opcode == REQ_CLOSE_CHANNEL && request->channel_id < client->channels.count) {
+        rpc->channel = client->channels.items[request->channel_id];
+        client->channels.items[request->channel_id] = NULL;
     }
-    guest->tasks++;
-    TAILQ_INSERT_TAIL(&server->tasks, task, link);
+    client->rpcs++;
+    TAILQ_INSERT_TAIL(&server->rpcs, rpc, link);
     engine_lock();
-    if (task->verb == ASK_DISMISS)
-        cut_short(guest);
+    if (rpc->opcode == REQ_DISMISS)
+        cancel_client_work(client);
     else
-        start(task);
+        start(rpc);
     engine_unlock();
     return true;
 }
 
 /* Moves all that a client has out of the server's reach. */
-static void part_with(struct server *server, int client, struct guest *leaver,
-                      struct lent_list *abandoned)
+static void detach_client(struct server *server, int client_rank, struct client *departing,
+                          struct session_list *abandoned)
 {
-    *leaver = server->guests[client];
-    server->guests[client] = (struct guest){.tasks = leaver->tasks};
-    for (struct lent *lent = LIST_FIRST(&server->lents), *next; lent; lent = next) {
-        next = LIST_NEXT(lent, link);
-        if (lent->client == client) {
-            LIST_REMOVE(lent, link);
-            LIST_INSERT_HEAD(abandoned, lent, link);
+    *departing = server->clients[client_rank];
+    server->clients[client_rank] = (struct client){.rpcs = departing->rpcs};
+    for (struct session *session = LIST_FIRST(&server->sessions), *next; session; session = next) {
+        next = LIST_NEXT(session, link);
+        if (session->client_rank == client_rank) {
+            LIST_REMOVE(session, link);
+            LIST_INSERT_HEAD(abandoned, session, link);
         }
     }
 }
 
-bool tasks_advance(struct server *server)
+bool server_rpc_advance(struct server *server)
 {
-    bool news = false;
-    struct task *task;
-    TAILQ_FOREACH(task, &server->tasks, link) {
-        const struct guest *guest = &server->guests[task->client];
-        if (task->state == WAITING && guest->tasks == 1 && guest->busy_twins == 0) {
-            part_with(server, task->client, &task->leaver, &task->abandoned);
-            start(task);
+    bool progressed = false;
+    struct server_rpc *rpc;
+    TAILQ_FOREACH(rpc, &server->rpcs, link) {
+        const struct client *client = &server->clients[rpc->client_rank];
+        if (rpc->state == WAITING && client->rpcs == 1 && client->busy_channels == 0) {
+            detach_client(server, rpc->client_rank, &rpc->departing, &rpc->abandoned);
+            start(rpc);
         }
-        if (task->state != DONE ||
-            (task->verb == ASK_OBTAIN && !task->failure && !lent_hold(task->lent, task->region)))
+        if (rpc->state != DONE || (rpc->opcode == REQ_ALLOC && !rpc->failure &&
+                                   !session_add_region(rpc->session, rpc->region)))
             continue;
-        if (task->verb == ASK_OPEN && !task->failure)
-            LIST_INSERT_HEAD(&server->lents, task->lent, link);
-        task->state = LISTED;
-        news = true;
+        if (rpc->opcode == REQ_OPEN && !rpc->failure)
+            LIST_INSERT_HEAD(&server->sessions, rpc->session, link);
+        rpc->state = RECORDED;
+        progressed = true;
     }
-    return news;
+    return progressed;
 }
 
-static bool reply(struct task *task)
+static bool reply(struct server_rpc *rpc)
 {
-    const char *text = task->failure ? task->failure->message : task->text;
-    task->reply.status = task->failure ? task->failure->status : FERRY_OK;
-    return wire_put(task->client, TELL_REPLY, 0, &task->reply, sizeof task->reply, text,
-                    strlen(text) + 1);
+    const char *text = rpc->failure ? rpc->failure->message : rpc->text;
+    rpc->reply.status = rpc->failure ? rpc->failure->status : FERRY_OK;
+    return framing_append(rpc->client_rank, RESP_REPLY, 0, &rpc->reply, sizeof rpc->reply, text,
+                          strlen(text) + 1);
 }
 
-static void finish(struct server *server, struct task *task)
+static void finish(struct server *server, struct server_rpc *rpc)
 {
-    server->clients -= task->verb == ASK_DISMISS;
-    server->guests[task->client].tasks--;
-    TAILQ_REMOVE(&server->tasks, task, link);
-    failure_release(task->failure);
-    free(task);
+    server->active_clients -= rpc->opcode == REQ_DISMISS;
+    server->clients[rpc->client_rank].rpcs--;
+    TAILQ_REMOVE(&server->rpcs, rpc, link);
+    failure_release(rpc->failure);
+    free(rpc);
 }
 
-bool tasks_reply(struct server *server)
+bool server_rpc_reply(struct server *server)
 {
-    bool news = false;
-    for (struct task *task = TAILQ_FIRST(&server->tasks), *next; task; task = next) {
-        next = TAILQ_NEXT(task, link);
-        if (task->state == LISTED && reply(task)) {
-            finish(server, task);
-            news = true;
+    bool progressed = false;
+    for (struct server_rpc *rpc = TAILQ_FIRST(&server->rpcs), *next; rpc; rpc = next) {
+        next = TAILQ_NEXT(rpc, link);
+        if (rpc->state == RECORDED && reply(rpc)) {
+            finish(server, rpc);
+            progressed = true;
         }
     }
-    return news;
+    return progressed;
 }
 
-static void await_tasks(struct server *server)
+static void await_rpcs(struct server *server)
 {
-    for (struct task *task = TAILQ_FIRST(&server->tasks), *next; task; task = next) {
-        for (; tasks_advance(server), task->state == RUNNING; server->doorbell.happened = false)
+    for (struct server_rpc *rpc = TAILQ_FIRST(&server->rpcs), *next; rpc; rpc = next) {
+        for (; server_rpc_advance(server), rpc->state == RUNNING; server->doorbell.happened = false)
             event_wait(&server->doorbell, NEVER);
-        next = TAILQ_NEXT(task, link);
-        finish(server, task);
+        next = TAILQ_NEXT(rpc, link);
+        finish(server, rpc);
     }
 }
 
-void tasks_give_up(struct server *server, int ranks)
+void server_rpc_abandon_all(struct server *server, int ranks)
 {
     engine_lock();
-    for (int client = 0; client < ranks; client++)
-        cut_short(&server->guests[client]);
-    await_tasks(server);
+    for (int client_rank = 0; client_rank < ranks; client_rank++)
+        cancel_client_work(&server->clients[client_rank]);
+    await_rpcs(server);
     engine_unlock();
-    for (int client = 0; client < ranks; client++) {
-        struct guest leaver;
-        struct lent_list abandoned = {0};
-        part_with(server, client, &leaver, &abandoned);
-        close_abandoned(&leaver, &abandoned);
+    for (int client_rank = 0; client_rank < ranks; client_rank++) {
+        struct client departing;
+        struct session_list abandoned = {0};
+        detach_client(server, client_rank, &departing, &abandoned);
+        close_abandoned(&departing, &abandoned);
     }
 }

@@ -12,95 +12,98 @@ static struct server server;
 
 /* ---- Frames ---- */
 
-static struct twin *find_twin(struct guest *guest, uint32_t lane)
+static struct server_channel *find_channel(struct client *client, uint32_t channel_id)
 {
-    return lane < guest->twins.count ? guest->twins.items[lane] : NULL;
+    return channel_id < client->channels.count ? client->channels.items[channel_id] : NULL;
 }
 
-static struct twin *add_twin(struct guest *guest, const struct frame *frame)
+static struct server_channel *add_channel(struct client *client, const struct frame *frame)
 {
-    while (guest->twins.count <= frame->lane) {
-        if (!VECTOR_RESERVE(&guest->twins, 1))
+    while (client->channels.count <= frame->channel_id) {
+        if (!VECTOR_RESERVE(&client->channels, 1))
             return NULL;
-        VECTOR_PUSH(&guest->twins) = NULL;
+        VECTOR_PUSH(&client->channels) = NULL;
     }
-    const struct order *order = (const struct order *)frame->body;
-    return guest->twins.items[frame->lane] = twin_create((struct lent *)order->device, frame->lane);
+    const struct wire_command *wire = (const struct wire_command *)frame->body;
+    return client->channels.items[frame->channel_id] =
+               server_channel_create((struct session *)wire->device, frame->channel_id);
 }
 
-static bool take(int client, const struct frame *frame)
+static bool handle_frame(int client_rank, const struct frame *frame)
 {
-    if (frame->verb <= ASK_DISMISS)
-        return task_take(&server, client, frame);
-    struct guest *guest = &server.guests[client];
-    struct twin *twin = find_twin(guest, frame->lane);
-    if (frame->verb == CANCEL_LANE) {
-        if (twin)
-            ferry_cancel(twin->queue);
+    if (frame->opcode <= REQ_DISMISS)
+        return server_rpc_receive(&server, client_rank, frame);
+    struct client *client = &server.clients[client_rank];
+    struct server_channel *channel = find_channel(client, frame->channel_id);
+    if (frame->opcode == CANCEL_CHANNEL) {
+        if (channel)
+            ferry_cancel(channel->queue);
         return true;
     }
-    if ((!twin && !(twin = add_twin(guest, frame))) || !twin_take(twin, frame))
+    if ((!channel && !(channel = add_channel(client, frame))) ||
+        !server_channel_receive(channel, frame))
         return false;
-    if (!twin->is_busy) {
-        twin->is_busy = true;
-        guest->busy_twins++;
-        TAILQ_INSERT_TAIL(&server.busy_twins, twin, link);
+    if (!channel->is_busy) {
+        channel->is_busy = true;
+        client->busy_channels++;
+        TAILQ_INSERT_TAIL(&server.busy_channels, channel, link);
     }
     return true;
 }
 
 /* ---- A turn ---- */
 
-static bool tell_health(void)
+static bool report_health(void)
 {
-    struct lent *lent;
-    LIST_FOREACH(lent, &server.lents, link)
-        if (!lent_tell_health(lent))
+    struct session *session;
+    LIST_FOREACH(session, &server.sessions, link)
+        if (!session_report_health(session))
             return false;
     return true;
 }
 
-static void tell_progress(void)
+static void report_completions(void)
 {
-    for (struct twin *twin = TAILQ_FIRST(&server.busy_twins), *next; twin; twin = next) {
-        next = TAILQ_NEXT(twin, link);
-        if (twin_tell(twin)) {
-            twin->is_busy = false;
-            server.guests[twin->lent->client].busy_twins--;
-            TAILQ_REMOVE(&server.busy_twins, twin, link);
+    for (struct server_channel *channel = TAILQ_FIRST(&server.busy_channels), *next; channel;
+         channel = next) {
+        next = TAILQ_NEXT(channel, link);
+        if (server_channel_report(channel)) {
+            channel->is_busy = false;
+            server.clients[channel->session->client_rank].busy_channels--;
+            TAILQ_REMOVE(&server.busy_channels, channel, link);
         }
     }
 }
 
-struct turn {
-    bool news;
-    bool moving;    /* pieces are in transit */
-    bool computing; /* a device has work */
+struct activity {
+    bool progressed;
+    bool transferring; /* pieces are in transit */
+    bool computing;    /* a device has work */
 };
 
-static struct turn move_on(void)
+static struct activity advance_all(void)
 {
-    struct turn turn = {0};
+    struct activity activity = {0};
     engine_lock();
     engine_catch_up();
     engine_unlock();
-    struct twin *twin;
-    TAILQ_FOREACH(twin, &server.busy_twins, link) {
-        turn.news |= twin_advance(twin);
-        turn.moving |= twin->pieces.transit.is_busy;
-        turn.computing |= twin_awaited(twin).timeline != 0;
+    struct server_channel *channel;
+    TAILQ_FOREACH(channel, &server.busy_channels, link) {
+        activity.progressed |= server_channel_advance(channel);
+        activity.transferring |= channel->rendezvous.op.is_busy;
+        activity.computing |= server_channel_awaited(channel).timeline != 0;
     }
 
     engine_lock();
     server.doorbell.happened = false;
-    turn.news |= tasks_advance(&server);
-    if (tell_health()) {
-        tell_progress();
-        turn.news |= tasks_reply(&server);
+    activity.progressed |= server_rpc_advance(&server);
+    if (report_health()) {
+        report_completions();
+        activity.progressed |= server_rpc_reply(&server);
     }
     engine_unlock();
-    turn.news |= wire_flush();
-    return turn;
+    activity.progressed |= framing_flush();
+    return activity;
 }
 
 /* ---- Between turns ---- */
@@ -112,24 +115,24 @@ static void ring_doorbell(struct waiter *waiter)
 }
 
 /* Work that ends, or a request that is done, cuts it short. Only MPI needs the timeout. */
-static void nap(uint64_t idle)
+static void sleep_between_polls(uint64_t idle)
 {
     engine_lock();
-    struct twin *twin;
-    TAILQ_FOREACH(twin, &server.busy_twins, link) {
-        twin->waiter = (struct waiter){.fire = ring_doorbell};
-        if (twin_awaited(twin).timeline != 0)
-            signal_notify(twin_awaited(twin), &twin->waiter);
+    struct server_channel *channel;
+    TAILQ_FOREACH(channel, &server.busy_channels, link) {
+        channel->waiter = (struct waiter){.fire = ring_doorbell};
+        if (server_channel_awaited(channel).timeline != 0)
+            signal_notify(server_channel_awaited(channel), &channel->waiter);
     }
     engine_add_pollers(-1);
-    event_wait(&server.doorbell, clock_now() + job_nap(idle, LONGEST_NAP));
+    event_wait(&server.doorbell, clock_now() + bootstrap_sleep_time(idle, MAX_SLEEP));
     engine_add_pollers(+1);
-    TAILQ_FOREACH(twin, &server.busy_twins, link)
-        waiter_withdraw(&twin->waiter);
+    TAILQ_FOREACH(channel, &server.busy_channels, link)
+        waiter_withdraw(&channel->waiter);
     engine_unlock();
 }
 
-static void add_attendants(int change)
+static void add_pollers(int change)
 {
     engine_lock();
     engine_add_pollers(change);
@@ -141,52 +144,52 @@ static void add_attendants(int change)
 static void serve_until_dismissed(void)
 {
     struct spin spin = {0};
-    uint64_t news_at = clock_now();
-    add_attendants(+1);
-    while (!mpi->failure() && (server.clients > 0 || !wire_is_flushed())) {
-        bool has_mail = wire_receive(take);
-        struct turn turn = move_on();
-        if (turn.computing && turn.news) {
+    uint64_t progressed_at = clock_now();
+    add_pollers(+1);
+    while (!mpi->failure() && (server.active_clients > 0 || !framing_is_flushed())) {
+        bool has_message = framing_receive(handle_frame);
+        struct activity activity = advance_all();
+        if (activity.computing && activity.progressed) {
             sched_yield();
-            move_on();
+            advance_all();
         }
-        if (has_mail || turn.news) {
+        if (has_message || activity.progressed) {
             spin_end(&spin);
-            news_at = clock_now();
+            progressed_at = clock_now();
             continue;
         }
-        spin.shares_core |= turn.computing;
-        if (turn.moving && clock_now() - news_at < STALLED)
+        spin.shares_core |= activity.computing;
+        if (activity.transferring && clock_now() - progressed_at < STALL_TIME)
             sched_yield();
         else if (!spin_again(&spin))
-            nap(clock_now() - news_at);
+            sleep_between_polls(clock_now() - progressed_at);
     }
-    add_attendants(-1);
+    add_pollers(-1);
 }
 
 static ferry_status serve(struct mpi_job *job)
 {
     int ranks = job->world.size;
     server = (struct server){
-        .guests = calloc((size_t)ranks, sizeof *server.guests),
-        .busy_twins = TAILQ_HEAD_INITIALIZER(server.busy_twins),
-        .tasks = TAILQ_HEAD_INITIALIZER(server.tasks),
+        .clients = calloc((size_t)ranks, sizeof *server.clients),
+        .busy_channels = TAILQ_HEAD_INITIALIZER(server.busy_channels),
+        .rpcs = TAILQ_HEAD_INITIALIZER(server.rpcs),
         .doorbell = EVENT_INITIALIZER,
     };
-    ferry_status status = server.guests ? job_meet(job) : fail_heap();
+    ferry_status status = server.clients ? bootstrap_connect(job) : fail_heap();
     if (status == FERRY_OK) {
         for (int rank = 0; rank < ranks; rank++)
-            server.clients += job->roles[rank] == ROLE_CLIENT;
-        if (server.clients == 0)
-            status = job_refuse_no_client(job);
+            server.active_clients += job->roles[rank] == ROLE_CLIENT;
+        if (server.active_clients == 0)
+            status = bootstrap_fail_no_client(job);
         serve_until_dismissed();
         if (mpi->failure()) {
-            tasks_give_up(&server, ranks);
-            status = job_check_transport();
+            server_rpc_abandon_all(&server, ranks);
+            status = bootstrap_check_transport();
         }
-        job_part(job);
+        bootstrap_disconnect(job);
     }
-    free(server.guests);
+    free(server.clients);
     return status;
 }
 
@@ -194,13 +197,13 @@ ferry_status ferry_serve(void)
 {
     struct mpi_job job;
     ferry_status status = check_not_forked();
-    if (status != FERRY_OK || (status = job_enter(&job, ROLE_SERVER)) != FERRY_OK)
+    if (status != FERRY_OK || (status = bootstrap_initialise(&job, ROLE_SERVER)) != FERRY_OK)
         return status;
     if ((status = runtime_acquire()) == FERRY_OK) {
         status = serve(&job);
         runtime_release();
     }
     job.owns_mpi &= status == FERRY_OK; /* MPI_Finalize() would wait for ranks that wait for this */
-    job_leave(&job);
+    bootstrap_finalise(&job);
     return status;
 }

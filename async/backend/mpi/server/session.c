@@ -10,77 +10,79 @@
 #include <stdlib.h>
 #include <string.h>
 
-ferry_status lent_open(int client, const struct request *request, struct lent **result)
+ferry_status session_open(int client_rank, const struct request *request, struct session **result)
 {
-    struct lent *lent = calloc(1, sizeof *lent);
-    if (!lent)
+    struct session *session = calloc(1, sizeof *session);
+    if (!session)
         return fail_heap();
     ferry_device_options options = {sizeof options, .kernel_timeout = request->kernel_timeout,
                                     .cores = request->cores};
     ferry_status status =
-        device_open_unprofiled((const char *)(request + 1), &options, &lent->device);
+        device_open_unprofiled((const char *)(request + 1), &options, &session->device);
     if (status != FERRY_OK) {
-        free(lent);
+        free(session);
         return status;
     }
-    struct memory_provider *memory = &lent->device->memory;
-    lent->client = client;
-    lent->client_handle = request->device;
-    lent->elsewhere = (struct region){PTRDIFF_MAX, .remote = memory->copy_sync ? memory : NULL};
-    *result = lent;
+    struct memory_provider *memory = &session->device->memory;
+    session->client_rank = client_rank;
+    session->client_handle = request->device;
+    session->adopted_memory =
+        (struct region){PTRDIFF_MAX, .remote = memory->copy_sync ? memory : NULL};
+    *result = session;
     return FERRY_OK;
 }
 
-void lent_close(struct lent *lent)
+void session_close(struct session *session)
 {
-    struct memory_provider *memory = &lent->device->memory;
-    VECTOR_FOREACH(left, &lent->holdings) {
+    struct memory_provider *memory = &session->device->memory;
+    VECTOR_FOREACH(left, &session->allocations) {
         memory->free(memory, left->region, left->offset, left->bytes);
         if ((left->region->kept -= left->bytes) == 0)
             free(left->region);
     }
-    free(lent->holdings.items);
-    ferry_close(lent->device); /* the client has been told of each failure */
-    kernel_files_remove(lent->folder);
-    free(lent);
+    free(session->allocations.items);
+    ferry_close(session->device); /* the client has been told of each failure */
+    kernel_file_remove_folder(session->folder);
+    free(session);
 }
 
-bool lent_hold(struct lent *lent, struct region *region)
+bool session_add_region(struct session *session, struct region *region)
 {
-    if (!VECTOR_RESERVE(&lent->holdings, 1))
+    if (!VECTOR_RESERVE(&session->allocations, 1))
         return false;
-    VECTOR_PUSH(&lent->holdings) = (struct holding){region, 0, region->bytes};
+    VECTOR_PUSH(&session->allocations) = (struct allocation){region, 0, region->bytes};
     return true;
 }
 
-bool lent_let_go(struct lent *lent, struct region *region, size_t offset, size_t bytes)
+bool session_remove_range(struct session *session, struct region *region, size_t offset,
+                          size_t bytes)
 {
-    if (!VECTOR_RESERVE(&lent->holdings, 1))
+    if (!VECTOR_RESERVE(&session->allocations, 1))
         return false;
-    struct holding *holding = lent->holdings.items;
-    while (holding->region != region ||
-           !range_fits(offset - holding->offset, bytes, holding->bytes))
-        holding++;
+    struct allocation *allocation = session->allocations.items;
+    while (allocation->region != region ||
+           !range_fits(offset - allocation->offset, bytes, allocation->bytes))
+        allocation++;
     size_t end = offset + bytes;
-    struct holding before = {region, holding->offset, offset - holding->offset};
-    struct holding after = {region, end, holding->offset + holding->bytes - end};
-    *holding = lent->holdings.items[--lent->holdings.count];
+    struct allocation before = {region, allocation->offset, offset - allocation->offset};
+    struct allocation after = {region, end, allocation->offset + allocation->bytes - end};
+    *allocation = session->allocations.items[--session->allocations.count];
     if (before.bytes > 0)
-        VECTOR_PUSH(&lent->holdings) = before;
+        VECTOR_PUSH(&session->allocations) = before;
     if (after.bytes > 0)
-        VECTOR_PUSH(&lent->holdings) = after;
+        VECTOR_PUSH(&session->allocations) = after;
     region->kept -= bytes;
     return true;
 }
 
-struct mem_ref lent_place(struct lent *lent, uint64_t address, size_t bytes)
+struct mem_ref session_mem_ref(struct session *session, uint64_t address, size_t bytes)
 {
-    VECTOR_FOREACH(holding, &lent->holdings) {
-        size_t offset = address - holding->region->device_address;
-        if (range_fits(offset - holding->offset, bytes, holding->bytes))
-            return (struct mem_ref){holding->region, holding->region->base + offset};
+    VECTOR_FOREACH(allocation, &session->allocations) {
+        size_t offset = address - allocation->region->device_address;
+        if (range_fits(offset - allocation->offset, bytes, allocation->bytes))
+            return (struct mem_ref){allocation->region, allocation->region->base + offset};
     }
-    return (struct mem_ref){&lent->elsewhere, (char *)address};
+    return (struct mem_ref){&session->adopted_memory, (char *)address};
 }
 
 /* A number that is never 0, and changes with each loss and each restart. */
@@ -89,23 +91,23 @@ static uint64_t health_of(const ferry_device *device)
     return device->lost ? 2 * device->lost->serial + 2 : 2 * (uint64_t)device->pid + 1;
 }
 
-bool lent_tell_health(struct lent *lent)
+bool session_report_health(struct session *session)
 {
-    const ferry_device *device = lent->device;
-    if (lent->told_health == health_of(device))
+    const ferry_device *device = session->device;
+    if (session->reported_health == health_of(device))
         return true;
     const char *loss = device->lost ? device->lost->message : "";
-    struct health health = {lent->client_handle, device->pid};
-    if (!wire_put(lent->client, TELL_HEALTH, 0, &health, offsetof(struct health, loss), loss,
-                  strlen(loss) + 1))
+    struct health health = {session->client_handle, device->pid};
+    if (!framing_append(session->client_rank, RESP_HEALTH, 0, &health,
+                        offsetof(struct health, loss), loss, strlen(loss) + 1))
         return false;
-    lent->told_health = health_of(device);
+    session->reported_health = health_of(device);
     return true;
 }
 
-void lent_interrupt(struct lent *lent)
+void session_interrupt(struct session *session)
 {
-    const ferry_device *device = lent->device;
+    const ferry_device *device = session->device;
     if (device->memory.features & FERRY_ISOLATED && !device->lost)
         kill((pid_t)device->pid, SIGKILL);
 }

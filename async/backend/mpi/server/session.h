@@ -7,38 +7,39 @@
 #include "pool/base/vector.h"
 
 /* A part of a region that the client has not given back. */
-struct holding {
+struct allocation {
     struct region *region;
     size_t offset, bytes;
 };
 
-struct lent {
+struct session {
     ferry_device *device;
-    int client;
+    int client_rank;
     uint64_t client_handle;
-    VECTOR(struct holding) holdings;
-    struct region elsewhere; /* all other addresses: memory that the client has adopted */
-    char *folder;            /* of its kernels' files */
-    uint64_t told_health;    /* see health_of() */
-    LIST_ENTRY(lent) link;
+    VECTOR(struct allocation) allocations;
+    struct region adopted_memory; /* all other addresses: memory that the client has adopted */
+    char *folder;                 /* of its kernels' files */
+    uint64_t reported_health;     /* see health_of() */
+    LIST_ENTRY(session) link;
 };
 
-LIST_HEAD(lent_list, lent);
+LIST_HEAD(session_list, session);
 
 /* Both without the lock, and slow. The close also gives back the regions that are left. */
-ferry_status lent_open(int client, const struct request *request, struct lent **lent);
-void lent_close(struct lent *lent);
+ferry_status session_open(int client_rank, const struct request *request, struct session **session);
+void session_close(struct session *session);
 
 /* These need no lock. The first two are false, and change nothing, if the heap is short. The second
  * comes before the range is given back, and lowers the region's `kept`. */
-bool lent_hold(struct lent *lent, struct region *region);
-bool lent_let_go(struct lent *lent, struct region *region, size_t offset, size_t bytes);
-struct mem_ref lent_place(struct lent *lent, uint64_t address, size_t bytes);
+bool session_add_region(struct session *session, struct region *region);
+bool session_remove_range(struct session *session, struct region *region, size_t offset,
+                          size_t bytes);
+struct mem_ref session_mem_ref(struct session *session, uint64_t address, size_t bytes);
 
 /* Tells the client if the device has been lost or regained since. False if the heap is short. */
-bool lent_tell_health(struct lent *lent);
+bool session_report_health(struct session *session);
 
 /* Ends a kernel that nobody waits for any more, if the device allows it. */
-void lent_interrupt(struct lent *lent);
+void session_interrupt(struct session *session);
 
 #endif
