@@ -1,12 +1,14 @@
-/* The last part of a chunk's way: from its slot to the sink, on the crew. */
+/* The last part of a chunk's path: a drain task writes the slot to the sink, on the thread pool.
+ * Start at drain_after(), at the bottom. When the task ends, the slot's `drained` signal fires, and
+ * a feed task (feed.c) may fill the slot again. */
 #include "async/core/submission.h"
 #include "async/pipeline/pipeline.h"
 #include "pool/base/error.h"
 
-/* A sink that takes chunks of this length in time soon empties a large pipe too. */
+/* A sink that takes chunks of this length within max_latency also empties a large pipe quickly. */
 #define FAST_CHUNK (256 * KIB)
 
-/* How many bytes the sink may hold before it would overwrite input that is still needed. */
+/* Returns how many bytes the sink may hold before it would overwrite input that is still needed. */
 static uint64_t room_in_place(const ferry_pipeline *pipeline, const struct slot *slot)
 {
     const struct endpoint *from = &pipeline->source.endpoint, *to = &pipeline->sink.endpoint;
@@ -37,7 +39,8 @@ static ferry_status write_sink(ferry_pipeline *pipeline, struct slot *slot)
     if (status == FERRY_OK)
         status = staged_transfer_download_rest(pipeline, slot);
     while (status == FERRY_OK && slot->written < slot->chunk.out_bytes) {
-        /* Half a chunk written over its own input could not be resumed. */
+        /* After a failure, still finish a chunk that overwrites its own input: a run could not be
+         * resumed from half of one. */
         if (pipeline->sink.queue->failed && !sink_overwrites_source(pipeline))
             return FERRY_CANCELLED;
         size_t transferred;
@@ -59,8 +62,8 @@ ferry_status drain_chunk(ferry_pipeline *pipeline, struct slot *slot)
         slot->queue->device->bytes_to_host += slot->downloads ? 0 : slot->written;
     if (status == FERRY_OK && !slot->is_flush) {
         pipeline->chunks++;
-        /* Relaxed: a slot reads them under the lock, and for the user they need agree only once the
-         * run's signal has fired. */
+        /* Relaxed is enough: shared.c reads these under the engine lock, and for the user the two
+         * need to agree only once the run's signal has fired. */
         atomic_store_explicit(&pipeline->items_done, slot->chunk.first + slot->chunk.items,
                               memory_order_relaxed);
         atomic_store_explicit(&pipeline->bytes_done, pipeline->sink.position, memory_order_relaxed);
@@ -73,7 +76,8 @@ static size_t larger_item(const ferry_pipeline *pipeline)
     return max_size(pipeline->options.item_bytes, pipeline->options.out_item_bytes);
 }
 
-/* What waits in the pipes adds to the delay, so they keep their size while the sink is slow. */
+/* Data that waits in a pipe adds to the delay, so the pipes keep their size while the sink is
+ * slow. */
 static void enlarge_pipes_if_fast(ferry_pipeline *pipeline)
 {
     if (throttle_limit(&pipeline->sink.throttle, SIZE_MAX) < FAST_CHUNK / larger_item(pipeline))
@@ -84,7 +88,8 @@ static void enlarge_pipes_if_fast(ferry_pipeline *pipeline)
 
 void drain_begin(ferry_pipeline *pipeline)
 {
-    /* A callback chooses for itself how much it gives, and may need room for a whole message. */
+    /* A source callback is not throttled: it chooses how much it gives, and may need room for a
+     * whole message. */
     double latency = pipeline->options.max_latency;
     pipeline->sink.throttle.items = 0;
     if (latency > 0 && endpoint_io_is_byte_stream(&pipeline->source) &&
@@ -94,6 +99,8 @@ void drain_begin(ferry_pipeline *pipeline)
     enlarge_pipes_if_fast(pipeline);
 }
 
+/* Writes one chunk, and tells the throttle how long that took. It parks while the sink is not
+ * ready, and is then called again from the top. */
 static ferry_status drain_task(void *user)
 {
     struct slot *slot = user;

@@ -1,4 +1,4 @@
-/* Making sources and sinks, and checking them when a run begins. */
+/* The public functions that make sources and sinks, and the checks on them when a run begins. */
 #include "async/pipeline/endpoint_io.h"
 #include "pool/base/error.h"
 
@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct endpoint) <= sizeof(ferry_source), "an end fits its public forms");
+_Static_assert(sizeof(struct endpoint) <= sizeof(ferry_source),
+               "an endpoint must fit in a ferry_source");
 
 static ferry_source as_source(struct endpoint endpoint)
 {
@@ -126,8 +127,9 @@ static ferry_status check_same_memory(const struct endpoint *from, const struct 
     return FERRY_OK;
 }
 
-/* Whether two descriptors of a file come from one open(). Those share their flags too, and this
- * flag means nothing for a file. kcmp() would tell, but containers refuse it. */
+/* Whether two descriptors of a file come from one open(), and so share a file position. Such
+ * descriptors share their flags too, so this toggles O_NONBLOCK, which has no effect on a file, on
+ * one and looks at the other. kcmp() would tell directly, but containers refuse it. */
 static bool share_position(int a, int b)
 {
     int flags = fcntl(a, F_GETFL);
@@ -139,7 +141,9 @@ static bool share_position(int a, int b)
     return is_shared;
 }
 
-/* A socket or a terminal carries two streams, one each way, so it may be both ends. */
+/* Refuses a source and a sink that are the same pipe, or the same file unless it can safely be
+ * overwritten in place. A socket or a terminal carries one stream each way, so it may be both
+ * endpoints. */
 static ferry_status check_same_file(struct endpoint *from, struct endpoint *to, bool grows)
 {
     struct stat in, out;

@@ -1,4 +1,4 @@
-/* Moving bytes through an end, and waiting for a descriptor. */
+/* Reading from a source, writing to a sink, and waiting until a descriptor is ready. */
 #include "async/pipeline/endpoint_io.h"
 
 #include "async/core/host_copy.h"
@@ -18,14 +18,15 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A busy descriptor is ready again sooner than the loop could hand it back, so the step's own
- * thread waits this long before it parks. */
+/* A task polls its descriptor for this long before it parks. A busy descriptor is ready again
+ * sooner than the event loop could resume the task. */
 #define POLL_BEFORE_PARK (2 * MILLISECOND)
 
-/* Larger chunks are a GPU's by default, whose link needs the source and the sink copied at once. */
+/* Copying a chunk of memory up to this size is a brief job. The default chunks of a GPU are larger,
+ * and to keep its link busy the source and the sink must be copied at the same time. */
 #define BRIEF_CHUNK (2 * MIB)
 
-/* The most that Linux gives an ordinary user, by default. */
+/* The largest pipe that Linux gives an ordinary user, by default. */
 #define LARGE_PIPE ((int)MIB)
 
 static void resume(struct watch *watch)
@@ -77,7 +78,8 @@ bool endpoint_io_is_byte_stream(const struct endpoint_io *io)
 
 enum job_kind endpoint_io_job_kind(const struct endpoint_io *io, size_t bytes)
 {
-    /* Never JOB_BULK, whose few places a stage that blocks would keep. */
+    /* Never JOB_BULK: only a few such jobs may run at once, and a stage that blocks would hold up
+     * the others. */
     bool brief = io->endpoint.kind == ENDPOINT_MEMORY ? bytes <= BRIEF_CHUNK
                                                       : io->endpoint.kind == ENDPOINT_NOTHING;
     return brief ? JOB_BRIEF : JOB_BLOCKING;
@@ -96,8 +98,8 @@ bool endpoint_io_is_idle(const struct endpoint_io *io)
     return io->endpoint.kind == ENDPOINT_FD && io->endpoint.mode != FD_FILE && !is_ready(io, 0);
 }
 
-/* A chunk passes a smaller pipe in pieces, and the programs at its two ends sleep for each. If the
- * system refuses, the stream is only slower. */
+/* A chunk passes through a smaller pipe in several parts, and the reader and the writer sleep for
+ * each part. If the system refuses the new size, the stream is only slower. */
 void endpoint_io_enlarge(struct endpoint_io *io, size_t chunk_bytes)
 {
     if (io->is_enlarged)
@@ -108,8 +110,8 @@ void endpoint_io_enlarge(struct endpoint_io *io, size_t chunk_bytes)
         fcntl(io->endpoint.fd, F_SETPIPE_SZ, LARGE_PIPE);
 }
 
-/* What a ready descriptor takes without blocking. poll() promises a page of a pipe, but an
- * empty one takes its whole size. */
+/* Returns how many bytes a ready descriptor accepts without blocking. For a pipe, poll() guarantees
+ * one page, but an empty pipe accepts its whole size. */
 static size_t nonblocking_room(int fd)
 {
     int size = fcntl(fd, F_GETPIPE_SZ), queued;
@@ -117,8 +119,8 @@ static size_t nonblocking_room(int fd)
 }
 
 /* A writer may put its pipe in packet mode, and the reader cannot tell. A read() that ends inside a
- * packet then discards the rest of it. splice() leaves the rest in the pipe, so this moves just the
- * wanted bytes to a pipe of the port's own, and reads all of that. */
+ * packet then discards the rest of the packet. splice() leaves the rest in the pipe, so this
+ * splices just the wanted bytes to the private `relay` pipe, and reads all of them from there. */
 static ssize_t read_pipe(const struct endpoint_io *io, char *data, size_t bytes)
 {
     ssize_t transferred =
@@ -129,9 +131,10 @@ static ssize_t read_pipe(const struct endpoint_io *io, char *data, size_t bytes)
     return transferred;
 }
 
-/* A terminal stops a background job with a signal, but the library's threads block it, and so would
- * get an error. This lets the signal through for a transfer of no bytes, which returns once the job
- * is in the foreground. A handler of the application's must not run on this thread. */
+/* A terminal stops a background process with SIGTTIN or SIGTTOU. The library's threads block those
+ * signals, and so would get an error instead. This unblocks the signal for a transfer of no bytes,
+ * which returns once the process is in the foreground. It does nothing if the application handles
+ * the signal, because that handler must not run on this thread. */
 static void wait_for_foreground(const struct endpoint_io *io)
 {
     int number = io->is_sink ? SIGTTOU : SIGTTIN;
@@ -151,6 +154,8 @@ static void wait_for_foreground(const struct endpoint_io *io)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* One read or write, which returns as read() and write() do. If the system refuses the current
+ * fd_mode, it falls back to the next. */
 static ssize_t try_fd(struct endpoint_io *io, char *data, size_t bytes)
 {
     int fd = io->endpoint.fd;
@@ -210,7 +215,7 @@ ferry_status endpoint_io_wait(struct endpoint_io *io, uint64_t deadline)
         return fail(FERRY_IO, "cannot wait for descriptor %d: %m", io->endpoint.fd);
     io->parked_before = true;
     engine_lock();
-    /* The loop's timer is coarse. Coming back early leaves the rest to the wait above. */
+    /* The event loop's timer is coarse, so wake early and let the poll above wait out the rest. */
     watch_arm(&io->watch, true, deadline == NEVER ? NEVER : deadline - POLL_BEFORE_PARK);
     engine_unlock();
     return FERRY_PENDING;
@@ -223,7 +228,7 @@ void endpoint_io_finish(struct endpoint_io *io)
     io->parked_before = io->is_enlarged = false;
 }
 
-/* ---- The other ends ---- */
+/* ---- Memory, callbacks and nothing ---- */
 
 static ferry_status transfer_memory(struct endpoint_io *io, char *data, size_t bytes,
                                     size_t *transferred)

@@ -1,5 +1,6 @@
-/* The two ends of a pipeline: memory, a descriptor, a callback or nothing, behind one call.
- * Nothing here is called with the lock held. */
+/* A pipeline's two endpoints, the source and the sink. Each is memory, a descriptor, a callback or
+ * nothing, and endpoint_io_transfer() reads or writes any of them. Call these functions without the
+ * engine lock. (One exception: shared.c holds it for transfers that only count bytes.) */
 #ifndef ASYNC_PIPELINE_ENDPOINT_IO_H
 #define ASYNC_PIPELINE_ENDPOINT_IO_H
 
@@ -7,7 +8,7 @@
 #include "async/pipeline/throttle.h"
 #include "async/runtime/event_loop.h"
 
-/* Far from zero, so that an end that was never made is noticed. */
+/* The values are far from zero, so that an uninitialised source or sink is detected. */
 enum endpoint_kind {
     ENDPOINT_MEMORY = 0x46455300,
     ENDPOINT_FD,
@@ -17,11 +18,11 @@ enum endpoint_kind {
 
 /* How a descriptor is used without blocking and without a change to its flags. */
 enum fd_mode {
-    FD_FILE,   /* it is always ready */
+    FD_FILE,   /* always ready, so plain read() and write() */
     FD_SOCKET, /* MSG_DONTWAIT */
-    FD_SPLICE, /* a pipe as the source: through `relay`, unless the system refuses splice() */
-    FD_NOWAIT, /* RWF_NOWAIT, until the descriptor turns out not to take it */
-    FD_POLLED  /* only after poll(), and no more than that promises */
+    FD_SPLICE, /* a source pipe: through `relay`, unless the system refuses splice() */
+    FD_NOWAIT, /* RWF_NOWAIT, until the descriptor turns out not to support it */
+    FD_POLLED  /* only after poll(), and no more bytes than poll() guarantees */
 };
 
 /* What a ferry_source or a ferry_sink holds. */
@@ -29,11 +30,13 @@ struct endpoint {
     enum endpoint_kind kind;
     int fd;
     enum fd_mode mode;
-    bool is_in_place; /* it is a file that both ends use */
-    bool may_stop;    /* it is a terminal, which stops a background job that uses it */
-    uint64_t size;    /* of memory in bytes, or of nothing in items and then in bytes */
+    bool is_in_place; /* the source and the sink are the same file */
+    bool may_stop;    /* a terminal, which stops a background process that uses it */
+    /* In bytes. ferry_from_nothing() stores items here, which endpoints_open() converts to
+     * bytes. */
+    uint64_t size;
     union {
-        uint64_t offset; /* in a file that both ends use, at the run's start */
+        uint64_t offset; /* if `is_in_place`: the file position at the start of the run */
         char *memory;
         ferry_status (*read)(void *to, size_t capacity, size_t *bytes, void *user);
         ferry_status (*write)(const void *from, size_t bytes, void *user);
@@ -41,7 +44,8 @@ struct endpoint {
     void *user;
 };
 
-/* Opens and checks the caller's two ends, each alone and as a pair. */
+/* Unpacks the caller's source and sink into `from` and `to`, and checks each alone and both as a
+ * pair. */
 ferry_status endpoints_open(const ferry_source *source, const ferry_sink *sink,
                             const ferry_pipeline_options *options, struct endpoint *from,
                             struct endpoint *to);
@@ -53,58 +57,63 @@ static inline bool endpoints_overlap(const struct endpoint *a, const struct endp
             ranges_overlap((uintptr_t)a->memory, a->size, (uintptr_t)b->memory, b->size));
 }
 
-/* Who moves the bytes between an end and the slots. */
+/* Who copies the bytes between an endpoint and the slots. strategy.c chooses. */
 enum strategy {
-    STRATEGY_STAGED, /* the port, to or from a slot or its pinned twin */
-    STRATEGY_DIRECT, /* the device, as the end is pinned memory */
-    STRATEGY_SHARED /* each slot's own thread, for both ends: the device shares the host's memory */
+    STRATEGY_STAGED, /* endpoint_io_transfer(), to or from a slot or its staging buffer */
+    STRATEGY_DIRECT, /* the device, because the endpoint is memory that it copies directly */
+    STRATEGY_SHARED  /* each slot's thread, for both endpoints: see shared.c */
 };
 
+/* The I/O state of a pipeline's source or sink. Each run sets a new `endpoint`. */
 struct endpoint_io {
     bool is_sink;
     enum strategy strategy;
-    ferry_queue *queue; /* whose step uses the port */
+    ferry_queue *queue; /* the feed or drain queue, whose tasks do the I/O */
     struct endpoint endpoint;
-    _Atomic uint64_t position; /* bytes moved in this run */
+    _Atomic uint64_t position; /* bytes transferred in this run */
 
-    /* The loop would make the caller's descriptor non-blocking for all who share it. So it
-     * watches this one instead, which watches the caller's. */
+    /* The event loop would make the caller's descriptor non-blocking for everyone who shares it. So
+     * the event loop watches this epoll descriptor, which in turn watches the caller's. */
     int epoll;
     struct watch watch;
-    bool parked_before;
+    bool parked_before; /* the caller's descriptor has been added to `epoll` */
 
-    int relay[2];             /* the source's own pipe, which is empty between transfers */
-    struct throttle throttle; /* the sink's pace */
-    bool is_enlarged;         /* port_enlarge() has been called in this run */
+    int relay[2];             /* source only: a private pipe, empty between transfers */
+    struct throttle throttle; /* sink only */
+    bool is_enlarged;         /* endpoint_io_enlarge() has been called in this run */
 };
 
 ferry_status endpoint_io_create(struct endpoint_io *io, bool is_sink, ferry_queue *queue);
 void endpoint_io_destroy(struct endpoint_io *io);
 
-/* Whether the bytes come or go at a pace of their own. */
+/* Whether the endpoint sets its own pace: a callback, or a descriptor that is not a file. */
 bool endpoint_io_is_live(const struct endpoint_io *io);
 
+/* Returns the kind of thread pool job for a task that transfers `bytes`. */
 enum job_kind endpoint_io_job_kind(const struct endpoint_io *io, size_t bytes);
 
-/* Whether it is a source that can be read in pieces of any length, at a pace of its own. */
+/* Whether this source is a pipe or a socket, which sets its own pace and can be read in parts of
+ * any length. */
 bool endpoint_io_is_byte_stream(const struct endpoint_io *io);
 
-/* Enlarges a pipe that cannot hold a chunk, once in a run. */
+/* If the endpoint is a pipe that cannot hold a chunk, enlarges it. Acts only once in a run. */
 void endpoint_io_enlarge(struct endpoint_io *io, size_t chunk_bytes);
 
-/* Whether it is a descriptor that would have to be waited for. */
+/* Whether the endpoint is a descriptor that is not ready now. */
 bool endpoint_io_is_idle(const struct endpoint_io *io);
 
-/* Moves up to `bytes`, which is not 0. A source that moves none has ended. FERRY_PENDING if a
- * descriptor is not ready. For memory, `data` may be NULL if another does the copy. */
+/* Reads or writes up to `bytes`, which must not be 0. A source that transfers 0 bytes has ended.
+ * Returns FERRY_PENDING if a descriptor is not ready. For memory, `data` may be NULL: then it only
+ * advances the position, and someone else makes the copy. */
 ferry_status endpoint_io_transfer(struct endpoint_io *io, char *data, size_t bytes,
                                   size_t *transferred);
 
-/* After FERRY_PENDING: FERRY_OK to try again now, or FERRY_PENDING for the step to return. It is
- * then resumed when the descriptor is ready, or at the deadline. */
+/* Call it after a transfer has returned FERRY_PENDING. FERRY_OK means try again now. FERRY_PENDING
+ * means that the task must park, by returning that status; the task is resumed when the descriptor
+ * is ready, or at the deadline. */
 ferry_status endpoint_io_wait(struct endpoint_io *io, uint64_t deadline);
 
-/* The run has no more use for the port's end. */
+/* Stops watching the endpoint, at the end of a run. */
 void endpoint_io_finish(struct endpoint_io *io);
 
 #endif

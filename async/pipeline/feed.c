@@ -1,13 +1,16 @@
-/* The first part of a chunk's way: from the source into a slot, after the history. These steps run
- * on the crew's threads, without the lock. */
+/* The first part of a chunk's path: a feed task reads from the source into a slot, after the
+ * history, and hands the slot to stage_chunk() in stage.c. Start at feed_next(), at the bottom. The
+ * tasks run on the thread pool, without the engine lock. */
 #include "async/core/submission.h"
 #include "async/os/vector_copy.h"
 #include "async/pipeline/pipeline.h"
 #include "pool/base/error.h"
 
-/* Its kernel may well end sooner than a thread can be woken. */
+/* The kernel for a chunk this small may well end sooner than a thread can be woken. */
 #define SMALL_CHUNK (64 * KIB)
 
+/* Whether max_latency requires the chunk to go to the stage now, although it is not full. The
+ * deadline is set when the first whole item has arrived. */
 static bool is_due(ferry_pipeline *pipeline)
 {
     struct feed *feed = &pipeline->feed;
@@ -21,7 +24,9 @@ static bool is_due(ferry_pipeline *pipeline)
     return now >= feed->deadline || pipeline->source.endpoint.kind == ENDPOINT_CALLBACK;
 }
 
-/* Reads until the chunk is full or due, or the source has ended. With no `items` it only counts. */
+/* Reads into `items` until the chunk is full or due, or the source has ended. If `items` is NULL,
+ * it only counts the bytes. Returns FERRY_PENDING if the task must park. An error of the source is
+ * stored in `source_failure`, for feed_end_task() to report. */
 static ferry_status read_source(ferry_pipeline *pipeline, char *items)
 {
     struct feed *feed = &pipeline->feed;
@@ -51,8 +56,9 @@ static ferry_status read_source(ferry_pipeline *pipeline, char *items)
     return FERRY_OK;
 }
 
-/* Were this thread to sleep on an idle source at once, the kernel's end would have to wake the
- * loop, and the loop another thread. By watching for a moment it drains a small chunk itself. */
+/* If the source is idle, spins briefly until a small chunk's kernel has ended, so that this thread
+ * can drain the chunk itself. If the thread slept on the source at once, the kernel's end would
+ * have to wake the event loop, and the event loop another thread. */
 static void spin_for_small_chunk(const ferry_pipeline *pipeline, const struct slot *slot,
                                  size_t bytes)
 {
@@ -72,12 +78,14 @@ static void copy_carry_to_slot(const ferry_pipeline *pipeline, struct slot *slot
                 false);
 }
 
+/* Fills one slot, hands it to stage_chunk(), and enqueues the next feed task. It parks while the
+ * source is not ready, and is then called again from the top. */
 static ferry_status feed_task(void *user)
 {
     ferry_pipeline *pipeline = user;
     struct feed *feed = &pipeline->feed;
     struct slot *slot = &pipeline->slots[feed->slot];
-    if (pipeline->source_time.since == 0) {
+    if (pipeline->source_time.since == 0) { /* the first call, not a resumption */
         stopwatch_start(&pipeline->source_time);
         copy_carry_to_slot(pipeline, slot);
         feed->deadline = NEVER;
@@ -92,12 +100,13 @@ static ferry_status feed_task(void *user)
 
     size_t items = feed->filled / pipeline->options.item_bytes;
     size_t whole = items * pipeline->options.item_bytes;
-    if (direct) { /* only what is carried over is copied */
+    if (direct) { /* the device reads the source, so copy only what `carry` needs */
         size_t kept = min_size(feed->filled, pipeline->history_bytes + feed->filled - whole);
         vector_copy(new_items + feed->filled - kept,
                     pipeline->source.endpoint.memory + pipeline->source.position - kept, kept,
                     false);
     }
+    /* Saves the next chunk's history, and any partial item, before a kernel can overwrite them. */
     feed->filled -= whole;
     vector_copy(pipeline->carry, slot->host_in + whole, pipeline->history_bytes + feed->filled,
                 false);
@@ -106,6 +115,8 @@ static ferry_status feed_task(void *user)
     return status == FERRY_OK ? feed_next(pipeline) : status;
 }
 
+/* The last feed task of a run. It reports the source's failure, or calls the flush function if
+ * there is one. Then run_end() lets run_task() in run.c finish the run. */
 static ferry_status feed_end_task(void *user)
 {
     ferry_pipeline *pipeline = user;

@@ -1,4 +1,5 @@
-/* Creating and destroying a pipeline. It takes here all that its runs will need. */
+/* Creating and destroying a pipeline. Creation acquires all the queues, buffers and threads that
+ * its runs will need. Runs start in run.c. */
 #include "async/pipeline/pipeline.h"
 
 #include "async/core/wait.h"
@@ -8,16 +9,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Large enough to hide a chunk's bookkeeping, and small enough that the ring stays in cache. */
+/* A default chunk is large enough to hide its bookkeeping, and small enough that the ring of slots
+ * stays in cache. */
 #define DEFAULT_CHUNK MIB
-#define STAGED_CHUNK (4 * MIB) /* a driver's bookkeeping is more, and a link has no cache */
+#define STAGED_CHUNK (4 * MIB) /* a driver costs more per chunk, and a link has no cache */
 #define DEFAULT_DEPTH 4
-#define MAX_COPYING_CORES 8 /* the kernels, which run one at a time, keep up with no more */
-#define STREAMS 2           /* see ship.c */
+#define MAX_COPYING_CORES 8 /* kernels run one at a time, and cannot keep up with more */
+#define STREAMS 2           /* for a device with `copies_on_cores`: see staged_transfer.c */
 #define MAX_DEPTH 1024
 #define MAX_DEVICES 1024
 
-/* One each for the source, the sink and the run's end, and one for a callback of the stage's. */
+/* Pool threads to reserve: one each for the source, the sink and the end of the run, and one for a
+ * callback that the stage enqueues. */
 #define THREADS 4
 #define THREADS_PER_STREAM 2
 
@@ -37,7 +40,7 @@ static void release(ferry_pipeline *pipeline)
             pool_free(slot->staging_buffer);
     }
 
-    engine_lock(); /* a device that is lost from here on must not find the group half gone */
+    engine_lock(); /* a device that is lost from here on must not see a half-freed group */
     for (size_t i = 0; i < pipeline->group.count; i++)
         pipeline->group.queues[i]->group = NULL;
     engine_unlock();
@@ -61,7 +64,7 @@ static ferry_status check_options(const ferry_pipeline_options *options)
         return fail(FERRY_INVALID, "a pipeline with history cannot work in place; set "
                                    "out_item_bytes");
     if (options->depth > MAX_DEPTH)
-        return fail(FERRY_INVALID, "a depth of %zu is more than the most, %d", options->depth,
+        return fail(FERRY_INVALID, "a depth of %zu is more than the maximum, %d", options->depth,
                     MAX_DEPTH);
     if (!(options->max_latency >= 0))
         return fail(FERRY_INVALID, "max_latency is %g; give seconds, or 0 for no bound",
@@ -83,13 +86,13 @@ static void choose_defaults(ferry_pipeline_options *options, ferry_device *const
                             size_t count)
 {
     options->item_bytes = max_size(options->item_bytes, 1);
-    if (options->depth == 0) /* on a CPU, each chunk in flight can keep a core copying */
+    if (options->depth == 0) /* on a CPU, each chunk in flight can keep one core copying */
         options->depth =
             max_size(DEFAULT_DEPTH, min_size(devices[0]->cores / count, MAX_COPYING_CORES));
     if (options->chunk_items > 0)
         return;
-    /* The history is copied with every chunk, so a chunk should be several times as long. But
-     * the slots take no more than half of a small pool. */
+    /* The history is copied with every chunk, so a chunk should be several times as long as the
+     * history. But the slots must take no more than half of a small pool. */
     size_t item = max_size(options->item_bytes, options->out_item_bytes);
     size_t bytes = !devices[0]->staging          ? DEFAULT_CHUNK
                    : devices[0]->copies_on_cores ? STAGED_CHUNK / 2
@@ -127,7 +130,9 @@ static ferry_status add_queue(ferry_pipeline *pipeline, ferry_device *device, si
     return status;
 }
 
-/* The slots bound the library's own steps, so those queues need no backlog. */
+/* Makes the runs, feed and drain queues, and the I/O state of the two endpoints. The number of
+ * slots already bounds the library's own commands, so the queues that hold only those have an
+ * unlimited backlog. */
 static ferry_status make_endpoints(ferry_pipeline *pipeline, ferry_device *device)
 {
     ferry_queue *feed, *drain;
@@ -145,7 +150,7 @@ static ferry_status make_endpoints(ferry_pipeline *pipeline, ferry_device *devic
     return status == FERRY_OK ? endpoint_io_create(&pipeline->sink, true, drain) : status;
 }
 
-/* Makes the queues of a lane, for its first slot. */
+/* Makes the queues for the first slot of a stream. The stream's later slots share them. */
 static ferry_status make_queues(ferry_pipeline *pipeline, ferry_device *device, struct slot *slot)
 {
     ferry_status status = add_queue(pipeline, device, 0, "pipeline stage", &slot->queue);
@@ -239,6 +244,8 @@ static ferry_status reserve_threads(const ferry_pipeline *pipeline)
     return status;
 }
 
+/* Joins the queues into a group that fails together, times the devices' queues, and adds the
+ * pipeline to the list. */
 static void publish(ferry_pipeline *pipeline)
 {
     struct queue_group *group = &pipeline->group;
@@ -293,7 +300,8 @@ ferry_status ferry_pipeline_create(ferry_device *const *devices, size_t count,
     return FERRY_OK;
 }
 
-/* Drops the lock. */
+/* Cancels any run, waits for it and frees the pipeline. Called with the engine lock, and returns
+ * without it. */
 static void destroy(ferry_pipeline *pipeline)
 {
     TAILQ_REMOVE(&pipelines, pipeline, link);

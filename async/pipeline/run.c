@@ -1,4 +1,6 @@
-/* A run as a whole: its start, its end and its figures. */
+/* A run as a whole: its start, its end and its statistics. ferry_pipeline_run() enqueues
+ * run_task(), which starts the first chunk on its path with feed_next() in feed.c, or with
+ * shared_begin() in shared.c. */
 #include "async/core/scheduler.h"
 #include "async/core/submission.h"
 #include "async/pipeline/pipeline.h"
@@ -13,7 +15,7 @@ void run_end(ferry_pipeline *pipeline)
     queue_resume(pipeline->runs);
 }
 
-/* Any failure stops the feeding. Chunks ahead of it still reach the sink. */
+/* Any failure stops the feed queue. Chunks that come before the failure still reach the sink. */
 void run_queue_failed(struct queue_group *group, ferry_queue *queue)
 {
     ferry_pipeline *pipeline = CONTAINER_OF(group, ferry_pipeline, group);
@@ -29,7 +31,8 @@ void run_cancel(ferry_pipeline *pipeline, const char *message)
         queue_cancel(pipeline->group.queues[i], message);
 }
 
-/* The drain queue's failure lies earliest in the stream. All others reach the feed queue. */
+/* Returns the run's failure, or NULL. A failure of the drain queue comes first, because it lies
+ * earliest in the stream. run_queue_failed() passes every other failure to the feed queue. */
 static struct failure *run_failure(const ferry_pipeline *pipeline)
 {
     struct failure *failure = pipeline->group.queues[DRAIN_QUEUE]->failure;
@@ -47,7 +50,7 @@ static ferry_status begin(ferry_pipeline *pipeline)
                                                         : feed_next(pipeline);
 }
 
-/* Work on any of the queues may add to another, so all must be idle at once. */
+/* Work on one queue may enqueue more on another, so this waits until all are idle at once. */
 static void wait_until_idle(const struct queue_group *group)
 {
     for (bool waited = true; waited;) {
@@ -75,7 +78,8 @@ static ferry_status finish(ferry_pipeline *pipeline)
     return failure ? FERRY_CANCELLED : FERRY_OK;
 }
 
-/* The run's one step, which is parked for all but its two ends. */
+/* The run's only task. Its first call begins the run and parks. run_end() resumes it, and the
+ * second call waits for the remaining chunks. The end of this task is the run's signal. */
 static ferry_status run_task(void *user)
 {
     ferry_pipeline *pipeline = user;
@@ -97,7 +101,7 @@ static void reset(ferry_pipeline *pipeline)
     pipeline->chunks = pipeline->items_done = pipeline->bytes_done = 0;
     uint64_t now = clock_now();
     pipeline->started = now;
-    pipeline->stopped = now; /* unless the run begins after all */
+    pipeline->stopped = now; /* for a run that fails before begin(), which clears this */
     pipeline->source_time = pipeline->stage_time = pipeline->sink_time = (struct stopwatch){0};
     for (size_t i = 0; i < pipeline->slot_count; i++) {
         struct slot *slot = &pipeline->slots[i];
@@ -178,7 +182,7 @@ ferry_status ferry_pipeline_describe(ferry_pipeline *pipeline, ferry_pipeline_in
     if (status != FERRY_OK)
         return status;
     engine_lock();
-    /* A stage that does the work itself, or waits for it, is the device's part too. */
+    /* If the stage does the work itself, or waits for it, that counts as the device's time too. */
     uint64_t busiest = pipeline->stage_time.total, stopped = pipeline->stopped;
     for (size_t i = DEVICE_QUEUES; i < pipeline->group.count - copy_queue_count(pipeline); i++)
         busiest = max_size(busiest, pipeline->group.queues[i]->busy);

@@ -1,12 +1,14 @@
 /* STRATEGY_SHARED: one core copies a chunk in, computes it and copies it out, so that the chunk
- * stays in that core's cache.
+ * stays in that core's cache. It needs a device whose memory the host can access.
  *
- * Each slot that is in use has a step on a queue of its own, which takes one chunk after another
- * all the way. Its thread makes the copies, as a worker cannot reach the caller's memory, and lends
- * its core to the device for the kernel. Slots copy at the same time. They take turns, in the
- * stream's order, to call the stage and to claim their place in the sink.
+ * Each slot that is in use runs slot_task() on a queue of its own. That task calls take_chunk() for
+ * one chunk after another, so start reading there. The task's thread makes the copies,
+ * because a worker process cannot access the caller's memory, and gives its core to the device for
+ * the kernel. Slots copy at the same time. They take turns, in the order of the stream, to call the
+ * stage and to claim their range of the sink.
  *
- * width.c says how many slots are in use. When no whole chunk is left, the feed steps take over.
+ * width.c chooses how many slots are in use. When no whole chunk is left, the feed tasks (feed.c)
+ * take over.
  */
 #include "async/core/host_copy.h"
 #include "async/core/profile_hooks.h"
@@ -17,14 +19,16 @@
 #include "async/pipeline/pipeline.h"
 #include "pool/base/error.h"
 
-/* A chunk's work that takes this long is slow, before width.c can learn so from its end. */
+/* If a chunk's work runs this long, all slots are started, without waiting for width.c to learn
+ * that the kernel is slow. */
 #define KERNEL_OVERDUE (20 * MILLISECOND)
 
 static ferry_status slot_task(void *user);
 
-/* ---- Waiting. All of this is called with the lock. ---- */
+/* ---- Waiting. These functions need the engine lock. ---- */
 
-/* Chunks that have been staged still go to the sink after a failure, unless it is the sink's. */
+/* Whether a waiting slot's turn has come, or a failure ends its wait. Chunks that have gone to the
+ * stage still reach the sink after a failure, unless the sink has failed. */
 static bool wait_is_over(const struct slot *slot)
 {
     const ferry_pipeline *pipeline = slot->pipeline;
@@ -42,8 +46,8 @@ void shared_wake_slots(ferry_pipeline *pipeline)
             event_set(&pipeline->slots[i].woken);
 }
 
-/* It yields at every turn, as the device may be about to run on this core. False if it is time to
- * sleep. */
+/* Spins until the slot is woken, or returns false when it is time to sleep. It yields on every
+ * iteration, because the device may be about to run on this core. */
 static bool spin_until_woken(struct slot *slot, struct spin *spin)
 {
     spin->shares_core = true;
@@ -71,7 +75,7 @@ static bool has_whole_chunk(const ferry_pipeline *pipeline)
            source->endpoint.size - source->position >= pipeline->chunk_bytes;
 }
 
-/* Starts slots until enough are in use. Drops the lock. */
+/* Starts slot tasks until `width.slots` are in use. Releases the engine lock meanwhile. */
 static ferry_status start_slots(ferry_pipeline *pipeline)
 {
     struct shared *shared = &pipeline->shared;
@@ -104,8 +108,8 @@ static void on_computed(struct waiter *waiter)
     event_set(&CONTAINER_OF(waiter, struct kernel_waiter, waiter)->slot->woken);
 }
 
-/* A failure of the chunk's work lies at the sink's place in the stream, so it becomes the sink's.
- */
+/* Waits for the chunk's work to end, and then for the slot's turn at the sink. By then all earlier
+ * chunks have claimed their output, so a failure of the work is made the drain queue's failure. */
 static ferry_status await_kernel(ferry_pipeline *pipeline, struct slot *slot)
 {
     struct kernel_waiter computed = {{.fire = on_computed}, slot};
@@ -128,9 +132,10 @@ static ferry_status await_kernel(ferry_pipeline *pipeline, struct slot *slot)
     return status;
 }
 
-/* ---- The way of a chunk. All of this is called with the lock, which it drops. ---- */
+/* ---- The path of a chunk. These functions need the engine lock, and may release it. ---- */
 
-/* Sets the copy in of the slot's next chunk, unless there is none or too many slots are in use. */
+/* Claims the next chunk of the source, and describes its copy in `pair`. If no whole chunk is left,
+ * or too many slots are in use, it takes the slot out of use instead. */
 static void claim_input(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair *pair)
 {
     struct endpoint_io *source = &pipeline->source;
@@ -147,14 +152,16 @@ static void claim_input(ferry_pipeline *pipeline, struct slot *slot, struct copy
     source->position += pipeline->chunk_bytes;
 }
 
+/* Waits for the slot's turn, puts the history before the chunk, and calls stage_chunk(). */
 static ferry_status stage(ferry_pipeline *pipeline, struct slot *slot)
 {
     await_turn(slot, SLOT_AWAITS_STAGE);
     if (pipeline->source.queue->failed)
         return FERRY_CANCELLED;
     slot->core = sched_getcpu();
-    /* A slow kernel gains nothing from the slot's core. The first is not bound to it either, as a
-     * library that it calls may start threads then, which would inherit that. */
+    /* A slow kernel gains nothing from running on the slot's core. The first chunk's kernel is not
+     * bound to that core either: a library that it calls may start threads, which would inherit the
+     * binding. */
     bool anywhere =
         width_has_slow_kernel(&pipeline->shared.width) || slot->input_start == 0 || slot->core < 0;
     unsigned place = anywhere ? 0 : (unsigned)(slot - pipeline->slots) + 1;
@@ -174,8 +181,8 @@ static ferry_status stage(ferry_pipeline *pipeline, struct slot *slot)
     return status;
 }
 
-/* Sets the copy out. From here on the output counts as written, so the copy is made whatever
- * happens to the run. */
+/* Claims the chunk's range of the sink, and describes its copy in `pair`. From here on the output
+ * counts as written, so the copy must be made whatever happens to the run. */
 static void claim_output(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair *pair)
 {
     struct endpoint_io *sink = &pipeline->sink;
@@ -206,6 +213,8 @@ static bool shares_core(const ferry_pipeline *pipeline, const struct slot *slot)
     return false;
 }
 
+/* Copies the slot's last output to the sink and its next input from the source, in one pass and
+ * without the engine lock. */
 static void copy(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair pair)
 {
     size_t bytes = pair.in_bytes + pair.out_bytes, threads = width_copiers(&pipeline->shared.width);
@@ -224,18 +233,18 @@ static void copy(ferry_pipeline *pipeline, struct slot *slot, struct copy_pair p
     vector_copy_pair(pair, is_beyond_caches(pipeline->sink.endpoint.size));
     command->ended_at = clock_now();
 
-    /* The source and the sink share this time by their bytes. It is divided by the threads, as they
-     * copy at the same time. */
+    /* Splits this time between the source and the sink, in proportion to their bytes. It is divided
+     * by the number of threads, because they copy at the same time. */
     double per_byte = (double)(command->ended_at - command->begun_at) / (double)(bytes * threads);
     pipeline->source_time.total += (uint64_t)(per_byte * (double)pair.in_bytes);
     pipeline->sink_time.total += (uint64_t)(per_byte * (double)pair.out_bytes);
     engine_lock();
-    if (slot->copy_queue->stats && slot->is_filled) /* the step's end traces the last copy */
+    if (slot->copy_queue->stats && slot->is_filled) /* the task's end traces the last copy */
         queue_stats_pause(slot->copy_queue->stats, command);
 }
 
-/* Ends a step, and drops the lock for good. The last one hands the rest of the run on. One that has
- * failed stays counted, so that none is the last. */
+/* Ends a task, and returns without the engine lock. The last task to end hands the rest of the run
+ * to feed_next(). A task that has failed stays counted, so that no task is the last. */
 static ferry_status end_task(ferry_pipeline *pipeline, ferry_status status)
 {
     bool is_last = status == FERRY_OK && --pipeline->shared.tasks == 0;
@@ -246,7 +255,8 @@ static ferry_status end_task(ferry_pipeline *pipeline, ferry_status status)
     return feed_next(pipeline);
 }
 
-/* Computes the slot's chunk, if it has one, and then copies that out and the next one in. */
+/* Computes the slot's chunk, if it has one. Then copies that chunk's output to the sink, and the
+ * next chunk into the slot. */
 static ferry_status take_chunk(ferry_pipeline *pipeline, struct slot *slot)
 {
     struct copy_pair pair = {0};
@@ -265,9 +275,10 @@ static ferry_status take_chunk(ferry_pipeline *pipeline, struct slot *slot)
     return status;
 }
 
-/* ---- The steps, which are called without the lock ---- */
+/* ---- The tasks, which are called without the engine lock ---- */
 
-/* It keeps its thread while it holds a chunk, since all later chunks wait for that one. */
+/* This task never parks: it keeps its thread while it holds a chunk, because all later chunks wait
+ * for that one. */
 static ferry_status slot_task(void *user)
 {
     struct slot *slot = user;

@@ -1,11 +1,13 @@
-/* The middle of a chunk's way: to the device, through the user's stage, and back. All of that is
- * only enqueued here, by a feed step or a slot's own, and without the lock. */
+/* The middle of a chunk's path: to the device, through the user's stage, and back. A feed task (or
+ * a slot's task in shared.c) calls stage_chunk(), without the engine lock. That enqueues the work
+ * and does not wait for it. Its last act is drain_after(), and the path continues in drain.c. */
 #include "async/pipeline/pipeline.h"
 #include "pool/base/error.h"
 
 #include <string.h>
 
-/* Returns the bytes that follow the history. */
+/* Fills in the slot's ferry_chunk, and advances the feed to the next slot. Returns the number of
+ * input bytes that follow the history. */
 static size_t describe_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items)
 {
     const ferry_pipeline_options *options = &pipeline->options;
@@ -31,8 +33,9 @@ static size_t describe_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t
     return bytes;
 }
 
-/* The part of a buffer from `start` on that earlier chunks or this one may use. The rest is still
- * zeros, so a short chunk of a live source does not pay for a whole one. */
+/* Returns the part of a buffer, from `start` on, that earlier chunks may have used or that this one
+ * may use. The rest still holds zeros, so a short chunk of a live source does not pay for zeroing a
+ * whole one. */
 static struct stale stale_part(const struct buffer *buffer, size_t start, size_t used_before,
                                size_t used_now)
 {
@@ -40,8 +43,8 @@ static struct stale stale_part(const struct buffer *buffer, size_t start, size_t
     return (struct stale){mem_ref_after(buffer->start, start), end > start ? end - start : 0};
 }
 
-/* A stage finds zeros in all of `in` and `out` that its source has not filled. A whole chunk that
- * is worked on in place has no such bytes. */
+/* Finds the ranges to zero. The stage must see zeros in all of `in` and `out` that the source has
+ * not filled. A whole chunk that is processed in place has no such bytes. */
 static void find_stale(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
                        size_t last_out_bytes, struct stale stale[STALE_RANGES])
 {
@@ -63,7 +66,8 @@ static void find_stale(ferry_pipeline *pipeline, struct slot *slot, size_t bytes
     }
 }
 
-/* The next chunk's history was taken from the slot, which such a source does not fill. */
+/* For a source of nothing. The feed task has copied the next chunk's history from the slot, which
+ * such a source does not fill. This replaces those bytes with zeros. */
 static void carry_zeros(ferry_pipeline *pipeline, size_t bytes)
 {
     size_t carried = min_size(bytes, pipeline->history_bytes);
@@ -96,6 +100,7 @@ ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t ite
         status = call_stage(pipeline, slot);
     if (status == FERRY_OK)
         status = ferry_mark(slot->queue, &slot->computed);
+    /* Under STRATEGY_SHARED, the caller waits for `computed` and copies the output itself. */
     if (status != FERRY_OK || slot->sink_strategy == STRATEGY_SHARED)
         return status;
     status = staged_transfer_download(pipeline, slot, default_bytes, &ready);

@@ -1,11 +1,14 @@
-/* A chunk's way to and from a device whose memory the host cannot touch.
+/* A chunk's upload to, and download from, a device whose memory the host cannot access.
+ * stage_chunk() in stage.c calls these functions before and after the user's stage.
  *
  * Uploads, the stage's work and downloads have a queue each, so the three overlap, and the device
- * itself orders them. The ports fill and empty pinned twins of the slots, except that memory which
- * the device copies directly is not copied again.
+ * itself orders them. The source fills, and the sink empties, each slot's pinned staging buffer.
+ * Memory that the device can copy directly (STRATEGY_DIRECT) bypasses the staging buffer.
  *
- * Where the same cores copy and compute, a chunk would change caches with each queue. There it
- * stays on one of two lanes instead, and only the stages are ordered between them.
+ * On a device whose cores both copy and compute (`copies_on_cores`), a chunk would move to another
+ * cache with each queue. There the slots alternate between two streams, of one queue each. A
+ * chunk's upload, work and download all go on one stream, and only the stages' work is ordered
+ * between the two.
  */
 #include "async/core/submission.h"
 #include "async/core/zero.h"
@@ -13,6 +16,8 @@
 
 #include <string.h>
 
+/* Enqueues the zeroing and the upload, and makes the slot's queue wait for what the stage's work
+ * depends on. */
 static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
                            const struct stale stale[STALE_RANGES])
 {
@@ -44,6 +49,7 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
         return status;
     if (slot->uploads != slot->queue)
         return ferry_after(slot->queue, uploaded);
+    /* With two streams, the stage's work must follow that of the device's previous chunk. */
     size_t index = (size_t)(slot - pipeline->slots) + pipeline->slot_count - pipeline->device_count;
     const struct slot *previous = &pipeline->slots[index % pipeline->slot_count];
     return previous->queue == slot->queue ? FERRY_OK : ferry_after(slot->queue, previous->computed);
@@ -62,12 +68,13 @@ ferry_status staged_transfer_upload(ferry_pipeline *pipeline, struct slot *slot,
     return status == FERRY_OK ? ferry_mark(slot->queue, &slot->uploaded) : status;
 }
 
+/* Whether a mark waits for a signal that the user gave, and not for the library's own zeroing. */
 static bool waits_for_user(const struct command *mark)
 {
     return mark->prior.timeline != 0 && !zero_owns_signal(mark->queue->device, mark->prior);
 }
 
-/* Whether none of the stage's work that has yet to end could change `out_bytes`. */
+/* Whether `out_bytes` is final: none of the stage's unfinished commands could change it. */
 static bool out_bytes_is_final(const struct slot *slot)
 {
     bool is_final = true;
@@ -97,7 +104,8 @@ ferry_status staged_transfer_download(ferry_pipeline *pipeline, struct slot *slo
     bool is_final = out_bytes_is_final(slot);
     size_t bytes = is_final ? slot->chunk.out_bytes : default_bytes;
     bool fits = bytes <= pipeline->out_capacity;
-    /* Once the size of one chunk is unknown, so is the place in the sink of every later one. */
+    /* Once the size of one chunk is unknown, so is the offset in the sink of every later chunk. The
+     * rest of the run then downloads to the staging buffers. */
     if (!is_final || !fits || !range_fits(feed->sink_position, bytes, sink->size))
         slot->sink_strategy = pipeline->sink.strategy = STRATEGY_STAGED;
     slot->downloaded = fits && sink->kind != ENDPOINT_NOTHING ? bytes : 0;

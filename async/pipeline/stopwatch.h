@@ -1,4 +1,4 @@
-/* How long one part of a pipeline has taken. */
+/* A stopwatch for the time that one part of a pipeline (source, stage or sink) has taken. */
 #ifndef ASYNC_PIPELINE_STOPWATCH_H
 #define ASYNC_PIPELINE_STOPWATCH_H
 
@@ -6,11 +6,11 @@
 #include "pool/base/clock.h"
 
 struct stopwatch {
-    uint64_t since; /* 0 while it stands */
+    uint64_t since; /* 0 while the stopwatch is stopped */
     _Atomic uint64_t total;
 };
 
-/* A step that was parked finds its stopwatch running. */
+/* Does nothing if the stopwatch is running, as it is when a parked task resumes. */
 static inline void stopwatch_start(struct stopwatch *stopwatch)
 {
     if (stopwatch->since == 0)

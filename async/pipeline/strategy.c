@@ -1,7 +1,9 @@
-/* How a run's bytes travel. It is chosen here, once, from the run's ends and its devices. */
+/* Chooses each run's `enum strategy`, which says who copies the bytes, from the run's endpoints and
+ * devices. */
 #include "async/pipeline/pipeline.h"
 
-/* Lending a core to the device and taking it back costs as much as copying a smaller chunk. */
+/* For a smaller chunk, handing a core to the device and taking it back costs as much as the
+ * copy. */
 #define MIN_SHARED_CHUNK (256 * KIB)
 
 bool strategy_may_share(const ferry_pipeline *pipeline, const ferry_device *device)
@@ -35,8 +37,9 @@ void strategy_choose(ferry_pipeline *pipeline)
     source->strategy = sink->strategy = is_shared(pipeline) ? STRATEGY_SHARED : STRATEGY_STAGED;
     if (is_direct(pipeline, &source->endpoint))
         source->strategy = STRATEGY_DIRECT;
-    /* Such a download may pass what the sink is said to hold, so it must not overwrite input, nor
-     * leave a gap if another device fails. */
+    /* A direct download may write beyond the bytes that the run reports as done. So it is used only
+     * if it cannot overwrite input, and if there is no other device whose failure would leave a
+     * gap. */
     if (pipeline->device_count == 1 && !sink_overwrites_source(pipeline) &&
         is_direct(pipeline, &sink->endpoint))
         sink->strategy = STRATEGY_DIRECT;

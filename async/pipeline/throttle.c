@@ -1,9 +1,9 @@
-/* The length of a chunk, from the pace of the sink. */
+/* Sets the length of the next chunks from the time that the sink takes. See throttle.h. */
 #include "async/pipeline/throttle.h"
 
 #include <math.h>
 
-/* A page of a pipe. Shorter chunks would cost more, and the pipe would queue as much. */
+/* One page of a pipe. Shorter chunks would cost more, and the pipe would hold as much anyway. */
 #define MIN_BYTES (4 * KIB)
 
 /* In seconds. Over a shorter time, a slow sink cannot be told from one that waits for a core. */
@@ -31,8 +31,9 @@ void throttle_update(struct throttle *throttle, size_t items, double seconds)
         return;
     throttle->fastest = fmin(throttle->fastest, seconds);
 
-    /* An empty buffer in the sink takes its first bytes at once. So all of the slots together grow
-     * only by what was written, and only if the chunk was long enough to test the limit. */
+    /* A sink with an empty buffer takes its first bytes at once, and seems faster than it is. So
+     * the total of all slots grows only by what was written, and only if the chunk was long enough
+     * to test the limit. */
     if (seconds > throttle->budget + 2 * throttle->fastest)
         limit = max_size(min_size(limit, items) / 2, throttle->min_items);
     else if (items >= limit / 2)

@@ -1,18 +1,22 @@
-/* One slot for each core is best while the copies set the pace. A slow kernel gets all slots, so
- * that the device never waits for one to wake. And where other programs take the cores there are
- * fewer: chunks keep their order, so a slot that loses its core holds up all the others. */
+/* Chooses how many slots a run uses under STRATEGY_SHARED.
+ *
+ * One slot for each core is best while the copies are the bottleneck. A slow kernel gets all slots,
+ * so that the device never waits for a slot to wake. When other programs take the cores, fewer
+ * slots are used: chunks keep their order, so a slot that loses its core holds up all the others.
+ */
 #include "async/pipeline/width.h"
 
 /* A slot sleeps while it waits for a kernel that takes this long. */
 #define SLOW_KERNEL (300 * MICROSECOND)
 #define SLOW_KERNEL_COUNT 2
 
-/* A pause this long, beyond what the device and the copies took, was another program's turn. */
+/* A pause this long, beyond what the device and the copies took, is a *stall*: another program had
+ * the core. */
 #define STALL MILLISECOND
 #define COPY_NANOSECONDS_PER_BYTE 1 /* even into pages that are touched for the first time */
 
-/* After a time with no stall, one more core is tried. Each try that fails costs a stall, so the
- * time grows with those. */
+/* After `retry_delay` with no stall, one more core is tried. Each try that fails costs a stall, so
+ * the delay grows with every failure. */
 #define MIN_RETRY_DELAY (2 * MILLISECOND)
 #define MAX_RETRY_DELAY (128 * MILLISECOND)
 #define RETRY_SUCCESS_TIME (10 * MILLISECOND) /* a try that lasts this long has succeeded */
@@ -54,8 +58,8 @@ void width_adapt(struct width *width, uint64_t device_time, uint64_t now)
     width->last_chunk = now;
     width->device_time = device_time;
 
-    /* One kernel can seem slow because it lost its core, or fast because its time was counted with
-     * that of the one before. */
+    /* One measurement is not trusted. A kernel can seem slow because it lost its core, or fast
+     * because its time was counted with that of the previous kernel. */
     if (kernel >= SLOW_KERNEL)
         width->slow_kernels = (unsigned)min_size(width->slow_kernels + 1, 2 * SLOW_KERNEL_COUNT);
     else if (kernel > 0)

@@ -1,24 +1,28 @@
-/* How many of its slots a run uses under STRATEGY_SHARED. Times are in nanoseconds. */
+/* Chooses a run's *width*: how many of the slots it uses under STRATEGY_SHARED. Times are in
+ * nanoseconds. */
 #ifndef ASYNC_PIPELINE_WIDTH_H
 #define ASYNC_PIPELINE_WIDTH_H
 
 #include "pool/base/clock.h"
 
 struct width {
-    size_t slots; /* the result */
+    size_t slots; /* the result: how many slots to use now */
 
-    size_t depth, cores, free_cores;
-    uint64_t copy_allowance;
-    uint64_t last_chunk, device_time;
-    uint64_t last_change,
-        retry_delay;       /* of `free_cores`; and the time with no stall that raises it */
-    unsigned slow_kernels; /* of late, less the fast ones */
+    size_t depth, cores;
+    size_t free_cores;                /* an estimate of the cores that other programs leave free */
+    uint64_t copy_allowance;          /* the most that copying one chunk should take */
+    uint64_t last_chunk, device_time; /* `now` and `device_time` of the last width_adapt() */
+    uint64_t last_change;             /* when `free_cores` last changed, or a stall was seen */
+    uint64_t retry_delay;  /* the time without a stall after which `free_cores` is raised */
+    unsigned slow_kernels; /* recent slow kernels, minus recent fast ones */
 };
 
-/* `width` is zeros, or the last run's: what that learnt of other programs is kept for a while. */
+/* Begins a run. `width` must be zeroed, or left from the previous run. If that run was recent, its
+ * estimate of the free cores is kept. */
 void width_begin(struct width *width, size_t depth, size_t cores, size_t chunk_bytes, uint64_t now);
 
-/* A chunk has been computed. `device_time` is the run's so far, with that of its stages. */
+/* Updates `slots` after a chunk has been computed. `device_time` is the total that the device and
+ * the calls of the stage have taken in this run. */
 void width_adapt(struct width *width, uint64_t device_time, uint64_t now);
 
 bool width_has_slow_kernel(const struct width *width);
