@@ -1,4 +1,4 @@
-/* Loading the module, starting MPI, and the one collective step. */
+/* Loading the transport module, initialising MPI, and the collective exchange of roles. */
 #include "async/backend/mpi/bootstrap.h"
 
 #include "async/backend/mpi/framing.h"
@@ -20,7 +20,7 @@
 #define STRING(name) #name
 #define NAME_OF(macro) STRING(macro)
 
-/* Takes the program's name, and the number of servers. */
+/* A format that takes the program's name and the number of servers. */
 #define COMMAND_LINE "mpirun -np 1 %s ... : -np %d ferry serve"
 
 const struct transport *mpi;
@@ -33,7 +33,8 @@ static const char *client_name(void)
     return own_role == ROLE_SERVER ? "PROGRAM" : program_invocation_short_name;
 }
 
-/* Outside a job MPI_Init() is slow, and may end the process. So it is not even tried. */
+/* Whether an MPI launcher started this process, or the program has initialised MPI. Outside a job
+ * MPI_Init() is slow and may end the process, so it must not even be tried. */
 static bool was_launched(void)
 {
     static const char *const variables[] = {
@@ -50,7 +51,7 @@ static bool was_launched(void)
 ferry_status bootstrap_probe(int rank)
 {
     if (loaded_by != 0 && loaded_by != getpid())
-        return fail(FERRY_UNAVAILABLE, "a forked child has no place in its parent's MPI job");
+        return fail(FERRY_UNAVAILABLE, "a forked child cannot use its parent's MPI job");
     if (!was_launched())
         return fail(FERRY_UNAVAILABLE,
                     "this process is in no MPI job; start it with: " COMMAND_LINE, client_name(),
@@ -65,12 +66,13 @@ ferry_status bootstrap_probe(int rank)
 
 static ferry_status load(void)
 {
-    /* A program's own MPI would answer the module's calls, with other types if it is another. */
+    /* If the program links an MPI library, the module's calls go to that library. So it must be the
+     * one that the module was built with, or the types would differ. */
     void *theirs = dlsym(RTLD_DEFAULT, "PMPI_Init");
     struct path path = install_dir_file("mpi.so");
-    struct signal_guard guard; /* UCX, which MPICH links, takes signals as soon as it is loaded */
+    struct signal_guard guard; /* UCX, which MPICH links, sets signal handlers when it is loaded */
     signal_guard_begin(&guard);
-    void *module = dlopen(path.text, RTLD_NOW | RTLD_GLOBAL); /* for MPI's own plugins */
+    void *module = dlopen(path.text, RTLD_NOW | RTLD_GLOBAL); /* MPI's plugins need GLOBAL */
     signal_guard_end(&guard);
     const struct transport *found = module ? dlsym(module, NAME_OF(TRANSPORT)) : NULL;
     if (!found)
@@ -139,7 +141,7 @@ void bootstrap_finalise(struct mpi_job *job)
     own_role = ROLE_NONE;
 }
 
-/* ---- Meeting ---- */
+/* ---- Connecting the ranks ---- */
 
 uint64_t bootstrap_sleep_time(uint64_t idle, uint64_t longest)
 {
@@ -155,7 +157,7 @@ static void await(struct transport_op *op)
     }
 }
 
-/* Each rank gives its role and its protocol in one number. */
+/* Each rank sends its role and its protocol version in one number. */
 enum { ROLES = ROLE_SERVER + 1 };
 
 static ferry_status exchange_roles(int *roles, int size)

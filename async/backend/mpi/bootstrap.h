@@ -1,5 +1,5 @@
-/* This process's place in an MPI job: loading MPI, and meeting the other ranks. Nothing here needs
- * the engine's lock. */
+/* Joining and leaving an MPI job: loading MPI, initialising it, and connecting to the other ranks.
+ * Nothing here needs the engine lock. */
 #ifndef ASYNC_BACKEND_MPI_BOOTSTRAP_H
 #define ASYNC_BACKEND_MPI_BOOTSTRAP_H
 
@@ -8,45 +8,52 @@
 
 enum role { ROLE_NONE, ROLE_CLIENT, ROLE_SERVER };
 
-/* Set once job_enter() has succeeded. */
+/* Set once bootstrap_initialise() has succeeded. */
 extern const struct transport *mpi;
 
 struct mpi_job {
     struct world world;
-    bool owns_mpi; /* ferry initialised it */
-    int *roles;    /* of each rank; NULL unless they have met */
+    bool owns_mpi; /* ferry initialised MPI, and so must finalise it */
+    int *roles;    /* the `enum role` of each rank; NULL unless the ranks are connected */
 };
 
-/* FERRY_UNAVAILABLE, which shows the right command line, if no launcher started this process. It
- * loads nothing. `rank` is the server that is wanted. */
+/* Checks, without loading anything, that MPI can be used. If no launcher started this process,
+ * returns FERRY_UNAVAILABLE with a message that shows the right command line. `rank` is the server
+ * that is wanted. */
 ferry_status bootstrap_probe(int rank);
 
-/* Takes a role, and initialises MPI unless the program has. FERRY_BUSY if it has one already. */
+/* Gives this process a role, and initialises MPI unless the program has done so. Returns FERRY_BUSY
+ * if the process has a role already. */
 ferry_status bootstrap_initialise(struct mpi_job *job, enum role role);
 
-/* Collective: sleeps until every rank has come. The wire is open from then until the parting. */
+/* Collective: blocks until every rank has called it, and learns their roles. Frames (framing.h) can
+ * be sent from then until bootstrap_disconnect(). */
 ferry_status bootstrap_connect(struct mpi_job *job);
 void bootstrap_disconnect(struct mpi_job *job);
 
-/* On the thread that entered. */
+/* Gives up the role, and finalises MPI if `owns_mpi` is set. Call it on the thread that called
+ * bootstrap_initialise(). */
 void bootstrap_finalise(struct mpi_job *job);
 
-/* Whether there is such a rank and, once they have met, whether it serves. */
+/* Checks that `rank` exists and is not this process and, once the ranks are connected, that it is a
+ * server. */
 ferry_status bootstrap_check_server(const struct mpi_job *job, int rank);
 
-/* For a server that has met only servers. */
+/* Returns the error for a server that finds no client in the job. */
 ferry_status bootstrap_fail_no_client(const struct mpi_job *job);
 
-/* FERRY_DEVICE_LOST once a call of MPI has failed. */
+/* Returns FERRY_DEVICE_LOST once any MPI call has failed. */
 ferry_status bootstrap_check_transport(void);
 
-/* MPI cannot be waited for but by polling. This is how long to sleep between polls when nothing has
- * happened for `idle` nanoseconds, so that sleep adds an eighth to a wait at most. */
+/* The only way to wait for MPI is to poll it. Returns how long to sleep between polls when nothing
+ * has happened for `idle` nanoseconds: an eighth of that time, up to `longest`. So sleeping makes a
+ * wait at most an eighth longer. */
 uint64_t bootstrap_sleep_time(uint64_t idle, uint64_t longest);
 
 #define MAX_SLEEP (4 * MILLISECOND)
 
-/* While pieces move a rank polls without sleeping, unless none has ended for this long. */
+/* While fragments are in flight a rank polls without sleeping, unless nothing has happened for this
+ * long. */
 #define STALL_TIME (100 * MILLISECOND)
 
 #endif

@@ -1,4 +1,4 @@
-/* Frames are cut into messages, and joined again. */
+/* Cuts the stream of frames into MPI messages, and reassembles the frames on arrival. */
 #include "async/backend/mpi/framing.h"
 
 #include "async/backend/mpi/bootstrap.h"
@@ -11,7 +11,7 @@
 /* Open MPI sends this much over TCP without first asking the receiver. */
 #define MAX_MESSAGE (63 * KIB)
 
-/* A buffer that a kernel's file has made larger is not kept. */
+/* A buffer that has grown beyond this, for a kernel's file, is freed once it is empty. */
 #define MAX_KEPT_BUFFER (8 * MIB)
 
 struct bytes {
@@ -20,8 +20,10 @@ struct bytes {
 };
 
 struct peer {
-    struct bytes filling, sending, arrived;
-    size_t sent;
+    struct bytes filling; /* new frames are added here */
+    struct bytes sending; /* MPI reads these; swapped with `filling` when all are sent */
+    struct bytes arrived; /* received, and not handled yet */
+    size_t sent;          /* bytes of `sending` that have been given to MPI */
     struct transport_op op;
     bool has_output;
     SLIST_ENTRY(peer) link;
@@ -34,8 +36,8 @@ static struct {
 
     char *inbox;
     struct transport_op receiving;
-    bool has_message;    /* in the inbox */
-    struct peer *parsed; /* it may have whole frames that have not been taken */
+    bool has_message;    /* `inbox` holds a message that has not been copied to its peer */
+    struct peer *parsed; /* a peer that may have complete frames left to handle, or NULL */
 } framing;
 
 ferry_status framing_open(int ranks)
@@ -51,7 +53,7 @@ ferry_status framing_open(int ranks)
 void framing_close(void)
 {
     mpi->cancel(&framing.receiving);
-    if (!mpi->failure()) { /* or else MPI may still use them */
+    if (!mpi->failure()) { /* after a failure MPI may still use the buffers, so leak them */
         for (int rank = 0; rank < framing.ranks; rank++) {
             free(framing.peers[rank].filling.items);
             free(framing.peers[rank].sending.items);
@@ -77,7 +79,7 @@ static void empty(struct bytes *bytes)
     }
 }
 
-/* ---- Out ---- */
+/* ---- Sending ---- */
 
 void *framing_reserve(int rank, enum opcode opcode, uint32_t channel_id, size_t bytes)
 {
@@ -146,9 +148,9 @@ bool framing_is_flushed(void)
     return SLIST_EMPTY(&framing.with_output);
 }
 
-/* ---- In ---- */
+/* ---- Receiving ---- */
 
-/* False if a frame was refused. */
+/* Calls `handle` for each of the peer's complete frames. Returns false if it refused one. */
 static bool parse(struct peer *peer, bool (*handle)(int rank, const struct frame *frame))
 {
     struct bytes *arrived = &peer->arrived;

@@ -1,7 +1,8 @@
-/* An ordered stream of frames to and from each other rank. What is added between two flushes
- * travels together, and a frame may have any length. One thread uses the wire at a time.
+/* An ordered stream of frames to and from each other rank. Frames that are added between two
+ * flushes travel together, and a frame may have any length. Only one thread at a time may call
+ * these functions.
  *
- * When the heap is short nothing is lost: the caller tries again at its next turn.
+ * When malloc() fails nothing is lost: the caller tries again at its next poll.
  */
 #ifndef ASYNC_BACKEND_MPI_FRAMING_H
 #define ASYNC_BACKEND_MPI_FRAMING_H
@@ -11,17 +12,19 @@
 ferry_status framing_open(int ranks);
 void framing_close(void);
 
-/* Room for a frame's body, to fill before the next call. NULL if the heap is short. */
+/* Adds a frame, and returns its body for the caller to fill before the next call. Returns NULL if
+ * out of memory. */
 void *framing_reserve(int rank, enum opcode opcode, uint32_t channel_id, size_t bytes);
 
-/* Adds a whole frame, whose body is `head` and then `tail`. False if the heap is short. */
+/* Adds a whole frame, whose body is `head` and then `tail`. Returns false if out of memory. */
 bool framing_append(int rank, enum opcode opcode, uint32_t channel_id, const void *head,
                     size_t head_bytes, const void *tail, size_t tail_bytes);
 
-/* Sends what it can. Both this and the next return whether anything happened. */
+/* Sends what it can without blocking. Returns whether it made progress. */
 bool framing_flush(void);
 
-/* Offers each frame that has come to `take`, which returns false to have it again later. */
+/* Receives at most one message, and calls `handle` for each complete frame. If `handle` returns
+ * false, a later call offers the same frame again. Returns whether a message arrived. */
 bool framing_receive(bool (*handle)(int rank, const struct frame *frame));
 
 /* Whether all that was added has been sent. */

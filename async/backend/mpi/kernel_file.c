@@ -1,5 +1,6 @@
-/* A packed kernel is a header; its origin, name and defines, each ending with a NUL; and its file.
- */
+/* Packing a kernel on the client, and loading it on the server. A packed kernel is a struct header;
+ * then its origin (the path on the client), name and defines, each ending with a NUL; and then the
+ * contents of its file. */
 #include "async/backend/mpi/kernel_file.h"
 
 #include "async/compile/inline_includes.h"
@@ -21,7 +22,7 @@
 
 struct header {
     uint64_t file_bytes, define_count, instance;
-    uint64_t path_hash; /* of the real path, which tells two files with the same bytes apart */
+    uint64_t path_hash; /* of the real path, to tell apart two files with the same bytes */
     uint32_t has_name, needs_path;
 };
 
@@ -111,7 +112,8 @@ static ferry_status make_folder(char **folder)
     return fail_heap();
 }
 
-/* The same file gets the same path, so that its kernels share their statics. */
+/* Writes the file into the temporary folder. The same file always gets the same path, so that its
+ * kernels share their static variables. */
 static ferry_status store(char **folder, const char *origin, uint64_t path_hash, struct blob file,
                           struct path *path)
 {
@@ -131,7 +133,8 @@ static ferry_status store(char **folder, const char *origin, uint64_t path_hash,
     return status;
 }
 
-/* The device's message names what it was given, and the user knows only the origin. */
+/* Replaces `given` with `origin` in the current error. The device's message names the server's copy
+ * of the file, but the user knows only the path on the client. */
 static ferry_status name_origin_in_error(ferry_status status, const char *given, const char *origin)
 {
     const char *message = ferry_error(), *found = strstr(message, given);

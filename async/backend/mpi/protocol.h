@@ -1,9 +1,17 @@
-/* What a client and a server say to each other. Both trust the other, and have the same byte order.
+/* The messages between a client and a server. Each trusts the other, and both have the same byte
+ * order.
  *
  * The client keeps the pools, mappings and queues, and checks every argument. The server keeps
- * regions, kernels, and a twin of each queue. A *request* is about a device and is answered by a
- * reply. An *order* is a part of a queue's work, sent down that queue's *lane* without waiting, and
- * orders are answered in batches.
+ * regions, kernels, and a real queue for each of the client's queues.
+ *
+ *     request       an operation on a device, such as opening it; the client waits for the reply
+ *     wire command  a command of a queue, or a part of one; the client does not wait, and the
+ *                   server reports completions in batches
+ *     channel       the ordered connection that carries one queue's wire commands
+ *     segment       rows of bytes that a wire command copies
+ *
+ * A command passes through client/channel.c, client/encode.c, framing.c, server/server.c,
+ * server/channel.c and server/command.c. A request passes from client/rpc.c to server/rpc.c.
  */
 #ifndef ASYNC_BACKEND_MPI_PROTOCOL_H
 #define ASYNC_BACKEND_MPI_PROTOCOL_H
@@ -12,44 +20,47 @@
 
 #define MPI_PROTOCOL 2
 
-/* Frames have tag 0. A lane's number is the tag of its pieces, and MPI promises 32,767 tags. */
+/* Frames have MPI tag 0. A channel's id is the tag of its fragments, and MPI guarantees tags up to
+ * 32,767. */
 #define FRAME_TAG 0
 #define MAX_CHANNEL 32767
 
-/* A run of more than this goes straight from and into place, in pieces, when its turn has come on
- * both sides. A piece of no bytes ends it early. Shorter ones are packed into frames. */
+/* A row of up to EAGER_LIMIT bytes is sent *eagerly*: it is copied into a frame. A longer one is
+ * sent by *rendezvous*: directly from and into its memory, in fragments, once its wire command is
+ * the oldest on both sides. An empty fragment ends the transfer early. */
 #define EAGER_LIMIT (64 * KIB)
 #define FRAGMENT_BYTES (2 * MIB)
 
 enum opcode {
-    /* Requests: struct request, then a text. */
+    /* Requests. The body is a struct request, then a text. */
     REQ_OPEN, /* the text is the device's name */
     REQ_CLOSE,
     REQ_RESTART,
     REQ_ALLOC,
     REQ_WARM,
     REQ_FREE,
-    REQ_LOAD, /* the text is a travelling kernel: see kernel_file.h */
+    REQ_LOAD, /* the text is a packed kernel: see kernel_file.h */
     REQ_UNLOAD,
-    REQ_CLOSE_CHANNEL, /* the frame's lane, which is idle */
-    REQ_DISMISS,       /* and close what the client has left open */
+    REQ_CLOSE_CHANNEL, /* closes the frame's channel, which is idle */
+    REQ_DISMISS,       /* the client leaves; closes whatever it has left open */
 
-    /* Orders: struct order. */
-    CMD_PUT, /* `count` runs, then their bytes */
-    CMD_GET, /* `count` runs */
-    CMD_COPY,
-    CMD_PUT_RENDEZVOUS, /* one run */
-    CMD_GET_RENDEZVOUS,
-    CMD_FILL,   /* one run, then a pattern of `count` bytes */
-    CMD_LAUNCH, /* struct far_launch, then the payload of a COMMAND_LAUNCH of `count` values */
+    /* Wire commands. The body is a struct wire_command, then what is noted here. A put copies to
+     * the device, and a get copies from it. */
+    CMD_PUT,            /* `count` segments, then their bytes */
+    CMD_GET,            /* `count` segments */
+    CMD_COPY,           /* `count` segments, within the device */
+    CMD_PUT_RENDEZVOUS, /* one segment */
+    CMD_GET_RENDEZVOUS, /* one segment */
+    CMD_FILL,           /* one segment, then a pattern of `count` bytes */
+    CMD_LAUNCH,         /* struct wire_launch, then a launch's payload of `count` values */
 
     CANCEL_CHANNEL, /* no body */
 
-    /* From the server. */
+    /* Responses, from the server. */
     RESP_REPLY,       /* struct reply, then the error or a kernel's name */
-    RESP_COMPLETIONS, /* struct progress */
-    RESP_DATA,        /* an ORDER_GET as it came, then the bytes of its runs */
-    RESP_HEALTH       /* struct health, ahead of any failure that a loss causes */
+    RESP_COMPLETIONS, /* struct completion_report */
+    RESP_DATA,        /* a CMD_GET as it was received, then the bytes of its segments */
+    RESP_HEALTH       /* struct health; sent before any failure that a device's loss causes */
 };
 
 struct frame {
@@ -60,7 +71,7 @@ struct frame {
 
 struct request {
     uint64_t token;  /* comes back in the reply */
-    uint64_t device; /* the server's handle; or, to open one, the client's */
+    uint64_t device; /* the server's handle; in a REQ_OPEN, the client's */
     uint64_t region, offset, bytes;
     uint64_t kernel;
     uint64_t cores;
@@ -88,17 +99,19 @@ struct reply {
 struct health {
     uint64_t device; /* the client's handle */
     int64_t pid;
-    char loss[]; /* "" if it is well */
+    char loss[]; /* why the device was lost, or "" if it was not */
 };
 
 struct wire_command {
     uint64_t device;
     uint32_t count;
-    uint32_t clears_failure; /* the lane was idle, and has no failure that the client still holds */
+    /* The channel was idle, and the client holds no failure for it. So the server forgets any
+     * earlier failure of the channel. */
+    uint32_t clears_failure;
     uint64_t body[];
 };
 
-/* `rows` of `bytes`. A side that is not the device's has the client's own addresses. */
+/* `rows` rows of `bytes` each. A side that is not on the device has the client's own addresses. */
 struct segment {
     uint64_t to, from, to_pitch, from_pitch, bytes, rows;
 };
@@ -110,7 +123,8 @@ struct wire_launch {
     uint64_t values[];
 };
 
-/* A lane's next orders have ended: some well, and then some with this failure. */
+/* A channel's next wire commands have ended: first `succeeded` of them with success, and then
+ * `failed` of them with this status and message. */
 struct completion_report {
     uint32_t succeeded, failed;
     ferry_status status;

@@ -1,11 +1,12 @@
-/* The module: the one file that includes <mpi.h>. It keeps to MPI-3. */
+/* The transport module, and the only file of the library that includes <mpi.h>. It uses nothing
+ * newer than MPI-3. */
 #include "async/backend/mpi/transport.h"
 
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 
-_Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a transit holds a request");
+_Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a transport_op must hold an MPI_Request");
 
 static MPI_Comm private_world = MPI_COMM_NULL;
 static char failed[MPI_MAX_ERROR_STRING];
@@ -27,7 +28,7 @@ static const char *failure(void)
     return *failed ? failed : NULL;
 }
 
-/* ---- MPI's life ---- */
+/* ---- Initialising and finalising ---- */
 
 static enum transport_state get_state(void)
 {

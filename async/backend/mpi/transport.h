@@ -1,7 +1,7 @@
-/* All that ferry asks of MPI. transport.c supplies it from a module of its own, so that the library
- * links no MPI and knows none of its types. One thread calls it at a time.
+/* Everything that ferry needs from MPI. transport.c implements it in a separate module, so that the
+ * library links no MPI and knows none of its types. Only one thread at a time may call it.
  *
- * The first failure sticks. Nothing is sent or received after it, and no test succeeds.
+ * The first failure is permanent. After it nothing is sent or received, and test() returns false.
  */
 #ifndef ASYNC_BACKEND_MPI_TRANSPORT_H
 #define ASYNC_BACKEND_MPI_TRANSPORT_H
@@ -15,11 +15,11 @@
 
 #define ANY_RANK (-1)
 
-/* An operation that goes on in the background. Zero is none. */
+/* A non-blocking MPI operation. A zeroed struct means that none is in flight. */
 struct transport_op {
     uint64_t request;
     bool is_busy;
-    int rank; /* of a receive that has ended: who sent it, and how much */
+    int rank; /* once a receive has ended: who sent the message, and its length */
     size_t bytes;
 };
 
@@ -32,17 +32,18 @@ struct world {
 enum transport_state { TRANSPORT_UNSTARTED, TRANSPORT_RUNNING, TRANSPORT_FINALISED };
 
 struct transport {
-    const char *(*failure)(void); /* or NULL */
+    const char *(*failure)(void); /* the first failure's message, or NULL */
     enum transport_state (*get_state)(void);
     void (*initialise)(void);
-    void (*finalise)(void); /* on the same thread */
+    void (*finalise)(void); /* on the thread that called initialise() */
     void (*describe)(struct world *world);
 
-    /* Has MPI_Finalize() call `function` first, while MPI still works. For one function only. */
+    /* Makes MPI_Finalize() call `function` first, while MPI still works. Only one function can be
+     * set. */
     void (*at_finalise)(void (*function)(void));
 
-    /* Collective over the world: makes the communicator that all the rest use, gives each rank
-     * every rank's number, and frees it. */
+    /* Collective over all ranks. connect() makes the private communicator that the other functions
+     * use, and disconnect() frees it. gather() collects each rank's `*own` into `all`. */
     void (*connect)(struct transport_op *op);
     void (*gather)(const int *own, int *all, struct transport_op *op);
     void (*disconnect)(void);
@@ -51,10 +52,11 @@ struct transport {
     void (*send)(int rank, int tag, const void *from, size_t bytes, struct transport_op *op);
     void (*receive)(int rank, int tag, void *to, size_t bytes, struct transport_op *op);
 
-    /* Whether it has ended. Nothing moves but during such calls. */
+    /* Returns whether the operation has ended. MPI makes progress only during these calls. */
     bool (*test)(struct transport_op *op);
 
-    /* For a receive; or, after a failure, for anything, as far as MPI can still be told. */
+    /* Cancels a receive. After a failure it may be called for any operation, and cancels it as far
+     * as MPI still can. */
     void (*cancel)(struct transport_op *op);
 };
 

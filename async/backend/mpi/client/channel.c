@@ -1,5 +1,9 @@
-/* Once a queue has failed its lane packs no more. It waits for the orders that are out, so that
- * none touches host memory later, and then ends the rest of its work with that failure. */
+/* Sends a queue's commands to the server, and ends them as the server reports their completion.
+ *
+ * Once a queue has failed, its channel encodes nothing more. It waits for the wire commands that it
+ * has sent, so that none touches host memory later, and then ends the remaining commands with that
+ * failure.
+ */
 #include "async/backend/mpi/client/channel.h"
 
 #include "async/backend/mpi/bootstrap.h"
@@ -11,14 +15,15 @@
 
 #include <stdlib.h>
 
-/* The most that a lane's orders make the server hold. */
+/* A channel stops sending while its pending commands make the server hold this much memory. */
 #define MAX_SERVER_BYTES (2 * MIB)
 
-/* By number, from 1. Changed under the lock; the pump reads only those that have orders out. */
+/* Indexed by channel id, from 1. Changed under the engine lock. progress_poll() reads without that
+ * lock, but only the entries of channels that have pending commands. */
 static struct client_channel *channels[MAX_CHANNEL + 1];
-static uint32_t first_free_id = 1; /* or less */
+static uint32_t first_free_id = 1; /* no smaller id is free */
 
-/* ---- What the queues ask ---- */
+/* ---- The backend's operations ---- */
 
 static struct failure *create_channel(ferry_queue *queue)
 {
@@ -51,7 +56,7 @@ bool client_channel_submit(ferry_device *device, struct command *command)
     if (submitted - channel->completed == CHANNEL_DEPTH)
         return false;
     channel->commands[submitted % CHANNEL_DEPTH] = command;
-    /* Publishes the work to the pump; pairs with the load in pack(). */
+    /* Publishes the command to progress_poll(); pairs with the load in encode_commands(). */
     atomic_store_explicit(&channel->submitted, submitted + 1, memory_order_release);
     progress_mark_active(channel);
     return true;
@@ -81,7 +86,7 @@ void client_channel_forget(ferry_device *device, ferry_queue *queue)
     free(channel);
 }
 
-/* ---- Going out ---- */
+/* ---- Sending ---- */
 
 static bool encode_commands(struct client_channel *channel)
 {
@@ -116,7 +121,8 @@ static bool has_failed(const struct client_channel *channel)
     return channel->queue->failed || channel->succeeded < channel->answered;
 }
 
-/* All earlier orders have ended, so the host's memory is this one's to use. */
+/* Advances the rendezvous of the oldest wire command, and returns whether it made progress. All
+ * earlier wire commands have ended, so this one may use the host memory. */
 static bool transfer_fragments(struct client_channel *channel,
                                const struct pending_command *pending)
 {
@@ -140,7 +146,7 @@ static bool transfer_fragments(struct client_channel *channel,
             mpi->send(rank, tag, at, channel->fragment_bytes, &channel->op);
         else
             mpi->receive(rank, tag, at, channel->fragment_bytes, &channel->op);
-        return true; /* its order may not have left yet, and other lanes have their turn */
+        return true; /* its wire command may be unsent, and other channels need a turn */
     }
     return progressed;
 }
@@ -154,7 +160,7 @@ bool client_channel_advance(struct client_channel *channel)
     return progressed;
 }
 
-/* ---- Coming back ---- */
+/* ---- Completions ---- */
 
 void client_channel_receive(const struct frame *frame)
 {
@@ -184,7 +190,7 @@ bool client_channel_can_complete(const struct client_channel *channel)
     return can_retire(channel) || (channel->retired == channel->sent && has_failed(channel));
 }
 
-/* A far device's time is as the client sees it, with the network's. */
+/* A remote command is timed as the client sees it, so its time includes the network's. */
 static void end_next_command(struct client_channel *channel, struct failure *failure)
 {
     struct command *command = channel->commands[channel->completed++ % CHANNEL_DEPTH];

@@ -1,5 +1,7 @@
-/* A queue's way to its twin on the server: work is submitted, packed into orders, and landed once
- * the server has told of their end. Orders run ahead of the answers, up to a bound. */
+/* The client's side of a channel, which carries one queue's commands to the server. A command is
+ * *submitted* by the scheduler, *encoded* as one or more wire commands, and *completed* once the
+ * server has reported that all of those have ended. Up to CHANNEL_DEPTH wire commands may be
+ * unanswered. */
 #ifndef ASYNC_BACKEND_MPI_CLIENT_CHANNEL_H
 #define ASYNC_BACKEND_MPI_CLIENT_CHANNEL_H
 
@@ -10,28 +12,30 @@
 
 struct client_channel {
     ferry_queue *queue;
-    bool is_busy; /* under the lock: it is in one of the post's lists */
+    bool is_busy; /* under the engine lock: the channel is in one of progress.c's lists */
     TAILQ_ENTRY(client_channel) link;
 
-    /* Counts of work. The first is raised under the lock, and all the rest is the pump's. */
+    /* Counts of commands. `submitted` is raised under the engine lock. All later fields are changed
+     * only by progress_poll(). */
     _Atomic uint64_t submitted;
     uint64_t encoded, completed;
     struct command *commands[CHANNEL_DEPTH];
 
-    /* Counts of orders: sent, told of as succeeded and as ended, and done with on this side too. */
+    /* Counts of wire commands: sent; reported as succeeded; reported as ended, with or without
+     * success; and finished with on this side too. */
     uint64_t sent, succeeded, answered, retired;
     struct pending_command pending[CHANNEL_DEPTH];
-    size_t server_bytes;
+    size_t server_bytes; /* the total of the pending commands */
     struct encoder encoder;
 
-    /* The pieces of the oldest order. */
+    /* The rendezvous transfer of the oldest wire command. */
     struct transport_op op;
     size_t transferred, fragment_bytes;
     bool transfer_done;
 
-    struct failure *failure; /* as the server told it */
+    struct failure *failure; /* as the server reported it */
     bool is_cancelled;
-    uint64_t idle_at; /* when it last had nothing to wait for, if the queue is timed */
+    uint64_t idle_at; /* if the queue is timed: when the channel last had nothing pending */
 };
 
 TAILQ_HEAD(client_channel_list, client_channel);
@@ -41,18 +45,23 @@ bool client_channel_submit(ferry_device *device, struct command *command);
 void client_channel_withdraw(ferry_device *device, ferry_queue *queue);
 void client_channel_forget(ferry_device *device, ferry_queue *queue);
 
-/* ---- For the pump ---- */
+/* ---- For progress_poll() ---- */
 
-/* Without the lock: a TELL_PROGRESS or TELL_BYTES; a turn, which returns whether anything happened;
- * and whether work can be ended. */
+/* Handles a RESP_COMPLETIONS or RESP_DATA frame. Called without the engine lock. */
 void client_channel_receive(const struct frame *frame);
+
+/* Encodes new commands, or sends a cancellation after a failure, and advances any rendezvous.
+ * Returns whether it made progress. Called without the engine lock. */
 bool client_channel_advance(struct client_channel *channel);
+
+/* Whether client_channel_complete() has anything to do. Called without the engine lock. */
 bool client_channel_can_complete(const struct client_channel *channel);
 
-/* Ends that work. Returns whether none is left. */
+/* Ends the commands that the server has finished. Returns whether the channel is now idle. Needs
+ * the engine lock. */
 bool client_channel_complete(struct client_channel *channel);
 
-/* Ends all of a failed queue's work without a word from the server. */
+/* Ends all commands of a failed queue, without waiting for the server. Needs the engine lock. */
 void client_channel_fail_all(struct client_channel *channel);
 
 #endif

@@ -1,4 +1,4 @@
-/* Joining the job and leaving it, on request, in MPI_Finalize() or at exit. */
+/* Joins the MPI job as a client, and leaves it: on request, in MPI_Finalize() or at exit. */
 #include "async/backend/mpi/client/client.h"
 
 #include "async/backend/mpi/bootstrap.h"
@@ -11,20 +11,22 @@
 #include <unistd.h>
 
 static struct {
-    pthread_mutex_t lock; /* for all of this, and taken before the engine's */
+    pthread_mutex_t lock; /* protects this struct; taken before poll_lock and the engine lock */
     struct mpi_job job;
-    pthread_t thread;
-    _Atomic pid_t joined_by; /* 0 unless the thread runs */
+    pthread_t thread;        /* the progress thread */
+    _Atomic pid_t joined_by; /* the process that started the thread, or 0 if it is not running */
     bool leaves_at_exit;
-    bool connect_failed; /* the others will not come again */
+    bool connect_failed; /* the other ranks will not try again */
 } client = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* How the progress thread reports whether it could initialise MPI. */
 struct startup {
     struct failure *failure;
     struct event done;
 };
 
-/* MPI must end on the thread that started it, and a thread of the program's may be gone by then. */
+/* The progress thread. It also initialises and finalises MPI: both must happen on one thread, and a
+ * thread of the program's may have ended by then. */
 static void *run_client(void *argument)
 {
     struct startup *startup = argument;
@@ -62,7 +64,7 @@ static ferry_status connect_ranks(void)
     if (client.job.roles)
         return FERRY_OK;
     if (client.connect_failed)
-        return fail(FERRY_UNAVAILABLE, "the ranks of this job have failed to meet");
+        return fail(FERRY_UNAVAILABLE, "the ranks of this job have failed to connect");
     ferry_status status = bootstrap_connect(&client.job);
     client.connect_failed = status != FERRY_OK && status != FERRY_NO_MEMORY;
     if (status == FERRY_OK)
@@ -88,14 +90,16 @@ static ferry_status leave(void)
     progress_disable();
     if (client.job.roles)
         bootstrap_disconnect(&client.job);
-    client.joined_by = 0; /* first, as the thread may now finalise MPI, which calls back */
+    /* Cleared first, because the thread may now finalise MPI, which calls leave_in_finalise(). */
+    client.joined_by = 0;
     progress_thread_stop();
     pthread_join(client.thread, NULL);
     return status;
 }
 
-/* Servers that ferry's own MPI_Init() has joined wait for a meeting, even if no device was opened.
- * A program that runs MPI itself may have no server at all. */
+/* Leaves the job at exit or in MPI_Finalize(). If ferry initialised MPI, the servers wait in
+ * bootstrap_connect() even if no device was opened, so this connects first. A program that runs MPI
+ * itself may have no server at all. */
 static void leave_implicitly(bool in_finalise)
 {
     if (client.joined_by != getpid())

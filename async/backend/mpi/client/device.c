@@ -1,4 +1,5 @@
-/* A far device's life, memory and kernels, each a request to its server. */
+/* The backend's operations on a remote device, its memory and its kernels. Each is a request to the
+ * server. */
 #include "async/backend/mpi/client/device.h"
 
 #include "async/backend/mpi/bootstrap.h"
@@ -21,7 +22,7 @@ static struct rpc rpc_to(ferry_device *device, enum opcode opcode)
     return (struct rpc){remote->rank, opcode, .remote = remote, .request.device = remote->handle};
 }
 
-/* ---- Memory. A region has addresses here that only stand for it. ---- */
+/* ---- Memory. A region's addresses on the client are reserved, with no memory behind them. ---- */
 
 static ferry_status alloc_region(struct memory_provider *provider, struct region *region)
 {
@@ -73,9 +74,8 @@ static ferry_status copy_and_wait(ferry_queue *queue, struct mem_ref to, struct 
     queue_forget_failure(queue);
     struct command *command = submission_add_copies(&submission, 1);
     command_add_copy(command, to, from, bytes);
-    if (command)
-        command->copy.traffic.to_device = command->copy.traffic.to_host =
-            0; /* the caller counts them */
+    if (command) /* the caller counts these bytes */
+        command->copy.traffic.to_device = command->copy.traffic.to_host = 0;
     ferry_status status = submission_end(&submission, NULL, 0, NULL);
     return status == FERRY_OK ? ferry_finish(queue) : status;
 }
@@ -99,9 +99,9 @@ static bool is_direct(ferry_device *device, const void *host, size_t bytes)
     return true;
 }
 
-/* ---- Its life ---- */
+/* ---- The device and its kernels ---- */
 
-/* Splits "RANK[/NAME]". The rank is -1 if it has another form. */
+/* Splits "RANK[/NAME]", and returns the rank, or -1 if `variant` has another form. */
 static int split_variant(const char *variant, const char **name)
 {
     size_t digits = strspn(variant, "0123456789");
@@ -120,11 +120,11 @@ static ferry_status remote_probe(const char *variant)
                                        "\"mpi:1/cuda:0\"");
     if (status == FERRY_OK && strncmp(name, "mpi", 3) == 0)
         return fail(FERRY_UNAVAILABLE,
-                    "a server lends only its own devices; name the last rank alone");
+                    "a server offers only its own devices; name just the last rank");
     return status;
 }
 
-/* To learn which ranks serve, all would have to meet. */
+/* Lists no devices: finding out which ranks serve would need all ranks to connect. */
 static bool list_none(size_t index, struct device_variant *variant)
 {
     (void)index, (void)variant;
@@ -170,7 +170,8 @@ static ferry_status remote_open(ferry_device *device, const char *variant,
         return fail(status, "cannot open \"mpi:%s\": %s", variant, ferry_error());
     remote->handle = rpc.reply.handle;
     describe_memory(remote, &rpc.reply);
-    /* Made before the device has an observer, as its moves are other queues' work. */
+    /* Made before the device has a profiler, because this queue's copies count as other queues'
+     * work. */
     return queue_create(device, 0, NULL, &remote->copy_sync_queue);
 }
 

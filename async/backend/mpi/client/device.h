@@ -1,4 +1,5 @@
-/* The `mpi` device: one of another rank's, which serves it. protocol.h gives the outline. */
+/* The `mpi` backend, whose devices belong to other ranks that serve them. protocol.h gives the
+ * outline. */
 #ifndef ASYNC_BACKEND_MPI_CLIENT_DEVICE_H
 #define ASYNC_BACKEND_MPI_CLIENT_DEVICE_H
 

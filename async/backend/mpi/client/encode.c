@@ -1,4 +1,5 @@
-/* Moves become runs of rows, and neighbours that go the same way share an order. */
+/* Encodes copies, fills and launches as wire commands. Copies become segments, and consecutive
+ * segments with the same opcode share one wire command. */
 #include "async/backend/mpi/client/encode.h"
 
 #include "async/backend/mpi/framing.h"
@@ -9,7 +10,8 @@
 #define MAX_SEGMENTS 256
 #define MAX_EAGER_BYTES (2 * EAGER_LIMIT)
 
-/* Any move as a box, with the rows of a plane joined if they lie end to end on both sides. */
+/* Returns any of a command's copies as a box. The rows of a plane are joined into one if they are
+ * contiguous on both sides. */
 static struct box box_at(const struct command *command, size_t index)
 {
     if (command->copy.shape == SHAPE_CONTIGUOUS) {
@@ -54,7 +56,7 @@ static void *add_wire_command(const struct encoder *encoder, struct pending_comm
     return wire->body;
 }
 
-/* ---- Moves ---- */
+/* ---- Copies ---- */
 
 static uint64_t address_of(struct mem_ref ref)
 {
@@ -76,6 +78,7 @@ static size_t extent_of(const struct segment *segment, uint64_t pitch)
     return (segment->rows - 1) * pitch + segment->bytes;
 }
 
+/* Whether the segment conflicts with a pending get: see `written_from` in struct encoder. */
 static bool must_wait(const struct encoder *encoder, enum opcode opcode,
                       const struct segment *segment)
 {
@@ -103,7 +106,7 @@ struct segments {
     enum opcode opcode;
 };
 
-/* Takes runs from the cursor on, for as long as they fit one order. */
+/* Collects segments from the cursor on, for as long as they fit in one wire command. */
 static void gather(const struct encoder *encoder, const struct command *command,
                    struct cursor *cursor, struct segments *segments)
 {

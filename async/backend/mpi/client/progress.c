@@ -1,4 +1,4 @@
-/* The pump, and who works it. */
+/* MPI progress, run by a waiting thread or else by the progress thread. */
 #include "async/backend/mpi/client/progress.h"
 
 #include "async/backend/mpi/bootstrap.h"
@@ -9,12 +9,13 @@
 
 #include <sched.h>
 
-/* The postman's nap while other threads pump, and the longest that new work waits for its end. Each
- * waking costs one of them a round trip's time, so it grows for as long as they keep at it. */
+/* How long the progress thread sleeps while other threads poll, which is also the longest that new
+ * work waits if they stop. Each time it wakes costs one of them the time of a round trip, so the
+ * sleep grows for as long as they keep polling. */
 #define MIN_STANDBY_SLEEP (200 * MICROSECOND)
 #define MAX_STANDBY_SLEEP (2 * MILLISECOND)
 
-/* With nothing under way, only a device's loss can come. */
+/* With nothing in flight, the only message that can arrive is a device's loss. */
 #define MAX_IDLE_SLEEP (100 * MILLISECOND)
 
 static bool collect(struct completion_source *completions, uint64_t value);
@@ -22,24 +23,26 @@ static void arm_notify(struct completion_source *completions, bool on);
 static void poll_for_waiter(void);
 
 static struct {
-    /* The pump's. Its lock comes before the engine's. */
+    /* Protected by `poll_lock`, which is taken before the engine lock. */
     pthread_mutex_t poll_lock;
     bool is_enabled;
-    struct client_channel_list channels; /* those with work */
+    struct client_channel_list channels; /* the active channels: those with work */
 
-    /* Under the engine's lock. */
-    struct client_channel_list newly_active;
-    size_t active_count;
-    bool sleeps_long, stopping;
+    /* Protected by the engine lock. */
+    struct client_channel_list newly_active; /* the next poll adds these to `channels` */
+    size_t active_count;                     /* in both lists */
+    bool sleeps_long;                        /* the progress thread must be woken for new work */
+    bool stopping;
     struct event doorbell, all_idle;
     struct completion_source completions;
 
-    /* Hints, which any thread reads. */
-    atomic_bool has_new_work; /* a lane was stirred, or a call is unsent */
-    atomic_bool awaited;      /* a thread sleeps until some work ends */
-    atomic_bool transferring; /* pieces are in transit */
-    atomic_bool polled;       /* by a waiting thread, since the postman last looked */
-    _Atomic uint64_t progressed_at, idle_count;
+    /* Hints, which any thread may read without a lock. */
+    atomic_bool has_new_work; /* a channel is newly active, or a request is unsent */
+    atomic_bool awaited;      /* a thread is asleep until some command ends */
+    atomic_bool transferring; /* fragments are in flight */
+    atomic_bool polled;       /* a waiter has polled since the progress thread last looked */
+    _Atomic uint64_t progressed_at;
+    _Atomic uint64_t idle_count; /* how often `active_count` has fallen to 0 */
 } progress = {
     .poll_lock = PTHREAD_MUTEX_INITIALIZER,
     .channels = TAILQ_HEAD_INITIALIZER(progress.channels),
@@ -50,7 +53,7 @@ static struct {
                     .poll = poll_for_waiter},
 };
 
-/* ---- The pump ---- */
+/* ---- One poll ---- */
 
 static bool handle_frame(int rank, const struct frame *frame)
 {
@@ -64,7 +67,8 @@ static bool handle_frame(int rank, const struct frame *frame)
     return true;
 }
 
-/* False if some is left. */
+/* Takes over the newly active channels, and sends the new requests. Returns false if some requests
+ * are still unsent. */
 static bool take_new_work(void)
 {
     engine_lock();
@@ -75,7 +79,8 @@ static bool take_new_work(void)
     return all;
 }
 
-/* Under the engine's lock. The lane may be freed as soon as that is dropped. */
+/* Takes a channel off the active list. Needs the engine lock, and the channel may be freed as soon
+ * as that is released. */
 static void mark_idle(struct client_channel *channel)
 {
     TAILQ_REMOVE(&progress.channels, channel, link);
@@ -106,7 +111,7 @@ static bool advance_channels(void)
     return progressed;
 }
 
-/* No answer will come any more. */
+/* MPI has failed, so no response will come any more. Fails every request and command. */
 static void fail_everything(void)
 {
     bootstrap_check_transport();
@@ -122,7 +127,8 @@ static void fail_everything(void)
     progress.transferring = false;
 }
 
-/* Returns whether anything happened. What is ready goes first, as its answer may be waited for. */
+/* Polls once, unless another thread is polling. Returns whether it made progress. New work is sent
+ * before anything is received, because a thread may be waiting for its response. */
 static bool progress_poll(void)
 {
     if (pthread_mutex_trylock(&progress.poll_lock) != 0)
@@ -141,7 +147,7 @@ static bool progress_poll(void)
     return progressed;
 }
 
-/* ---- Who pumps ---- */
+/* ---- The threads that poll ---- */
 
 static void poll_for_waiter(void)
 {
@@ -149,7 +155,8 @@ static void poll_for_waiter(void)
     progress_poll();
 }
 
-/* The pump ends work itself, so the word only tells that none is left. */
+/* progress_poll() ends the commands itself, so the completion source's word (`idle_count`) only
+ * signals that none is left. */
 static bool collect(struct completion_source *completions, uint64_t value)
 {
     (void)completions, (void)value;
@@ -185,7 +192,8 @@ void progress_send_requests(void)
     event_set(&progress.doorbell);
 }
 
-/* Returns false if it leaves the rest to a waiting thread. */
+/* Polls until it is time to sleep. Returns false if it stopped because a waiting thread is polling
+ * too. */
 static bool poll_while_useful(bool has_requests)
 {
     struct spin spin = {0};
@@ -236,7 +244,7 @@ void progress_thread_stop(void)
     engine_unlock();
 }
 
-/* ---- Its hours ---- */
+/* ---- Enabling and disabling ---- */
 
 void progress_enable(void)
 {

@@ -1,28 +1,31 @@
-/* A client's traffic with its servers.
+/* MPI progress on the client.
  *
- * MPI moves nothing unless it is called, so some thread must *pump*: take in what has come, and
- * send what is ready. A thread that waits for a signal does that itself, and so a launch and its
- * wait involve no other. The rest of the time it is the *postman*, which naps the longer the less
- * happens. Enqueueing only leaves work for the pump, and whatever has gathered by then travels
- * together.
+ * MPI transfers nothing unless it is called, so some thread must run progress_poll(), which
+ * receives what has arrived and sends what is ready. A thread that waits for a signal does that
+ * itself, so a launch and its wait involve no other thread. The rest of the time the *progress
+ * thread* polls, and the longer nothing happens, the longer it sleeps between polls. Enqueueing
+ * only leaves work for the next poll, and everything that has gathered by then is sent together.
  */
 #ifndef ASYNC_BACKEND_MPI_CLIENT_PROGRESS_H
 #define ASYNC_BACKEND_MPI_CLIENT_PROGRESS_H
 
 struct client_channel;
 
-/* The postman's whole life, until post_stop(). It drops the lock for most of that. */
+/* The main loop of the progress thread, which returns after progress_thread_stop(). Called with the
+ * engine lock, which it releases while it polls or sleeps. */
 void progress_thread_run(void);
 
-/* The lane has been given work, or its queue has failed. */
+/* Makes the next polls visit a channel that has new commands, or whose queue has failed. Needs the
+ * engine lock. */
 void progress_mark_active(struct client_channel *channel);
 
-/* A request has been made. */
+/* Wakes the progress thread to send a new request. Needs the engine lock. */
 void progress_send_requests(void);
 
-/* ---- All of the rest without the lock ---- */
+/* ---- Called without the engine lock ---- */
 
-/* The pump runs between these two. The second waits for what is under way. */
+/* Polls do nothing except between these two calls. progress_disable() first waits until every
+ * channel is idle and every frame has been sent. */
 void progress_enable(void);
 void progress_disable(void);
 

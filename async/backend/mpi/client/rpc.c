@@ -1,4 +1,4 @@
-/* A client's open devices, and the requests that it makes about them. */
+/* The list of a client's open remote devices, and its requests to their servers. */
 #include "async/backend/mpi/client/rpc.h"
 
 #include "async/backend/mpi/client/progress.h"
@@ -10,8 +10,7 @@
 #include <string.h>
 
 static LIST_HEAD(, remote_device) devices;
-static TAILQ_HEAD(, rpc)
-    pending_rpcs = TAILQ_HEAD_INITIALIZER(pending_rpcs); /* in the order of asking */
+static TAILQ_HEAD(, rpc) pending_rpcs = TAILQ_HEAD_INITIALIZER(pending_rpcs); /* oldest first */
 
 struct failure *remote_failure(int rank, ferry_status status, const char *message)
 {
@@ -51,7 +50,8 @@ static bool has_work(const ferry_device *device)
     return queue;
 }
 
-/* A loss that costs no work is no news to a program that only closes its device later. */
+/* Marks every remote device as lost. If a device has no work, its loss counts as already reported,
+ * so that a program that only closes it later gets no error. */
 static void lose_devices(const char *reason)
 {
     for (struct remote_device *remote; (remote = LIST_FIRST(&devices));) {
@@ -117,8 +117,9 @@ static void handle_reply(int rank, const struct reply *reply)
     failure_release(failure);
 }
 
-/* If the heap is short, a kernel's file or a device's name is refused. The rest, which includes
- * every release, is tried again. */
+/* Returns whether the request's frame was added. If memory runs out, a request that carries a text
+ * (a kernel's file or a device's name) fails. Any other request, which includes every release, is
+ * tried again later. */
 static bool send_request(struct rpc *rpc)
 {
     rpc->request.token = (uintptr_t)rpc;
@@ -165,7 +166,7 @@ bool rpc_any_pending(void)
     return !TAILQ_EMPTY(&pending_rpcs);
 }
 
-/* Takes the lock. */
+/* Queues the request and waits for the reply. Takes the engine lock, and returns with it held. */
 static void await_answer(struct rpc *rpc)
 {
     rpc->answered = EVENT_INITIALIZER;
@@ -183,7 +184,8 @@ static void await_answer(struct rpc *rpc)
 ferry_status rpc_call(struct rpc *rpc)
 {
     await_answer(rpc);
-    /* The device's own cause, so that its loss counts as reported. */
+    /* If the device is lost, report the device's own failure, so that its loss counts as
+     * reported. */
     struct failure *lost = rpc->remote ? rpc->remote->device.lost : NULL;
     bool is_loss = lost && rpc->failure && rpc->failure->status == FERRY_DEVICE_LOST &&
                    rpc->opcode != REQ_RESTART;

@@ -1,4 +1,4 @@
-/* Far devices, and requests to their servers. */
+/* Remote devices, and the requests that a client sends to their servers. */
 #ifndef ASYNC_BACKEND_MPI_CLIENT_RPC_H
 #define ASYNC_BACKEND_MPI_CLIENT_RPC_H
 
@@ -8,14 +8,15 @@
 struct remote_device {
     ferry_device device;
     int rank;
-    uint64_t handle; /* the server's; 0 until it has opened the device */
+    uint64_t handle; /* the server's handle; 0 until the server has opened the device */
     char name[64];
 
-    pthread_mutex_t
-        copy_sync_lock; /* for `own_queue`, which makes the moves of other devices' queues */
+    /* copy_sync() runs on this queue, for the copies of other devices' queues. The lock admits one
+     * caller at a time, and is taken before the engine lock. */
+    pthread_mutex_t copy_sync_lock;
     ferry_queue *copy_sync_queue;
 
-    bool is_registered; /* under the lock; it is not, once the servers are out of reach */
+    bool is_registered; /* under the engine lock; false once the servers cannot be reached */
     LIST_ENTRY(remote_device) link;
 };
 
@@ -35,45 +36,47 @@ struct rpc {
     size_t text_bytes;
 
     struct reply reply;
-    char **reply_text; /* if given, it gets a copy to free() after a success */
+    char **reply_text; /* if not NULL, receives the reply's text after a success; free() it */
 
-    /* Under the lock. */
+    /* Protected by the engine lock. */
     struct failure *failure;
     bool is_sent;
     struct event answered;
     TAILQ_ENTRY(rpc) link;
 };
 
-/* A server's failure, with its rank in the message. */
+/* Makes a failure from a server's error, with the rank in its message. Needs the engine lock. */
 struct failure *remote_failure(int rank, ferry_status status, const char *message);
 
+/* Needs the engine lock. */
 bool remote_devices_are_open(void);
 
-/* ---- Without the lock ---- */
+/* ---- Called without the engine lock ---- */
 
 void remote_device_register(struct remote_device *remote);
 void remote_device_unregister(struct remote_device *remote);
 
-/* Loses every device, whose requests fail from now on. */
+/* Marks every remote device as lost. Their requests fail from then on. */
 void remote_devices_abandon(void);
 
-/* Waits for the reply, and returns its status. */
+/* Sends the request, waits for the reply, and returns its status. */
 ferry_status rpc_call(struct rpc *rpc);
 
-/* The same for a release, which fails only if the server has gone and released all. */
+/* Like rpc_call(), for a request that releases something, and ignores a failure. Such a request
+ * fails only if the server has gone, and so has released everything. */
 void rpc_call_release(struct rpc *rpc);
 
-/* ---- For the pump ---- */
+/* ---- For progress.c. These need the engine lock. ---- */
 
 bool rpc_any_pending(void);
 
-/* Adds the new requests to the wire. False if some are left. */
+/* Adds a frame for each unsent request. Returns false if some could not be added. */
 bool rpc_send_all(void);
 
-/* A TELL_REPLY or TELL_HEALTH. */
+/* Handles a RESP_REPLY or RESP_HEALTH frame. */
 void rpc_receive(int rank, const struct frame *frame);
 
-/* No answer will come any more, so every device is lost. */
+/* After MPI has failed: fails every pending request, and marks every remote device as lost. */
 void rpc_fail_all(const char *reason);
 
 #endif

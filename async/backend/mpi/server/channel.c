@@ -1,5 +1,6 @@
-/* Orders go to the queue as they come. One in pieces uses the device's memory from outside the
- * queue, so it waits for all before it, and all after it wait for it. */
+/* Runs a channel's commands in order, and counts their completions. Commands are enqueued as they
+ * arrive. A rendezvous uses the device's memory from outside the queue, so it waits for all earlier
+ * commands, and all later commands wait for it. */
 #include "async/backend/mpi/server/channel.h"
 
 #include "async/backend/mpi/framing.h"
@@ -80,7 +81,8 @@ static bool start_commands(struct server_channel *channel)
     return progressed;
 }
 
-/* For an errand that has ended. Its signal is asked only if the queue has failed, which is rare. */
+/* Whether a command that has ended failed. Its signal is examined only if the queue has failed,
+ * which is rare. */
 static bool command_failed(const struct server_channel *channel,
                            const struct server_command *received)
 {

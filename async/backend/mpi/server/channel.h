@@ -1,5 +1,6 @@
-/* The server's end of a lane: it runs the orders on a real queue, and tells of their end. Its first
- * failure is that queue's, and fails every later order until a fresh one. */
+/* The server's side of a channel. It runs the wire commands on a real queue, and reports their
+ * completion. Once that queue has failed, every later command fails too, until one arrives with
+ * `clears_failure`. */
 #ifndef ASYNC_BACKEND_MPI_SERVER_CHANNEL_H
 #define ASYNC_BACKEND_MPI_SERVER_CHANNEL_H
 
@@ -11,32 +12,39 @@ struct server_channel {
     ferry_queue *queue;
 
     struct server_command_list commands, spares;
-    struct server_command *next; /* the first that has not started */
+    struct server_command *next; /* the oldest command that has not started, or NULL */
     struct rendezvous rendezvous;
-    bool in_rendezvous; /* the oldest errand has begun to use them */
+    bool in_rendezvous; /* the oldest command is using `rendezvous` */
 
-    uint32_t succeeded, failed; /* of which the client has not been told */
+    uint32_t succeeded, failed; /* completions that have not been reported yet */
     bool has_failed;
 
-    /* The serving loop's. */
+    /* Used by the loop in server.c. */
     bool is_busy;
     struct waiter waiter;
     TAILQ_ENTRY(server_channel) link;
 };
 
-/* All without the lock. The first two give NULL or false if the heap is short. The destruction is
- * of an idle twin, and may be slow. */
+/* Returns NULL if out of memory. Called without the engine lock. */
 struct server_channel *server_channel_create(struct session *session, uint32_t channel_id);
+
+/* Adds a wire command to the channel. Returns false if out of memory. Called without the engine
+ * lock. */
 bool server_channel_receive(struct server_channel *channel, const struct frame *frame);
+
+/* Waits until the channel's queue is idle, and frees both. May be slow. Called without the engine
+ * lock. */
 void server_channel_destroy(struct server_channel *channel);
 
-/* Without the lock. Starts and ends what it can, and returns whether anything happened. */
+/* Starts and ends the commands that it can, and returns whether it made progress. Called without
+ * the engine lock. */
 bool server_channel_advance(struct server_channel *channel);
 
-/* Tells the client of what has ended. Returns whether the twin is idle then. */
+/* Reports new completions to the client. Returns whether the channel is then idle. Needs the engine
+ * lock. */
 bool server_channel_report(struct server_channel *channel);
 
-/* The work of its queue that it waits for, or zero. */
+/* Returns the signal on the channel's queue that the channel waits for, or a zero signal. */
 ferry_signal server_channel_awaited(const struct server_channel *channel);
 
 #endif

@@ -1,4 +1,4 @@
-/* From an order to work on a queue of the real device. */
+/* Turns a wire command into a command on a queue of the real device. */
 #include "async/backend/mpi/server/command.h"
 
 #include "async/core/scheduler.h"
@@ -115,7 +115,8 @@ static void add_fill(struct submission *submission, const struct wire_command *w
     traffic_add(&command->copy.traffic, fill->to, fill->to, fill->bytes);
 }
 
-/* The errand outlives the work, which may so point into it. */
+/* The server_command outlives the queue's command, so the payload and the grid may point into
+ * it. */
 static void add_launch(struct submission *submission, const struct wire_command *wire)
 {
     struct command *command = submission_add(submission, COMMAND_LAUNCH, 0);

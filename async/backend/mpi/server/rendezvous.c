@@ -1,11 +1,11 @@
-/* Each side sends or receives every piece up to an empty one, whatever has failed, so that neither
- * waits in vain. */
+/* Sends or receives the fragments of a rendezvous. Whatever has failed, each side goes on until the
+ * last fragment or an empty one, so that the other side never waits in vain. */
 #include "async/backend/mpi/server/rendezvous.h"
 
 #include "async/backend/mpi/bootstrap.h"
 #include "async/core/submission.h"
 
-/* For pieces that must be received although there is no room to stage them. */
+/* Takes the fragments that must be received although no staging buffer could be allocated. */
 static char discard_buffer[FRAGMENT_BYTES];
 
 void rendezvous_begin(struct rendezvous *rendezvous, const struct server_command *received,
@@ -34,7 +34,7 @@ static size_t half_of(size_t offset)
     return offset / FRAGMENT_BYTES % 2;
 }
 
-/* Where MPI finds or leaves the piece at an offset. */
+/* Returns the memory that MPI reads or writes for the fragment at `offset`. */
 static char *mpi_buffer_of(const struct rendezvous *rendezvous, size_t offset)
 {
     if (!rendezvous->is_staged)

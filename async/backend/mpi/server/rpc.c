@@ -1,5 +1,6 @@
-/* A request on the server. The serving thread takes what it is about out of its lists, a job of the
- * crew does it, and the serving thread lists what that made and replies. */
+/* Requests on the server. The serving thread removes from its lists whatever a request will
+ * destroy. A job on the thread pool performs the request. The serving thread then records whatever
+ * the request has created, and replies. */
 #include "async/backend/mpi/framing.h"
 #include "async/backend/mpi/kernel_file.h"
 #include "async/backend/mpi/server/server.h"
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Only a dismissal is ever WAITING: for its client's other requests and commands to end. */
 enum rpc_state { WAITING, RUNNING, DONE, RECORDED };
 
 struct server_rpc {
@@ -17,7 +19,7 @@ struct server_rpc {
     struct server *server;
     int client_rank;
     enum opcode opcode;
-    enum rpc_state state; /* under the lock */
+    enum rpc_state state; /* protected by the engine lock */
     TAILQ_ENTRY(server_rpc) link;
 
     struct session *session;
@@ -29,14 +31,14 @@ struct server_rpc {
     struct reply reply;
     struct failure *failure;
     const char *text;
-    struct request request; /* its text follows the task */
+    struct request request; /* the request's text follows this struct */
 };
 
 _Static_assert(sizeof(struct server_rpc) ==
                    offsetof(struct server_rpc, request) + sizeof(struct request),
                "a request's text follows it directly");
 
-/* ---- On the crew, without the lock ---- */
+/* ---- On the thread pool, without the engine lock ---- */
 
 static ferry_status open_device(struct server_rpc *rpc)
 {
@@ -136,6 +138,7 @@ static ferry_status perform(struct server_rpc *rpc)
     }
 }
 
+/* Like every job, it is called with the engine lock. */
 static void run_job(struct job *job)
 {
     struct server_rpc *rpc = CONTAINER_OF(job, struct server_rpc, job);
@@ -155,7 +158,7 @@ static void start(struct server_rpc *rpc)
     thread_pool_submit(&rpc->job);
 }
 
-/* The client has gone without waiting for its work. */
+/* Cancels the work of a client that has left without waiting for it. */
 static void cancel_client_work(struct client *client)
 {
     VECTOR_FOREACH(channel, &client->channels)
@@ -203,7 +206,8 @@ bool server_rpc_receive(struct server *server, int client_rank, const struct fra
     return true;
 }
 
-/* Moves all that a client has out of the server's reach. */
+/* Moves a client's channels to `departing` and its sessions to `abandoned`, where the serving
+ * thread no longer sees them. */
 static void detach_client(struct server *server, int client_rank, struct client *departing,
                           struct session_list *abandoned)
 {

@@ -1,4 +1,5 @@
-/* ferry_serve(): the loop that takes frames, moves work on and answers, awake while that pays. */
+/* ferry_serve(): the loop that receives frames, advances the work and sends responses. It spins
+ * while that pays, and otherwise sleeps between polls. */
 #include "async/backend/mpi/server/server.h"
 #include "async/backend/mpi/bootstrap.h"
 #include "async/backend/mpi/framing.h"
@@ -51,7 +52,7 @@ static bool handle_frame(int client_rank, const struct frame *frame)
     return true;
 }
 
-/* ---- A turn ---- */
+/* ---- One iteration of the loop ---- */
 
 static bool report_health(void)
 {
@@ -77,7 +78,7 @@ static void report_completions(void)
 
 struct activity {
     bool progressed;
-    bool transferring; /* pieces are in transit */
+    bool transferring; /* fragments are in flight */
     bool computing;    /* a device has work */
 };
 
@@ -106,7 +107,7 @@ static struct activity advance_all(void)
     return activity;
 }
 
-/* ---- Between turns ---- */
+/* ---- Sleeping, and the loop itself ---- */
 
 static void ring_doorbell(struct waiter *waiter)
 {
@@ -114,7 +115,8 @@ static void ring_doorbell(struct waiter *waiter)
     event_set(&server.doorbell);
 }
 
-/* Work that ends, or a request that is done, cuts it short. Only MPI needs the timeout. */
+/* The end of a command or of a request wakes the thread early. The timeout is only for polling
+ * MPI. */
 static void sleep_between_polls(uint64_t idle)
 {
     engine_lock();
@@ -139,8 +141,8 @@ static void add_pollers(int change)
     engine_unlock();
 }
 
-/* A launcher binds a rank to one core, which this thread then shares with its device. So it yields
- * as soon as that has work, and answers before it looks for more. */
+/* A launcher binds a rank to one core, which this thread then shares with its device. So the thread
+ * yields as soon as the device has work, and sends its responses before it receives more. */
 static void serve_until_dismissed(void)
 {
     struct spin spin = {0};
@@ -203,7 +205,9 @@ ferry_status ferry_serve(void)
         status = serve(&job);
         runtime_release();
     }
-    job.owns_mpi &= status == FERRY_OK; /* MPI_Finalize() would wait for ranks that wait for this */
+    /* After a failure, skip MPI_Finalize(): it would wait for ranks that are waiting for this
+     * one. */
+    job.owns_mpi &= status == FERRY_OK;
     bootstrap_finalise(&job);
     return status;
 }

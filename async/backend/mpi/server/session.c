@@ -1,4 +1,5 @@
-/* The server uses its device below the pools: it obtains regions, and runs bare work on them. */
+/* Opening and closing a session, and tracking its memory. The server bypasses the device's pools:
+ * it allocates regions from the memory provider, and runs commands directly on them. */
 #include "async/backend/mpi/server/session.h"
 
 #include "async/backend/mpi/framing.h"
@@ -85,7 +86,7 @@ struct mem_ref session_mem_ref(struct session *session, uint64_t address, size_t
     return (struct mem_ref){&session->adopted_memory, (char *)address};
 }
 
-/* A number that is never 0, and changes with each loss and each restart. */
+/* Returns a number that is never 0, and that changes with each loss and each restart. */
 static uint64_t health_of(const ferry_device *device)
 {
     return device->lost ? 2 * device->lost->serial + 2 : 2 * (uint64_t)device->pid + 1;

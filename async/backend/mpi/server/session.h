@@ -1,4 +1,5 @@
-/* A device that the server has opened for a client. Only the serving thread changes its lists. */
+/* A session is a device that the server has opened for a client. Only the serving thread changes a
+ * session's lists. */
 #ifndef ASYNC_BACKEND_MPI_SERVER_SESSION_H
 #define ASYNC_BACKEND_MPI_SERVER_SESSION_H
 
@@ -6,7 +7,7 @@
 #include "async/core/device.h"
 #include "pool/base/vector.h"
 
-/* A part of a region that the client has not given back. */
+/* A range of a region that the client has not freed. */
 struct allocation {
     struct region *region;
     size_t offset, bytes;
@@ -17,29 +18,36 @@ struct session {
     int client_rank;
     uint64_t client_handle;
     VECTOR(struct allocation) allocations;
-    struct region adopted_memory; /* all other addresses: memory that the client has adopted */
-    char *folder;                 /* of its kernels' files */
+    struct region adopted_memory; /* stands for all other addresses, which the client has adopted */
+    char *folder;                 /* holds the kernels' files: see kernel_file.h */
     uint64_t reported_health;     /* see health_of() */
     LIST_ENTRY(session) link;
 };
 
 LIST_HEAD(session_list, session);
 
-/* Both without the lock, and slow. The close also gives back the regions that are left. */
+/* Both are slow, and are called without the engine lock. session_close() also frees the remaining
+ * allocations. */
 ferry_status session_open(int client_rank, const struct request *request, struct session **session);
 void session_close(struct session *session);
 
-/* These need no lock. The first two are false, and change nothing, if the heap is short. The second
- * comes before the range is given back, and lowers the region's `kept`. */
+/* Records a new region. Returns false, and changes nothing, if out of memory. Needs no lock. */
 bool session_add_region(struct session *session, struct region *region);
+
+/* Forgets a range that is about to be freed, and lowers the region's `kept`. Returns false, and
+ * changes nothing, if out of memory. Needs no lock. */
 bool session_remove_range(struct session *session, struct region *region, size_t offset,
                           size_t bytes);
+
+/* Finds the region that holds a range of device addresses. Needs no lock. */
 struct mem_ref session_mem_ref(struct session *session, uint64_t address, size_t bytes);
 
-/* Tells the client if the device has been lost or regained since. False if the heap is short. */
+/* Tells the client if the device has been lost or restarted since the last report. Returns false if
+ * out of memory. Needs the engine lock. */
 bool session_report_health(struct session *session);
 
-/* Ends a kernel that nobody waits for any more, if the device allows it. */
+/* Ends a kernel that nobody waits for any more, by killing the device's worker process, if it has
+ * one. Needs the engine lock. */
 void session_interrupt(struct session *session);
 
 #endif
