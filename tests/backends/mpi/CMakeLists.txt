@@ -8,7 +8,7 @@ endif()
 
 # The conformance suite and the examples' tests that need no program, with a runner that keeps to
 # one process.
-add_executable(mpi_conformance far.c $<TARGET_OBJECTS:conformance>
+add_executable(mpi_conformance remote.c $<TARGET_OBJECTS:conformance>
                                ../../examples/first_iteration.c ../../examples/plain_table.c)
 target_include_directories(mpi_conformance PRIVATE ${PROJECT_SOURCE_DIR})
 get_target_property(libraries conformance LINK_LIBRARIES)
@@ -62,43 +62,45 @@ function(add_mpi_test name transport)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${the_ENVIRONMENT}" SKIP_RETURN_CODE 77)
 endfunction()
 
-# `far` is process, host, pocl or pocl-without-svm.
-function(add_far_conformance far ranks transport tests)
-  set(environment FERRY_DEVICE=${far})
-  if(far MATCHES pocl)
+# `remote` is the server's device: process, host, pocl or pocl-without-svm.
+function(add_remote_conformance remote ranks transport tests)
+  set(environment FERRY_DEVICE=${remote})
+  if(remote MATCHES pocl)
     set(on ${PROJECT_SOURCE_DIR}/tests/backends/opencl/on pocl)
-    string(COMPARE EQUAL ${far} pocl svm)
+    string(COMPARE EQUAL ${remote} pocl svm)
     set(environment POCL_CACHE_DIR=${FERRY_TEST_POCL_CACHE} FERRY_OPENCL_SVM=${svm})
   endif()
-  add_mpi_test(conformance/mpi-${ranks}-${transport}-${far} ${transport} RANKS ${ranks}
+  add_mpi_test(conformance/mpi-${ranks}-${transport}-${remote} ${transport} RANKS ${ranks}
                COMMAND ${on} ${with_servers} $<TARGET_FILE:mpi_conformance> "${tests}"
                ENVIRONMENT ${environment} FERRY_TEST_JOB_SECONDS=500)
 endfunction()
 
-function(add_far_examples ranks transport tests)
+function(add_remote_examples ranks transport tests)
   add_mpi_test(examples/mpi-${ranks}-${transport} ${transport} RANKS ${ranks}
                COMMAND test_examples --filter "example/${tests}"
                ENVIRONMENT FERRY_DEVICE=process FERRY_TEST_LAUNCHER=${with_servers})
 endfunction()
 
-# A transport carries bytes and no more. So all runs once, and elsewhere the suites that depend on
-# what differs: the order of arrival, a second server, or a far device of another kind. The
-# test that touches 4 GiB would take as long as all the others.
+# A transport only carries bytes, so the whole suite runs in one configuration. The others run the
+# suites that depend on what differs: the order of arrival, a second server, or another backend on
+# the server. The test that touches 4 GiB is left out: it would take as long as all the others.
 if(NOT FERRY_SANITIZE)
-  add_far_conformance(process 2 shm "!(buffers/*gibibytes)")
-  add_far_conformance(process 3 tcp "@(boxes|failures|far|pipeline_property|several|transfers)/*")
-  add_far_conformance(host 2 tcp "@(adopt|fills|pipeline_runs|queues)/*")
-  add_far_conformance(host 3 shm "@(devices|free|several|transfers)/*")
-  add_far_conformance(pocl 2 shm "@(boxes|fills|transfers)/*")
-  add_far_conformance(pocl-without-svm 2 tcp "@(boxes|fills|grids|transfers)/*")
-  add_far_examples(2 shm "!(each_notices_*|a_missing_feature_*)")
-  add_far_examples(3 tcp "!(each_notices_*|a_missing_feature_*|the_report_*)")
+  add_remote_conformance(process 2 shm "!(buffers/*gibibytes)")
+  add_remote_conformance(process 3 tcp
+                         "@(boxes|failures|remote|pipeline_property|several|transfers)/*")
+  add_remote_conformance(host 2 tcp "@(adopt|fills|pipeline_runs|queues)/*")
+  add_remote_conformance(host 3 shm "@(devices|free|several|transfers)/*")
+  add_remote_conformance(pocl 2 shm "@(boxes|fills|transfers)/*")
+  add_remote_conformance(pocl-without-svm 2 tcp "@(boxes|fills|grids|transfers)/*")
+  add_remote_examples(2 shm "!(each_notices_*|a_missing_feature_*)")
+  add_remote_examples(3 tcp "!(each_notices_*|a_missing_feature_*|the_report_*)")
   add_mpi_test(jobs/mpi-shm shm COMMAND mpi_jobs)
   add_mpi_test(jobs/mpi-tcp tcp COMMAND mpi_jobs --filter "job/@(a_killed_*|*_own_mpi_*)")
 else()
-  add_far_conformance(host 3 tcp "@(boxes|failures|several|transfers)/*")
-  add_far_conformance(process 2 shm "far/*")
-  # ThreadSanitizer cannot follow two threads that are in Open MPI at once, as a program's own may be.
+  add_remote_conformance(host 3 tcp "@(boxes|failures|several|transfers)/*")
+  add_remote_conformance(process 2 shm "remote/*")
+  # ThreadSanitizer cannot follow two threads that are in Open MPI at once, which happens when a
+  # program makes MPI calls of its own.
   if(FERRY_SANITIZE MATCHES address)
     set(own_mpi "|*_own_mpi_*")
   endif()

@@ -1,5 +1,5 @@
-/* Whole jobs, from the launcher's command line to its exit status. The programs are in programs/.
- */
+/* Tests of whole MPI jobs, from the launcher's command line to its exit status. The programs that
+ * they run are in programs/. */
 #include "support/census.h"
 #include "support/fixture.h"
 #include "support/shell.h"
@@ -38,7 +38,7 @@ Test(job, a_stream_over_two_servers_equals_one_on_this_rank)
     PRINTS("cmp out.raw expected.raw && wc -c < out.raw", "3145730\n");
 }
 
-Test(job, a_command_that_opens_no_device_of_a_server_ends_it_with_success)
+Test(job, a_command_that_opens_no_device_of_a_server_ends_the_job_with_success)
 {
     scratch_file("in.raw", scratch_noise(4096, 1), 4096);
     CONTAINS(EXITS(MPIRUN "-np 1 ferry --version : -np 1 ferry serve", 0, ""), "ferry ");
@@ -53,7 +53,7 @@ Test(job, a_command_in_a_script_leaves_the_servers_to_a_later_one)
            "mpi:1/process, 12 times\n");
 }
 
-Test(job, after_a_dismissal_the_mpi_that_ferry_began_is_over)
+Test(job, after_a_dismissal_the_mpi_that_ferry_initialised_is_finalised)
 {
     CONTAINS(EXITS(MPIRUN "-np 1 dismissing : -np 1 ferry serve", 0, ""), "finali");
 }
@@ -74,16 +74,17 @@ Test(job, a_forked_child_finds_everything_stale_and_harms_nothing)
            "the parent has 3\n");
 }
 
-Test(job, an_exit_with_transfers_in_flight_ends_it_with_success)
+Test(job, an_exit_with_transfers_in_flight_ends_the_job_with_success)
 {
     PRINTS("FERRY_DEVICE=mpi:1 " MPIRUN "-np 1 leave_early : -np 1 ferry serve | grep -c '^[1-9]'",
            "1\n");
 }
 
-/* Gives the launcher's exit status, once the client, the server and its worker have all ended. */
+/* Runs `ending WAY` with one server. Returns the launcher's exit status, once the client, the
+ * server and its worker have all ended. */
 static long end_by(const char *way)
 {
-    /* Orphans come to this process, which can then wait for them. */
+    /* Orphaned processes become children of this process, which can then wait for them. */
     EQUAL(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
     const char *line =
         scratch_format("%s -np 1 ending %s : -np 1 ferry serve >&2; echo $?", MPIRUN, way);
@@ -97,14 +98,14 @@ static long end_by(const char *way)
     return status;
 }
 
-enum { TIMED_OUT = 124 }; /* as timeout(1) has it */
+enum { TIMED_OUT = 124 }; /* the exit status of timeout(1) */
 
-Test(job, an_exit_during_an_endless_kernel_ends_it_with_success)
+Test(job, an_exit_during_an_endless_kernel_ends_the_job_with_success)
 {
     EQUAL(end_by("exit"), 0);
 }
 
-Test(job, a_server_works_on_after_the_signals_that_a_launcher_passes_on)
+Test(job, a_server_survives_the_signals_that_a_launcher_forwards)
 {
     EQUAL(end_by("signals"), 0);
 }
@@ -114,26 +115,26 @@ Test(job, work_that_mpi_finalize_cuts_short_is_reported_by_the_close)
     EQUAL(end_by("finalize"), 0);
 }
 
-Test(job, a_killed_client_fails_it_and_leaves_no_process)
+Test(job, a_killed_client_fails_the_job_and_leaves_no_process)
 {
     long status = end_by("kill-client");
     HOLDS(status != 0 && status != TIMED_OUT);
 }
 
-Test(job, a_killed_server_fails_it_and_leaves_no_process)
+Test(job, a_killed_server_fails_the_job_and_leaves_no_process)
 {
     long status = end_by("kill-server");
     HOLDS(status != 0 && status != TIMED_OUT);
 }
 
-Test(job, a_rank_that_does_not_exist_fails_it_with_a_command_line)
+Test(job, a_rank_that_does_not_exist_fails_the_job_with_a_command_line)
 {
     EXITS(MPIRUN "-np 1 " FIR "-i /dev/null --device mpi:2 : -np 1 ferry serve 2> said; "
                  "[[ $? != @(0|124) ]] && grep 'mpirun .*-np 2 ferry serve' said >&2",
           0, "ferry serve");
 }
 
-Test(job, outside_one_the_error_shows_the_command_line)
+Test(job, outside_a_job_the_error_shows_the_command_line)
 {
     EXITS("FERRY_DEVICE=mpi:1 unaware 1", 1, "mpirun ");
     EXITS(FIR "-i /dev/null --device mpi:2", 1, "-np 2 ferry serve");

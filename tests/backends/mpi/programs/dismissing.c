@@ -1,4 +1,4 @@
-/* Leaves MPI to ferry, and dismisses the servers long before it ends. */
+/* Lets ferry initialise MPI, and dismisses the servers long before the program ends. */
 #include "work.h"
 
 #include <stdio.h>

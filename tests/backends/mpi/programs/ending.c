@@ -42,7 +42,7 @@ int main(int argc, char **argv)
     }
     INSIST(kill(strcmp(argv[1], "kill-server") == 0 ? server : getpid(), SIGKILL) == 0);
 
-    /* If it is told of the loss first, it still leaves it to the launcher to end the job. */
+    /* Even if the client learns of the loss first, it waits for the launcher to end the job. */
     INSIST(ferry_wait(done, FERRY_FOREVER) == FERRY_DEVICE_LOST);
     for (;;)
         pause();

@@ -23,8 +23,8 @@ static void pass_messages_round(int first_tag)
     }
 }
 
-/* Rank 1 serves rank 0, and rank 2 stands by. */
-static void meet_with_a_bystander(void)
+/* Rank 1 serves rank 0. Rank 2 is a client that opens no device. */
+static void connect_with_an_idle_rank(void)
 {
     if (rank == 1) {
         MUST(ferry_serve());
@@ -41,7 +41,7 @@ static void meet_with_a_bystander(void)
 }
 
 /* Rank 0 serves the others, which talk to each other while their devices are open. */
-static void meet_in_other_roles(void)
+static void connect_in_other_roles(void)
 {
     if (rank == 0) {
         MUST(ferry_serve());
@@ -59,13 +59,13 @@ static void meet_in_other_roles(void)
     MUST(ferry_dismiss_servers());
 }
 
-/* A receive that would match any message of ferry's is posted throughout the meeting. */
-static void meet_under_a_wildcard(void)
+/* A receive that would match any message of ferry's stays posted while the ranks are connected. */
+static void connect_with_a_wildcard_receive(void)
 {
     int got, matched;
     MPI_Request wildcard;
     MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &wildcard);
-    meet_with_a_bystander();
+    connect_with_an_idle_rank();
     MPI_Request_get_status(wildcard, &matched, MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Send(&rank, 1, MPI_INT, (rank + 1) % RANKS, 0, MPI_COMM_WORLD);
@@ -98,10 +98,10 @@ static void leave_it_to_finalize(void)
 
 static void use_ferry(void)
 {
-    meet_under_a_wildcard();
+    connect_with_a_wildcard_receive();
     pass_messages_round(0);
     MPI_Barrier(MPI_COMM_WORLD);
-    meet_in_other_roles();
+    connect_in_other_roles();
     MPI_Barrier(MPI_COMM_WORLD);
     pass_messages_round(TAGS);
 

@@ -24,7 +24,7 @@ int main(int argc, char **argv)
         MUST(ferry_close(device));
     }
 
-    /* Left to itself, MPI_Init() takes several signals. */
+    /* Unless ferry prevents it, MPI_Init() installs several signal handlers. */
     for (int i = 1; i < NSIG; i++) {
         struct sigaction now = {0};
         sigaction(i, NULL, &now);

@@ -18,7 +18,7 @@ ferry_device_info describe(ferry_device *device);
 /* Has the device add `value` to a few words and to many, and checks each of them. */
 void check_adds(ferry_device *device, uint32_t value);
 
-/* Launches a kernel that runs for good. */
+/* Launches a kernel that never returns. */
 ferry_signal start_endless_kernel(ferry_device *device);
 
 #endif

@@ -1,4 +1,5 @@
-/* What only a device of another rank does. These run as rank 0 of a job in which rank 1 serves. */
+/* Behaviour that only a remote device has. These tests run as rank 0 of a job in which rank 1
+ * serves. */
 #include "support/fixture.h"
 
 #include <stdio.h>
@@ -6,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-SUITE(far);
+SUITE(remote);
 
 static void check_adds(ferry_device *on)
 {
@@ -18,7 +19,7 @@ static void check_adds(ferry_device *on)
     EQUAL(word, 3);
 }
 
-Test(far, it_is_process_by_default_and_has_the_features_that_can_travel)
+Test(remote, the_default_is_process_and_only_features_that_work_remotely_are_reported)
 {
     static const struct {
         const char *asked, *name;
@@ -37,7 +38,7 @@ Test(far, it_is_process_by_default_and_has_the_features_that_can_travel)
     }
 }
 
-Test(far, a_rank_that_does_not_exist_or_is_this_one_is_refused_with_a_command_line)
+Test(remote, a_rank_that_does_not_exist_or_is_this_one_is_refused_with_a_command_line)
 {
     const char *const names[] = {"mpi:3", "mpi:999/host", "mpi:0"};
     for (size_t i = 0; i < COUNT(names); i++) {
@@ -49,7 +50,7 @@ Test(far, a_rank_that_does_not_exist_or_is_this_one_is_refused_with_a_command_li
     check_adds(device);
 }
 
-Test(far, a_name_that_is_wrong_here_or_there_is_refused_and_the_server_goes_on)
+Test(remote, a_name_that_is_wrong_on_either_rank_is_refused_and_the_server_goes_on)
 {
     const char *const names[] = {"mpi",          "mpi:",           "mpi:x",
                                  "mpi:-1",       "mpi:1x",         "mpi:4294967297",
@@ -63,14 +64,14 @@ Test(far, a_name_that_is_wrong_here_or_there_is_refused_and_the_server_goes_on)
     check_adds(device);
 }
 
-Test(far, a_client_cannot_serve_nor_dismiss_while_a_device_is_open)
+Test(remote, a_client_cannot_serve_nor_dismiss_while_a_device_is_open)
 {
     GIVES(FERRY_BUSY, ferry_serve());
     GIVES(FERRY_BUSY, ferry_dismiss_servers());
     check_adds(device);
 }
 
-Test(far, a_crash_loses_one_device_of_the_rank_and_a_restart_mends_it)
+Test(remote, a_crash_loses_one_device_of_the_rank_and_a_restart_recovers_it)
 {
     require(FERRY_ISOLATED);
     ferry_device *neighbour;
@@ -88,7 +89,8 @@ Test(far, a_crash_loses_one_device_of_the_rank_and_a_restart_mends_it)
     check_adds(device);
 }
 
-/* The path leads through /proc/self, so in any other process it leads elsewhere or nowhere. */
+/* Makes a file that the server cannot open: its path goes through /proc/self, so in any other
+ * process it names another file or none. */
 static const char *private_file(const char *name, const void *content, size_t bytes)
 {
     int file = memfd_create(name, MFD_CLOEXEC);
@@ -103,7 +105,7 @@ static const char *private_text(const char *name, const char *text)
     return private_file(name, text, strlen(text));
 }
 
-Test(far, a_kernel_travels_with_its_headers)
+Test(remote, a_kernel_is_sent_with_its_headers)
 {
     private_text("inner.h", "#define INNER 40\n");
     private_text("outer.h", "#include \"inner.h\"\n#define VALUE (INNER + 2)\n");
@@ -115,7 +117,7 @@ Test(far, a_kernel_travels_with_its_headers)
     EQUAL(result_of(queue, kernel), 42);
 }
 
-Test(far, a_shared_object_travels)
+Test(remote, a_shared_object_is_sent_to_the_server)
 {
     require_libc_kernels();
     size_t bytes;
