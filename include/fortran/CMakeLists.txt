@@ -26,7 +26,7 @@ target_link_libraries(ferry_fortran PUBLIC ferry)
 # Any thread may call it, so no local may be static; and a launch takes nothing from the heap.
 target_compile_options(ferry_fortran PRIVATE
   "$<$<Fortran_COMPILER_ID:GNU>:-frecursive;-fstack-arrays>")
-# gfortran takes the length of every character(*) in a bind(c) procedure for uninitialised.
+# gfortran wrongly warns that the length of a character(*) in a bind(c) procedure is uninitialised.
 set_source_files_properties(ferry.f90 PROPERTIES
   COMPILE_OPTIONS $<$<Fortran_COMPILER_ID:GNU>:-Wno-uninitialized>)
 # Without preprocessing, Ninja does not compile a file again when one that it includes has changed.

@@ -30,7 +30,7 @@ type(ferry_arg) function unsigned_int64(value) result(arg)
     arg%c = c_u64(value)
 end function
 
-! For a parameter without VALUE: a copy, taken now, of up to 128 bytes of any type.
+! Makes an argument for a parameter without VALUE. It copies up to 128 bytes of any type at once.
 function ferry_value(value) bind(c, name="") result(arg)
     type(*), intent(in), target :: value(..)
     type(ferry_arg) :: arg
@@ -65,7 +65,7 @@ type(ferry_arg) function ferry_uses(buffer) result(arg)
     arg%c = c_uses(buffer)
 end function
 
-! All of a range but its C form.
+! Fills in every field of a range argument except `c`, the C argument.
 type(ferry_arg) function range_of(seen) result(arg)
     type(view), intent(in) :: seen
     arg%mistake = mistake_in(seen)
@@ -107,7 +107,8 @@ type(ferry_arg) function ferry_present(variable) bind(c, name="") result(arg)
     if (arg%mistake == size_unknown) arg%mistake = no_mistake
 end function
 
-! `range` with another C form. If it was a value, that form is the C library's refusal.
+! Returns `range` with `c` as its C argument. If `range` came from ferry_value(), the C library has
+! already marked `c` as invalid.
 type(ferry_arg) function changed(range, c) result(arg)
     type(ferry_arg), intent(in) :: range
     type(c_arg), intent(in) :: c
@@ -125,7 +126,8 @@ type(ferry_arg) function ferry_aligned(range, align) result(arg)
     arg%c = c_aligned(range%c, arg%align)
 end function
 
-! What is wrong with `part` as a part of `bytes` at `host`, and where it starts in them.
+! Sets `offset` to where `part` starts within the `bytes` bytes at `host`. Sets `mistake` if `part`
+! is invalid, unless there is a mistake already.
 subroutine locate(part, host, bytes, offset, mistake)
     type(view), intent(in) :: part
     type(c_ptr), intent(in) :: host
@@ -136,10 +138,10 @@ subroutine locate(part, host, bytes, offset, mistake)
     ! An empty section may have any address.
     offset = merge(bytes, distance(host, part%first), part%bytes == 0)
     if (mistake == no_mistake) mistake = mistake_in(part)
-    if (mistake == no_mistake .and. offset < 0) mistake = part_outside ! C refuses the rest
+    if (mistake == no_mistake .and. offset < 0) mistake = part_outside ! C checks the end
 end subroutine
 
-! Only `part` moves: ferry_section(ferry_in(a), a(2:99)).
+! Returns the same range, of which only `part` is copied: ferry_section(ferry_in(a), a(2:99)).
 type(ferry_arg) function ferry_section(range, part) bind(c, name="") result(arg)
     type(ferry_arg), intent(in) :: range
     type(*), intent(inout), target, asynchronous :: part(..)
@@ -164,7 +166,8 @@ type(ferry_arg) function ferry_unique(range) result(arg)
     arg = changed(range, c_unique(range%c))
 end function
 
-! Gives the C forms, which may point into `args`; or fails the call for the first mistake.
+! Fills `c` with the C arguments, which may point into `args`. If any argument holds a mistake, it
+! fails the call for the first one and returns false.
 logical function opened(args, c, what, done, stat, errmsg)
     type(ferry_arg), intent(in), target :: args(:)
     type(c_arg), intent(inout) :: c(:)

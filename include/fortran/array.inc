@@ -1,4 +1,5 @@
-! The body of ferry_array(), for an `array` of any type and a `flat` pointer of the same.
+! The body of ferry_array(). The including procedure declares `array`, of any type, and `flat`, a
+! rank-1 pointer of the same type.
 type(ferry_buffer), intent(in) :: buffer
 integer, intent(in), optional :: shape(:)
 integer, intent(out), optional :: stat
@@ -9,7 +10,7 @@ integer(int64) :: n(7)
 call lay_array(buffer, storage_size(array) / 8, rank(array), shape, first, n, stat, errmsg)
 if (.not. c_associated(first)) return
 
-! gfortran 12 reads unset values in a c_f_pointer() of `array` itself.
+! Go through `flat`, because gfortran 12 reads uninitialised values in c_f_pointer() on `array`.
 call c_f_pointer(first, flat, [product(n(:rank(array)))])
 select rank (array)
 rank (1)

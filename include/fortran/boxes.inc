@@ -1,6 +1,6 @@
 ! Copies between array sections that may have gaps.
 
-! All of a side but its array.
+! Fills in every field of a box side except `array`.
 type(ferry_box_side) function side_of(seen) result(side)
     type(view), intent(in) :: seen
 
@@ -17,7 +17,7 @@ type(ferry_box_side) function side_of(seen) result(side)
     side%stride(:seen%rank) = seen%stride(:seen%rank)
 end function
 
-! A section in the host's memory.
+! Makes a box side for an array section in host memory.
 type(ferry_box_side) function ferry_on_host(section) bind(c, name="") result(side)
     type(*), intent(inout), target, asynchronous :: section(..)
     type(view) :: seen
@@ -29,7 +29,7 @@ type(ferry_box_side) function ferry_on_host(section) bind(c, name="") result(sid
     side%array = c_inout(seen%first, merge(span, 0_c_size_t, seen%bytes > 0))
 end function
 
-! The same section in the device copy of a mapped array.
+! Makes a box side for a section in the device copy of a mapped array.
 type(ferry_box_side) function ferry_on_device(section) bind(c, name="") result(side)
     type(*), intent(inout), target, asynchronous :: section(..)
     type(view) :: seen
@@ -39,8 +39,8 @@ type(ferry_box_side) function ferry_on_device(section) bind(c, name="") result(s
     side%array = c_present(seen%first)
 end function
 
-! Elements `first` to `last`, by default all, of an array of `shape` and of the type of `mold`
-! that starts at `offset` in a buffer.
+! Makes a box side for an array that starts at `offset` in a buffer, and has `shape` and the type of
+! `mold`. The side covers elements `first` to `last`, by default all of them.
 type(ferry_box_side) function ferry_in_buffer(buffer, mold, shape, first, last, offset) &
     result(side)
     type(ferry_buffer), intent(in) :: buffer
@@ -80,11 +80,11 @@ type(ferry_box_side) function ferry_in_buffer(buffer, mold, shape, first, last, 
     side%array = c_at(buffer, start)
 end function
 
-! Sets `c`, unless the result is a mistake.
+! Converts two sides to the C box `c`. Returns the mistake that prevents that, or no_mistake.
 integer function translate(to, from, c) result(mistake)
     type(ferry_box_side), intent(in) :: to, from
     type(c_box), intent(out) :: c
-    integer :: rows ! the dimension that they run along
+    integer :: rows ! the dimension that counts the rows
 
     mistake = merge(to%mistake, from%mistake, to%mistake /= no_mistake)
     if (mistake /= no_mistake) return
@@ -123,7 +123,7 @@ subroutine ferry_copy_boxes(queue, boxes, done, stat, errmsg)
             return
         end if
 
-        ! An empty section may have any address.
+        ! Leave out an empty box, because an empty section may have any address.
         if (all(boxes(i)%to%extent > 0)) count = count + 1
     end do
     status = c_copy_boxes(queue%handle, c, count, signal)

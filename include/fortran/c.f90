@@ -1,5 +1,5 @@
-! ferry.h as Fortran sees it, for the module `ferry`. ferry_NAME is c_NAME here, unless that
-! module hands it on as it is. tests/fortran/mirror compares all of it with the header.
+! The declarations of ferry.h in Fortran, for the module `ferry`. ferry_NAME is called c_NAME here,
+! unless that module exports it unchanged. tests/fortran/mirror compares this file with the header.
 module ferry_c
     use, intrinsic :: iso_c_binding
     implicit none

@@ -149,7 +149,7 @@ subroutine ferry_pool_destroy(pool, stat, errmsg)
     call report_release(c_pool_destroy(pool%handle), pool%handle, stat, errmsg)
 end subroutine
 
-! The bytes in all elements of anything, for ferry_alloc() and for offsets.
+! Returns the size in bytes of a variable of any type and rank, for ferry_alloc() and for offsets.
 integer(c_int64_t) function ferry_bytes(mold) bind(c, name="")
     type(*), intent(in), target :: mold(..)
     type(view) :: seen

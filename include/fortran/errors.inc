@@ -1,4 +1,4 @@
-! Strings, optional arguments, and the way from a status to stat= and errmsg=.
+! Strings, optional arguments, and reporting a status through stat= and errmsg=.
 
 pure integer function length_of(string)
     type(c_ptr), intent(in) :: string
@@ -6,7 +6,8 @@ pure integer function length_of(string)
     if (c_associated(string)) length_of = int(strlen(string))
 end function
 
-! Its length is not deferred, as gfortran would keep that in a static variable.
+! Converts a C string. The result's length is not deferred, because gfortran would keep a deferred
+! length in a static variable, which is not thread-safe.
 function from_c(string) result(text)
     type(c_ptr), intent(in) :: string
     character(length_of(string)) :: text
@@ -19,7 +20,7 @@ function from_c(string) result(text)
     end do
 end function
 
-! The C string, which lives in `storage`, or NULL.
+! Converts `text` to a C string that lives in `storage`. Returns NULL if `text` is absent.
 type(c_ptr) function to_c(text, storage)
     character(*), intent(in), optional :: text
     character(:), allocatable, target, intent(out) :: storage
@@ -30,7 +31,7 @@ type(c_ptr) function to_c(text, storage)
     to_c = c_loc(storage)
 end function
 
-! An optional count, or the 0 that stands for its default.
+! Returns `count` if it is present, or else 0, which selects the default.
 integer(c_size_t) function or_zero(count)
     integer, intent(in), optional :: count
     or_zero = 0
@@ -54,7 +55,7 @@ real(c_double) function forever()
     forever = transfer(int(z'7FF0000000000000', int64), forever)
 end function
 
-! "FERRY_IO" for FERRY_IO, and so on, padded with blanks.
+! Returns "FERRY_IO" for FERRY_IO, and so on, padded with blanks.
 character(32) function ferry_status_name(stat)
     integer, intent(in) :: stat
     type(c_ptr) :: name
@@ -77,7 +78,7 @@ subroutine fail(status, message, stat, errmsg)
     if (present(errmsg)) errmsg = message
 end subroutine
 
-! Passes on the result of a C call.
+! Reports the status of a C call through `stat` and `errmsg`.
 subroutine report(status, stat, errmsg)
     integer(c_int), value :: status
     integer, intent(out), optional :: stat
@@ -92,7 +93,7 @@ subroutine report(status, stat, errmsg)
     end if
 end subroutine
 
-! Passes on the result of a C call that releases `handle`.
+! Like report(), for a C call that releases `handle`. Clears `handle` if it was released.
 subroutine report_release(status, handle, stat, errmsg)
     integer(c_int), value :: status
     type(c_ptr), intent(inout) :: handle
@@ -103,7 +104,7 @@ subroutine report_release(status, handle, stat, errmsg)
     call report(status, stat, errmsg)
 end subroutine
 
-! Passes on the result of a C call that enqueues.
+! Like report(), for a C call that enqueues work. Also sets `done`.
 subroutine report_work(status, signal, done, stat, errmsg)
     integer(c_int), intent(in) :: status
     type(ferry_signal), intent(in) :: signal
@@ -115,7 +116,7 @@ subroutine report_work(status, signal, done, stat, errmsg)
     call report(status, stat, errmsg)
 end subroutine
 
-! Fails a call for a mistake in `what`, or in the one of that `index`.
+! Fails a call because of `mistake`. `what` and `index` name the culprit, as in "argument 2".
 subroutine refuse(mistake, what, done, stat, errmsg, index)
     integer, intent(in) :: mistake
     character(*), intent(in) :: what
@@ -168,7 +169,7 @@ subroutine refuse(mistake, what, done, stat, errmsg, index)
     call fail(status, what//trim(number)//" "//why, stat, errmsg)
 end subroutine
 
-! What keeps a variable from being one range of bytes.
+! Returns the reason why a variable is not one contiguous range of bytes, or no_mistake.
 integer function mistake_in(seen)
     type(view), intent(in) :: seen
 
@@ -181,7 +182,7 @@ integer function mistake_in(seen)
     end if
 end function
 
-! Whether the variable is no range of bytes, in which case the call has been failed.
+! If the variable is not one contiguous range of bytes, fails the call and returns true.
 logical function refused(seen, what, done, stat, errmsg)
     type(view), intent(in) :: seen
     character(*), intent(in) :: what

@@ -1,11 +1,12 @@
-! ferry for Fortran. Each procedure and type has the contract of its namesake in ferry.h, and one
-! that has none there has its own. These rules apply to all:
+! The Fortran module. Each procedure and type has the contract of the same name in ferry.h. Those
+! that are not in ferry.h have their contract in a comment here. These rules apply to all:
 !
 !  - `stat` and `errmsg` work as for ALLOCATE: a failure without `stat` is an ERROR STOP.
-!  - Host memory is a variable of any type and rank. Such dummies are INTENT(INOUT), even where
-!    ferry only reads, so that the compiler refuses an expression or a vector subscript, whose
-!    temporary would be gone before the work ran. They are in BIND(C) procedures, which see a
-!    section where it lies; one that is not contiguous is FERRY_INVALID, except in a box.
+!  - Host memory is a variable of any type and rank. Its dummy argument is INTENT(INOUT), even if
+!    ferry only reads it. That makes the compiler reject an expression or a vector subscript, whose
+!    temporary copy would be gone before the work ran.
+!  - The procedures that take host memory are BIND(C), so they receive an array section itself, not
+!    a packed copy. A section that is not contiguous gives FERRY_INVALID, except in a box.
 !  - Strings lose their trailing blanks. Sizes and offsets are in bytes. Indices count from 1.
 module ferry
     use, intrinsic :: iso_c_binding
@@ -45,7 +46,8 @@ module ferry
               ferry_pipeline_info, ferry_pipeline_create, ferry_pipeline_run, &
               ferry_pipeline_cancel, ferry_pipeline_describe, ferry_pipeline_destroy
 
-    ! Making an argument cannot fail, so a mistake is kept for the call to refuse.
+    ! Making an argument cannot fail. It records one of these mistakes, and the call that takes the
+    ! argument fails.
     enum, bind(c)
         enumerator :: no_mistake, not_contiguous, not_allocated, size_unknown, value_too_large, &
                       part_outside, sizes_may_differ, other_bounds, other_type, not_a_box, &
@@ -106,12 +108,12 @@ module ferry
         type(c_arg) :: c
         integer(c_int) :: mistake = no_mistake
 
-        ! Of a range.
+        ! The host range, if the argument is one.
         type(c_ptr) :: host = c_null_ptr
         integer(c_size_t) :: bytes = 0, item_bytes = 0
         logical(c_bool) :: is_whole_present = .false. ! a launch checks that all of it is mapped
 
-        ! ferry_value() carries its bytes, as it may be given an expression.
+        ! ferry_value() stores a copy of its bytes, because it may be given an expression.
         logical(c_bool) :: is_value = .false.
         integer(c_size_t) :: align = 0
         integer(c_int64_t) :: copy(16)
@@ -124,7 +126,8 @@ module ferry
         type(c_member), allocatable :: members(:)
         logical :: is_of_items = .false.
 
-        ! The words of an object that hold the bounds of its arrays without a count, and their values.
+        ! For array components without a count: which words of an object hold their bounds, and the
+        ! values that those words must have.
         integer, allocatable :: bound_words(:)
         integer(c_intptr_t), allocatable :: bounds(:)
     end type
@@ -136,14 +139,14 @@ module ferry
         integer(c_size_t) :: item_bytes = 0, extent(3) = 1, stride(3) = 0
     end type
 
-    ! The sides have the same shape, apart from dimensions of one element.
+    ! The two sides must have the same shape, ignoring dimensions of one element.
     type, public :: ferry_box
         type(ferry_box_side) :: to, from
     end type
 
-    ! ---- Callbacks: extend the type with their state, and declare the variable a TARGET ----
+    ! ---- Callbacks: extend the type with your state, and declare the variable a TARGET ----
 
-    ! C can hold the address of these, but not of a polymorphic object.
+    ! C cannot hold the address of a polymorphic object, so it gets the address of such a link.
     type :: task_link
         class(ferry_task), pointer :: task => null()
     end type
@@ -170,7 +173,7 @@ module ferry
         type(ferry_buffer) :: in, out
         integer(int64) :: first ! index in the stream of the first new item
         integer(int64) :: items ! 0 only for the flush
-        integer(int64) :: tail_bytes ! of an unfinished item, in the flush
+        integer(int64) :: tail_bytes ! in the flush, the size of an incomplete last item
         integer(int64), pointer :: out_bytes
     end type
 
@@ -195,13 +198,13 @@ module ferry
 
     ! Points an array at a buffer that has a host address, such as one of a pinned pool:
     !     call ferry_array(buffer, x, shape=[m, n])
-    ! `x` is a pointer of rank 1 to 7. One of rank 1 needs no `shape`, and then takes all that fits.
+    ! `x` is a pointer of rank 1 to 7. With rank 1 and no `shape`, it gets as many elements as fit.
     interface ferry_array
         module procedure array_int8, array_int16, array_int32, array_int64, array_real32, &
             array_real64, array_complex32, array_complex64
     end interface
 
-    ! For a parameter with the VALUE attribute, or a C kernel's signed or floating one.
+    ! For a parameter with the VALUE attribute, or a C kernel's signed or floating-point parameter.
     interface ferry_scalar
         module procedure scalar_int32, scalar_int64, scalar_real32, scalar_real64
     end interface

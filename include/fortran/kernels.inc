@@ -43,7 +43,7 @@ subroutine ferry_kernel_load(device, path, kernel, name, defines, stat, errmsg, 
                        errmsg=errmsg, instance=instance)
 end subroutine
 
-! `source` is C.
+! `source` is the text of a C file.
 subroutine ferry_kernel_build(device, source, kernel, name, defines, stat, errmsg, instance)
     type(ferry_device), intent(in) :: device
     character(*), intent(in) :: source
@@ -76,7 +76,7 @@ subroutine ferry_kernel_unload(kernel, stat, errmsg)
     call report_release(c_kernel_unload(kernel%handle), kernel%handle, stat, errmsg)
 end subroutine
 
-! Fewer than no `items` count as none, as in a DO loop.
+! A negative `items` counts as 0, as in a DO loop.
 subroutine launch_int64(queue, kernel, items, args, done, stat, errmsg)
     type(ferry_queue), intent(in) :: queue
     type(ferry_kernel), intent(in) :: kernel

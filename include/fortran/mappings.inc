@@ -7,7 +7,7 @@ subroutine change_mappings(change, queue, ranges, done, stat, errmsg)
     type(ferry_signal), intent(out), optional :: done
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_arg), allocatable :: c(:) ! there may be more than a stack holds
+    type(c_arg), allocatable :: c(:) ! on the heap: the list may be too long for the stack
     type(ferry_signal) :: signal
     integer :: status
 
@@ -58,7 +58,7 @@ subroutine ferry_lookup(device, variable, buffer, offset, stat, errmsg) bind(c, 
     call report(c_lookup(device%handle, seen%first, buffer, offset), stat, errmsg)
 end subroutine
 
-! Whether the first element is in a mapping.
+! Returns whether the variable's first element is in a mapping.
 logical(c_bool) function ferry_is_present(device, variable) bind(c, name="")
     type(ferry_device), intent(in) :: device
     type(*), intent(in), target :: variable(..)

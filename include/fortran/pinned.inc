@@ -24,7 +24,7 @@ subroutine ferry_unpin(device, variable, stat, errmsg) bind(c, name="")
     call report(c_unpin(device%handle, seen%first), stat, errmsg)
 end subroutine
 
-! The address and the extents for ferry_array(). The address is NULL if the call has been failed.
+! Computes the address and extents for ferry_array(). On an error, fails the call and gives NULL.
 subroutine lay_array(buffer, item_bytes, dimensions, shape, first, extents, stat, errmsg)
     type(ferry_buffer), intent(in) :: buffer
     integer, intent(in) :: item_bytes, dimensions
@@ -56,7 +56,7 @@ subroutine lay_array(buffer, item_bytes, dimensions, shape, first, extents, stat
         return
     end if
 
-    ! Dividing what is left cannot overflow, as a product of the extents could.
+    ! Divide the remaining size by each extent, because their product could overflow.
     room = info%bytes / item_bytes
     extents = room
     if (present(shape)) extents(:given) = max(shape, 0)

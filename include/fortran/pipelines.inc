@@ -1,8 +1,8 @@
 ! Pipelines over arrays, with a stage written in Fortran.
 
-! stage%enqueue() is called for each chunk, and with `flush` once more at the end, for a chunk
-! of no items. `stage` must live as long as the pipeline. An item is an `item`, such as 0.0; it
-! is changed in place, unless the stage makes an `out_item` of it.
+! stage%enqueue() is called for each chunk. With `flush`, it is called once more at the end, for a
+! chunk with no items. `stage` must live as long as the pipeline. `item` is an example of an input
+! item, such as 0.0, and `out_item` of an output item. Without `out_item`, the stage works in place.
 subroutine ferry_pipeline_create(devices, stage, item, pipeline, out_item, history, &
                                  chunk_items, depth, out_extra_bytes, initial_history, flush, &
                                  stat, errmsg)
@@ -66,7 +66,7 @@ integer(c_int) function run_flush(chunk, tail_bytes, user) bind(c, name="") resu
                                         tail_bytes, chunk%out_bytes), status)
 end function
 
-! `sink` may be `source`. Without one, the output is dropped.
+! `sink` may be the same variable as `source`. Without `sink`, the output is discarded.
 subroutine ferry_pipeline_run(pipeline, source, sink, done, stat, errmsg) bind(c, name="")
     type(ferry_pipeline), intent(in) :: pipeline
     type(*), intent(inout), target, asynchronous :: source(..)

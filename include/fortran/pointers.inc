@@ -1,6 +1,6 @@
 ! Tables of rows, and derived types with pointer or allocatable components.
 
-! Describes `row`, of which only `part` moves. A mistake is kept as a negative alignment.
+! Describes `row`, of which only `part` is copied. A mistake is recorded as a negative alignment.
 type(ferry_row) function ferry_row_of(row, part, align) bind(c, name="") result(described)
     type(*), intent(inout), target, asynchronous :: row(..)
     type(*), intent(inout), target, asynchronous, optional :: part(..)
@@ -40,10 +40,10 @@ end function
 
 ! Adds a pointer or allocatable component to the layout of a type:
 !     call ferry_layout_add(layout, x, x%values, count=x%n)
-! `object` is a scalar of the type, in which `component` is associated and contiguous. `count`
-! is the integer component that holds the number of elements in each object; without it, that
-! is the number that `component` has now, and other bounds are refused. `items` is the layout of
-! the elements, if they have such components too. It may be this one, and must live as long.
+! `object` is a scalar of the type, in which `component` is associated and contiguous. `count` is
+! the integer component that holds the number of elements in each object. Without `count`, every
+! object must have the bounds that `component` has now. `items` is the layout of the elements, if
+! they have such components too. `items` may be `layout` itself, and must live as long as `layout`.
 subroutine ferry_layout_add(layout, object, component, count, items, align, stat, errmsg)
     type(ferry_layout), intent(inout), target :: layout
     type(*), intent(in), target :: object(..), component(..)
@@ -67,7 +67,8 @@ subroutine ferry_layout_add(layout, object, component, count, items, align, stat
         return
     end if
 
-    ! Whatever else a compiler keeps of a component, one word is its first element's address.
+    ! Compilers store a component in different ways, but one word is always the address of its
+    ! first element. Find that word.
     call c_f_pointer(whole%first, words, [whole%item_bytes / c_sizeof(c_null_ptr)])
     found = 0
     do i = 1, size(words)
@@ -104,7 +105,7 @@ subroutine ferry_layout_add(layout, object, component, count, items, align, stat
         member%count = pointed_at%bytes / pointed_at%item_bytes
     end if
 
-    ! Bounds can be checked only in the one object that a call is given.
+    ! Bounds can be checked only in the object that a call is given, not in those it points at.
     is_fixed = rank(component) > 0 .and. .not. present(count)
     is_own_items = .false.
     if (present(items)) then
@@ -128,14 +129,14 @@ subroutine ferry_layout_add(layout, object, component, count, items, align, stat
     if (is_fixed) call keep_bounds(layout, whole, member%offset, rank(component))
     if (.not. allocated(layout%members)) allocate (layout%members(0))
 
-    ! Nothing is behind an empty component, and in C a count of 0 stands for 1.
+    ! Leave out an empty component: it has nothing to copy, and in C a count of 0 means 1.
     if (present(count) .or. member%count > 0) layout%members = [layout%members, member]
     layout%c%bytes = whole%item_bytes
     layout%c%count = size(layout%members)
     call point_at_members(layout)
 end subroutine
 
-! -1 unless it has the size of an integer.
+! Reads an integer of any kind. Returns -1 if no kind of integer has the size of `counter`.
 integer(int64) function value_of(counter)
     type(view), intent(in) :: counter
     integer(c_int8_t), pointer :: bytes(:)
@@ -155,8 +156,9 @@ integer(int64) function value_of(counter)
     end select
 end function
 
-! A descriptor has three words for each dimension: after five others in gfortran, and after three
-! where it is laid out as the standard's C descriptor is.
+! Records the bounds of an array component, for ferry_deep() to check. An array descriptor has
+! three words for each dimension. They follow five other words in gfortran, and three in compilers
+! that use the layout of the standard's C descriptor.
 subroutine keep_bounds(layout, object, offset, dimensions)
     type(ferry_layout), intent(inout) :: layout
     type(view), intent(in) :: object
@@ -179,7 +181,7 @@ subroutine point_at_members(layout)
 
     if (layout%c%count == 0) return
 
-    ! Threads may share a layout, so it is written only after a change or an assignment.
+    ! Threads may share a layout, so write to it only if a change or an assignment moved `members`.
     if (.not. c_associated(layout%c%members, c_loc(layout%members))) &
         layout%c%members = c_loc(layout%members)
 end subroutine

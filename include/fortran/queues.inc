@@ -68,7 +68,7 @@ subroutine ferry_wait(signal, timeout, stat, errmsg)
     call report(c_wait(signal, seconds_or(timeout, forever())), stat, errmsg)
 end subroutine
 
-! `which` is 0 if none has ended.
+! `which` is 0 if no signal has fired.
 subroutine ferry_wait_any(signals, which, timeout, stat, errmsg)
     type(ferry_signal), intent(in), contiguous :: signals(:)
     integer, intent(out) :: which
@@ -85,7 +85,7 @@ subroutine ferry_wait_any(signals, which, timeout, stat, errmsg)
     call report(status, stat, errmsg)
 end subroutine
 
-! Whether the work has ended. If it has failed, so does this call.
+! Returns whether the work has ended. If the work failed, this call fails with the same status.
 logical function ferry_signaled(signal, stat, errmsg)
     type(ferry_signal), intent(in) :: signal
     integer, intent(out), optional :: stat

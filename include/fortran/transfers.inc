@@ -36,7 +36,8 @@ subroutine ferry_read(queue, to, from, offset, done, stat, errmsg) bind(c, name=
     call report_work(status, signal, done, stat, errmsg)
 end subroutine
 
-! `bytes`, or else all of the buffer after `offset`. The call itself refuses a bad buffer.
+! Returns `bytes` if it is present, or else the size of the buffer after `offset`. For an invalid
+! buffer it returns 0, and leaves the error to the C call that follows.
 integer(c_size_t) function bytes_or_rest(bytes, buffer, offset)
     integer(int64), intent(in), optional :: bytes, offset
     type(ferry_buffer), intent(in) :: buffer
@@ -49,7 +50,7 @@ integer(c_size_t) function bytes_or_rest(bytes, buffer, offset)
     bytes_or_rest = max(info%bytes - bytes_or_zero(offset), 0_c_size_t)
 end function
 
-! Without `bytes`, the rest of `from`.
+! Without `bytes`, it copies up to the end of `from`.
 subroutine ferry_copy(queue, to, from, bytes, to_offset, from_offset, done, stat, errmsg)
     type(ferry_queue), intent(in) :: queue
     type(ferry_buffer), intent(in) :: to, from
@@ -65,7 +66,7 @@ subroutine ferry_copy(queue, to, from, bytes, to_offset, from_offset, done, stat
     call report_work(status, signal, done, stat, errmsg)
 end subroutine
 
-! `pattern` may be an expression. Without `bytes`, the rest of the buffer.
+! `pattern` may be an expression. Without `bytes`, it fills up to the end of the buffer.
 subroutine ferry_fill(queue, to, pattern, offset, bytes, done, stat, errmsg) bind(c, name="")
     type(ferry_queue), intent(in) :: queue
     type(ferry_buffer), intent(in) :: to
@@ -95,7 +96,7 @@ subroutine ferry_call(queue, task, done, stat, errmsg)
     type(ferry_signal) :: signal
     integer :: status
 
-    ! An earlier call of the same task may be reading the link.
+    ! Do not rewrite a link that is already set: an earlier call of the task may be reading it.
     if (.not. associated(task%link%task, task)) task%link%task => task
     status = c_call(queue%handle, c_funloc(run_task), c_loc(task%link), signal)
     call report_work(status, signal, done, stat, errmsg)

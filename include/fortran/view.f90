@@ -1,7 +1,7 @@
 ! Where the elements of a Fortran variable lie, for the module `ferry`.
 !
-! A procedure that keeps the address of a user's variable must be bind(c): gfortran passes other
-! procedures a packed temporary for a section such as points%x, which would look contiguous.
+! A procedure that keeps the address of a user's variable must be bind(c). To any other procedure,
+! gfortran passes a section such as points%x as a packed temporary, which would look contiguous.
 module ferry_view
     use, intrinsic :: iso_c_binding
     implicit none
@@ -20,7 +20,7 @@ module ferry_view
         integer(c_size_t) :: extent(max_rank), stride(max_rank)
     end type
 
-    ! The members with which the standard makes every C descriptor begin.
+    ! The first members of every C descriptor, as the standard requires.
     type, bind(c) :: descriptor_head
         type(c_ptr) :: base_addr
         integer(c_size_t) :: elem_len
@@ -75,7 +75,7 @@ contains
         if (seen%bytes == 0) seen%contiguous = .true.
     end function
 
-    ! In bytes.
+    ! Returns the distance from one address to another, in bytes.
     integer(c_size_t) function distance(from, to)
         type(c_ptr), intent(in) :: from, to
         distance = transfer(to, 0_c_intptr_t) - transfer(from, 0_c_intptr_t)

@@ -1,4 +1,4 @@
-/* <ferry/kernel.h> on `cuda`, through NVRTC or nvcc. */
+/* The definitions of <ferry/kernel.h> for `cuda`, compiled by NVRTC or nvcc. */
 #ifndef FERRY_KERNEL_CUDA_H
 #define FERRY_KERNEL_CUDA_H
 
@@ -11,7 +11,7 @@
 #define FERRY_FUNCTION static inline __device__
 #define FERRY_GLOBAL
 
-/* Not for kernels: this thread's place among all those of the grid, and their number. */
+/* Internal. These return this thread's index in the whole grid, and the number of threads. */
 static inline __device__ uint64_t ferry_thread_(void)
 {
     uint64_t block = ((uint64_t)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;

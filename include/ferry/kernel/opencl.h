@@ -1,5 +1,5 @@
-/* <ferry/kernel.h> on `opencl`. The library defines FERRY_FROM_C_ for all but a .cl file, and then
- * FERRY_ON_CPU_ as well if the device is a CPU. */
+/* The definitions of <ferry/kernel.h> for `opencl`. The library defines FERRY_FROM_C_ for every
+ * file except a .cl file. For those files it also defines FERRY_ON_CPU_ if the device is a CPU. */
 #ifndef FERRY_KERNEL_OPENCL_H
 #define FERRY_KERNEL_OPENCL_H
 
@@ -27,14 +27,15 @@ static inline uint64_t ferry_threads_(void)
 }
 
 #ifdef FERRY_ON_CPU_
-/* Where a work-item's run of iterations starts. Long runs start on a whole vector. */
+/* Each work-item gets one run of consecutive iterations. Returns the first iteration of `thread`'s
+ * run. Long runs are rounded up to a multiple of 64, so that each starts on a whole vector. */
 static inline uint64_t ferry_run_(uint64_t thread, uint64_t n)
 {
     uint64_t run = n / ferry_threads_() + (n % ferry_threads_() != 0);
     return min(thread * (run < 1024 ? run : (run + 63) / 64 * 64), n);
 }
 
-/* A CPU's compiler vectorises a run of neighbours, and not a loop with the grid's stride. */
+/* A CPU's compiler vectorises consecutive iterations, but not a loop that strides by the grid. */
 #define FERRY_FOR(i, n)                                                                            \
     _Pragma("clang loop vectorize(assume_safety)") for (uint64_t i = ferry_run_(ferry_thread_(),   \
                                                                                 (uint64_t)(n)),    \

@@ -1,4 +1,4 @@
-# The public headers, and what is made from them.
+# Checks that the public headers compile, and that the reference is complete.
 foreach(compilers "gcc;g++" "clang;clang++")
   list(GET compilers 0 family)
   add_test(NAME headers/${family}

@@ -1,8 +1,8 @@
-/* Not for kernels: `host:check` builds this file into each of them, to see their loops and stores.
+/* Internal: `host:check` builds this file into each kernel, to observe its loops and stores.
  *
- * Such a kernel is compiled with -fsanitize=thread, the one option that has GCC and Clang alike
- * call a function between the load and the store of `*sum += x`. These are those functions; the
- * sanitizer's own library is not used.
+ * The kernel is compiled with -fsanitize=thread. That is the only option that makes both GCC and
+ * Clang call a function between the load and the store of `*sum += x`. This file defines the
+ * functions that they call, so the sanitizer's own library is not used.
  */
 #include <stdint.h>
 #include <string.h>
@@ -17,7 +17,7 @@ static void ignore(const void *address)
     (void)address;
 }
 
-/* The kernel's constructors run before the device can set these. */
+/* These need defaults, because the kernel's constructors run before the device can set them. */
 static uint64_t (*ferry_next_iteration_)(uint64_t *loop) = in_order;
 static void (*ferry_before_store_)(const void *address) = ignore;
 
@@ -28,7 +28,7 @@ __attribute__((__visibility__("default"))) void ferry_set_hooks_(uint64_t (*next
     ferry_before_store_ = store;
 }
 
-/* Hidden, so that a program that does run under ThreadSanitizer keeps its own. */
+/* Hidden, so that a program that runs under the real ThreadSanitizer keeps the real functions. */
 #pragma GCC visibility push(hidden)
 
 uint64_t ferry_next_(uint64_t *loop)
@@ -48,7 +48,7 @@ uint64_t ferry_next_(uint64_t *loop)
     HOOK(void, write##bytes, (void *at), ferry_before_store_(at))                                  \
     HOOK(void, unaligned_write##bytes, (void *at), ferry_before_store_(at))
 
-/* Every order that a kernel asks for is served by the strongest. */
+/* Atomics use the strongest memory order, whichever order the kernel asks for. */
 #define STRONGEST __ATOMIC_SEQ_CST
 
 #define UPDATE(bits, name, builtin)                                                                \

@@ -1,9 +1,10 @@
 /* FERRY_FOR in a file that the library builds for `host` or `process`. The library edits each loop
- * before it is compiled, and knows it by this spelling.
+ * before compiling it, and finds the loops by the exact text that this macro expands to.
  *
- * `omp parallel` only has the compiler move the loop into a function of its own. The call that
- * would hand that function to OpenMP's runtime is linked to the wrapper below instead. That runtime
- * spins between loops, waits for threads that have no core, and may not be installed.
+ * `omp parallel` is used only to make the compiler move the loop into a function of its own. The
+ * compiler emits a call that passes that function to the OpenMP runtime, and the linker redirects
+ * the call to the wrapper below. ferry avoids the OpenMP runtime because it spins between loops,
+ * waits for threads that have no core to run on, and may not be installed.
  */
 #ifndef FERRY_KERNEL_CPU_SHARED_H
 #define FERRY_KERNEL_CPU_SHARED_H
@@ -14,7 +15,9 @@
 extern __attribute__((__visibility__("default"))) struct ferry_team_ ferry_team_;
 struct ferry_team_ ferry_team_;
 
-/* Both store the next part over the last, and tell whether there is one. */
+/* Each of these two functions replaces `*ferry_next_` with this thread's next range of iterations,
+ * and returns whether there is one. ferry_claim_() shares the loop with the device's other threads.
+ * ferry_whole_() takes the whole loop, for a loop that the library has decided not to share. */
 static inline int ferry_claim_(uint64_t ferry_count_, struct ferry_part_ *ferry_next_)
 {
     *ferry_next_ = ferry_team_.ferry_next_part_(ferry_count_, ferry_next_->ferry_to_);
@@ -44,7 +47,7 @@ static inline int ferry_whole_(uint64_t ferry_count_, struct ferry_part_ *ferry_
 __attribute__((__used__)) void __wrap___kmpc_fork_call(void *, int, void *, ...);
 void __wrap___kmpc_fork_call(void *ferry_place_, int ferry_count_, void *ferry_body_, ...)
 {
-    /* The function takes two thread numbers, which it does not need, and then each variable. */
+    /* The loop's function takes two thread numbers, which it ignores, and then each variable. */
     int ferry_number_ = 0;
     uint64_t ferry_values_[ferry_count_ + 2];
     ferry_values_[0] = ferry_values_[1] = (uintptr_t)&ferry_number_;

@@ -1,22 +1,22 @@
-/* Not for kernels: the calls through which a kernel's loops reach its device's threads. */
+/* Internal: the calls with which a kernel shares its loops among the device's threads. A kernel may
+ * define a macro of any name that lacks the ferry_ prefix, so every name here has the prefix. */
 #ifndef FERRY_KERNEL_CPU_TEAM_H
 #define FERRY_KERNEL_CPU_TEAM_H
 
 #include <stdint.h>
 
-/* From the first iteration up to but not including the second. A kernel's macros may have any name
- * without the prefix, so all names here have it. */
+/* A range of iterations, from `ferry_from_` up to but not including `ferry_to_`. */
 struct ferry_part_ {
     uint64_t ferry_from_, ferry_to_;
 };
 
 struct ferry_team_ {
-    /* Calls a function with an array of that many pointers, on this thread and perhaps on others,
-     * and waits for all. */
+    /* Takes a function, an array of its pointer arguments, and their number. Calls the function on
+     * this thread and perhaps on others, and waits until every call has returned. */
     void (*ferry_run_)(uint64_t, uint64_t *, unsigned);
 
-    /* In that function: given a loop's count and where this thread's last part ended, its next
-     * part. The last is empty. */
+    /* Called from inside that function. Takes the loop's iteration count and the end of this
+     * thread's previous range. Returns the thread's next range, which is empty if none is left. */
     struct ferry_part_ (*ferry_next_part_)(uint64_t, uint64_t);
 };
 

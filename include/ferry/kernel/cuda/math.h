@@ -27,8 +27,8 @@
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
-/* C makes doubles of the arguments of sqrt(2) or pow(2, x), where C++ finds two overloads that fit
- * equally. `restrict` is a macro only when a .c file is being built. */
+/* C converts the arguments of sqrt(2) or pow(2, x) to double, but in C++ such a call is ambiguous.
+ * These templates do what C does. `restrict` is a macro only when a .c file is being built. */
 #ifdef restrict
 #define FERRY_UNARY_(name)                                                                         \
     template <class T> inline __device__ double name(T x)                                          \

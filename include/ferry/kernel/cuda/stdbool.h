@@ -1,1 +1,1 @@
-/* <stdbool.h> for NVRTC, whose language has bool, true and false. */
+/* <stdbool.h> for NVRTC, which has bool, true and false built in. */

@@ -1,1 +1,1 @@
-/* <stdio.h> for NVRTC, which has printf() built in, and no more. */
+/* <stdio.h> for NVRTC, which has printf() built in. No other function is available. */

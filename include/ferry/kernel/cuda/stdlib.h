@@ -5,7 +5,7 @@
 /* `restrict` is a macro only when a .c file is being built. */
 #ifdef restrict
 
-/* Becomes any pointer with no cast, as a void * does in C. */
+/* NVRTC compiles C++. This type converts to any pointer without a cast, as void * does in C. */
 struct ferry_memory_ {
     void *at;
     template <class T> __device__ operator T *() const

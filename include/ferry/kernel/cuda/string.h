@@ -1,1 +1,1 @@
-/* <string.h> for NVRTC, which has memcpy() and memset() built in, and no more. */
+/* <string.h> for NVRTC, which has memcpy() and memset() built in. No others are available. */

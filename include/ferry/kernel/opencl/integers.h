@@ -1,4 +1,4 @@
-/* <stdint.h> in OpenCL C, which has the limits of its own types. */
+/* <stdint.h> for OpenCL C, which already defines the limits of char, short, int and long. */
 #ifndef FERRY_KERNEL_OPENCL_INTEGERS_H
 #define FERRY_KERNEL_OPENCL_INTEGERS_H
 

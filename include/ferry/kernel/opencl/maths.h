@@ -1,4 +1,4 @@
-/* The names of <math.h> that OpenCL C lacks, as it has one overloaded name for all types. */
+/* The names of <math.h> that OpenCL C lacks, because it has one overloaded name for all types. */
 #ifndef FERRY_KERNEL_OPENCL_MATHS_H
 #define FERRY_KERNEL_OPENCL_MATHS_H
 

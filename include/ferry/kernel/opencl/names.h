@@ -1,9 +1,9 @@
-/* Gives a C file back the plain words that OpenCL C has taken, so that it may have a kernel called
- * `step` or a variable called `local`. The library knows the prefix. */
+/* Renames the ordinary words that OpenCL C reserves, so that a C file may have a kernel called
+ * `step` or a variable called `local`. The library relies on the prefix ferry_own_. */
 #ifndef FERRY_KERNEL_OPENCL_NAMES_H
 #define FERRY_KERNEL_OPENCL_NAMES_H
 
-/* OpenCL C refuses these as a kernel's parameters. */
+/* OpenCL C does not allow these types for a kernel's parameters. */
 #if defined(__SIZEOF_SIZE_T__) && __SIZEOF_SIZE_T__ == 8
 #define size_t uint64_t
 #define uintptr_t uint64_t
@@ -11,7 +11,7 @@
 #define intptr_t int64_t
 #endif
 
-/* PoCL's built-in functions are macros already. */
+/* PoCL's built-in functions are already macros, so each name is undefined first. */
 #undef all
 #define all ferry_own_all
 #undef any
