@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 
-# The header states the version, for programs and for the build alike.
+# The version is defined only in the header, so read it from there.
 file(STRINGS include/ferry.h version REGEX "^#define FERRY_VERSION_[A-Z]+ [0-9]+$")
 string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . version)
@@ -16,7 +16,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Kind of build" FORCE)
   endif()
 else()
-  # Inside another project. Unlike options, these variables end with this folder.
+  # ferry is part of another project. Plain variables, unlike options, do not leak into it.
   set(BUILD_TESTING OFF)
   if(NOT DEFINED BUILD_SHARED_LIBS)
     set(BUILD_SHARED_LIBS ON)
@@ -53,7 +53,7 @@ if(FERRY_SANITIZE)
 endif()
 
 # The build tree is laid out like an installation: the library finds its worker and the kernel
-# header in a folder beside itself, its home. See async/os/install_dir.c.
+# header in its install directory, a folder beside the library. See async/os/install_dir.c.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 get_property(has_configurations GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
 if(has_configurations)
@@ -112,7 +112,7 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
-# Last, as it makes a package of each component that has been installed so far.
+# This comes last, because it makes a package for each component that has install rules so far.
 if(PROJECT_IS_TOP_LEVEL)
   include(async/package/archives.cmake)
 endif()

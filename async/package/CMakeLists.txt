@@ -1,10 +1,10 @@
-# What lets others find an installation: the headers, pkg-config's file and CMake's package. Every
-# path in them is relative to the file itself, so that a prefix may be moved.
+# Installs what other projects need to use ferry: the headers, the pkg-config file and the CMake
+# package. Every path in those files is relative to the file, so that an installation can be moved.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE
         FILES_MATCHING PATTERN *.h PATTERN fortran EXCLUDE)
 
-# The Fortran module's source, for other compilers. ferry.f90 goes beside ferry.h and its parts go in
-# ferry/fortran/, so the installed copies name that folder in their include lines.
+# Install the Fortran module's source, for other compilers. ferry.f90 goes beside ferry.h and its
+# parts go in ferry/fortran/, so the installed copies name that folder in their include lines.
 file(GLOB fortran_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/fortran/*.f90
      ${PROJECT_SOURCE_DIR}/include/fortran/*.inc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fortran_sources})
@@ -26,7 +26,8 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${pc_dir}
 set(pc_requires "")
 set(pc_libs -lferry)
 if(NOT BUILD_SHARED_LIBS)
-  # Not in the .private fields: with only an archive to link, they are needed without --static too.
+  # These do not go in the .private fields: with only an archive to link, programs need them even
+  # without `pkg-config --static`.
   string(REPLACE ">=" " >= " pc_requires "${required_libraries}")
   string(REPLACE ";" ", " pc_requires "${pc_requires}")
   # pkgconf escapes the blanks of a path only if no other -Wl is next to it.

@@ -10,7 +10,7 @@ foreach(file README.md LICENSE bench/peers/README.md bench/peers/opencl/by_hand.
   install(FILES ${PROJECT_SOURCE_DIR}/${file} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
 endforeach()
 
-# The library contains jemalloc, whose licence must go where it goes.
+# The library contains jemalloc, so jemalloc's licence must be distributed with it.
 cmake_path(GET FERRY_JEMALLOC PARENT_PATH jemalloc_folder)
 find_file(jemalloc_licence NAMES COPYING copyright NO_CACHE NO_DEFAULT_PATH
           PATHS ${jemalloc_folder}/../share/doc/jemalloc /usr/share/doc/libjemalloc-dev)
@@ -27,7 +27,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/compress-manual.cmake)
 
-# The modules are packages of their own, so that ferry brings neither MPI nor Fortran's runtime.
+# The modules are packages of their own, so that ferry depends on neither MPI nor Fortran's runtime.
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
@@ -41,7 +41,8 @@ set(CPACK_DEBIAN_FERRY_DESCRIPTION "The library, its headers and manual, and the
 set(CPACK_DEBIAN_FERRY_PACKAGE_DEPENDS "gcc | clang, libc6-dev, pkgconf | pkg-config")
 set(CPACK_DEBIAN_FERRY_PACKAGE_SUGGESTS "ferry-fortran, ferry-mpi, libuv1-dev, ocl-icd-libopencl1")
 if(BUILD_SHARED_LIBS)
-  # From which other packages learn what to depend on. CPack's own would stumble over the module.
+  # Other packages read this file to learn their dependency on ferry. It is written by hand because
+  # CPack's own generator cannot handle the MPI module.
   set(CPACK_DEBIAN_FERRY_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/shlibs)
   file(WRITE ${PROJECT_BINARY_DIR}/shlibs
        "libferry ${PROJECT_VERSION_MAJOR} ferry (>= ${PROJECT_VERSION})\n")

@@ -6,7 +6,7 @@ set_property(SOURCE os/install_dir.c APPEND PROPERTY
 list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/ferry$<CONFIG>.o)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # Link-time optimisation ends here, as objcopy cannot edit the compiler's own form.
+  # Finish link-time optimisation here, because objcopy cannot edit the compiler's bytecode.
   list(APPEND merge_objects -flto=auto -flinker-output=nolto-rel)
 endif()
 add_custom_command(
@@ -20,6 +20,7 @@ add_custom_command(
 add_library(ferry STATIC ${whole})
 set_target_properties(ferry PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(ferry PRIVATE PkgConfig::FERRY_LIBRARIES m pthread ${CMAKE_DL_LIBS})
-# The run path leads to the home. nodelete is for a plugin, as in the shared library.
+# The program finds the install directory through its run path. nodelete keeps a plugin that
+# contains ferry from being unloaded, as it does for the shared library.
 target_link_options(ferry INTERFACE LINKER:-z,nodelete
   LINKER:-rpath,$<TARGET_FILE_DIR:$<TARGET_NAME:ferry>>)

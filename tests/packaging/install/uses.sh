@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2154 # The paths are set by tests/packaging/install/check.
-# What users do with a ferry that they have been given. Each starts in an empty folder.
+# The ways in which users use an installed ferry. Each function starts in an empty folder.
 
 # shellcheck disable=SC2034
 uses=(shared_with_pkg_config shared_with_find_package fortran_with_pkg_config
-    static_with_pkg_config static_with_find_package static_finds_its_home static_on_two_ranks
-    static_exports_what_shared_does shared_in_a_plugin static_in_a_plugin debian_packages
-    manual_has_what_it_links_to fetch_content)
+    static_with_pkg_config static_with_find_package static_finds_its_install_dir
+    static_on_two_ranks static_exports_what_shared_does shared_in_a_plugin static_in_a_plugin
+    debian_packages manual_has_what_it_links_to fetch_content)
 
 examples=$root/docs/examples
 
@@ -112,11 +112,11 @@ static_with_pkg_config() {
     FERRY_DEVICE=host shouts ./a.out
 }
 
-static_finds_its_home() {
+static_finds_its_install_dir() {
     cp -R "$static" first
     ask_pkg_config "$PWD/first" ferry
     cc "$examples/stream.c" "${flags[@]}"
-    tar --extract --file "$work"/ferry-*.tar.gz # the sources, in a folder named like the home
+    tar --extract --file "$work"/ferry-*.tar.gz # a folder with the install directory's name
     shouts ./a.out
 
     mv first second
@@ -156,7 +156,7 @@ static_exports_what_shared_does() {
     diff shared.txt static.txt
 }
 
-# What configuring has said of jemalloc must be true, either way.
+# CMake reports whether this jemalloc lets ferry be loaded by dlopen(). Checks that report.
 plugin_from() {
     ask_pkg_config "$1" ferry
     cc -shared -fPIC "$here/program.c" "${flags[@]}" -Wl,-rpath,"$libdir" -o plugin.so
@@ -196,7 +196,9 @@ debian_packages() {
 
     dpkg-deb --extract "$work"/ferry_*.deb root
     [[ -f root/usr/share/doc/ferry/copyright && -f root/usr/share/doc/ferry/copyright.jemalloc ]]
-    gzip --test root/usr/share/man/man1/ferry.1.gz
+    if ! grep 'No man pages' "$work/configure.log"; then
+        gzip --test root/usr/share/man/{man1/ferry.1,man3/ferry_launch.3,man7/libferry.7}.gz
+    fi
     ask_pkg_config "$PWD/root" ferry
     cc "$examples/stream.c" "${flags[@]}" -Wl,-rpath,"$libdir"
     shouts ./a.out
