@@ -172,9 +172,8 @@ ferry_status source_inline_includes(const char *given, const struct source *sour
     struct path path, folder = {"."}; /* a pipe has none */
     struct file file = {source->origin, folder.text, .find = find};
     if (given && realpath(given, path.text) && is_file(&path, &file.identity)) {
-        folder = path;
+        folder = source_folder(given);
         file.name = path.text;
-        file.folder = dirname(folder.text);
     }
     ferry_status status = write_file(out, &file, source->text);
     bool written = !ferror(out);

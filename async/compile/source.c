@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static ferry_status refuse_size(const char *origin)
@@ -56,6 +59,13 @@ ferry_status source_read(const ferry_kernel_options *options, struct source *sou
     if (strncmp(source->text, byte_order_mark, strlen(byte_order_mark)) == 0)
         source->text += strlen(byte_order_mark);
     return FERRY_OK;
+}
+
+struct path source_folder(const char *path)
+{
+    struct path copy, folder;
+    snprintf(copy.text, sizeof copy.text, "%s", path);
+    return realpath(dirname(copy.text), folder.text) ? folder : (struct path){"."};
 }
 
 bool source_is(const ferry_kernel_options *options, const char *pattern)

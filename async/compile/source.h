@@ -3,6 +3,7 @@
 #define ASYNC_COMPILE_SOURCE_H
 
 #include "async/os/file.h"
+#include "async/os/install_dir.h"
 
 #define MAX_SOURCE (64 * MIB)
 #define UNNAMED_SOURCE "<source>"
@@ -15,6 +16,10 @@ struct source {
 
 /* Copies the options' text, or reads their file. free() `file.bytes`, even after a failure. */
 ferry_status source_read(const ferry_kernel_options *options, struct source *source);
+
+/* Returns the folder in which #include "x" in the file at `path` looks first. As for cc, that is
+ * the folder of a symbolic link, not of the link's target. */
+struct path source_folder(const char *path);
 
 /* Whether there is a path, and it matches the extended pattern, such as "*.@(cl|cu)", in
  * either case. */

@@ -2,6 +2,7 @@
 #include "async/backend/cpu/compiler.h"
 
 #include "async/backend/cpu/discover.h"
+#include "async/compile/source.h"
 #include "async/os/install_dir.h"
 #include "async/os/system.h"
 #include "pool/base/error.h"
@@ -9,7 +10,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,6 +134,11 @@ static ferry_status run(const char *const *argv, struct blob input, const char *
     return status;
 }
 
+static struct path header_folder(const struct recipe *recipe)
+{
+    return recipe->file ? source_folder(recipe->options->path) : (struct path){"."};
+}
+
 /* ---- The key ---- */
 
 static void add_string(struct cache_key *key, const char *string)
@@ -198,6 +203,7 @@ struct cache_key compiler_key(const struct recipe *recipe)
         add_string(&key, getenv(variables[i]));
     add_string(&key, script);
     add_string(&key, install_dir_file("include").text);
+    add_string(&key, header_folder(recipe).text);
     add_cpu(&key);
     cache_key_add(&key, &recipe->build, sizeof recipe->build);
     recipe_add_source(recipe, &key);
@@ -224,8 +230,7 @@ static bool name_text(const struct recipe *recipe, struct blob *named)
 static ferry_status preprocess(const struct recipe *recipe, struct blob named, struct blob *kept)
 {
     /* As "-", the input's #include "x" would look in the working directory first. */
-    struct path include = install_dir_file("include"), file;
-    snprintf(file.text, sizeof file.text, "%s", recipe->file ? recipe->file : ".");
+    struct path include = install_dir_file("include"), folder = header_folder(recipe);
     const char *fixed[] = {SHELL_WITH(kept ? untranslated_script : script),
                            "-fopenmp-simd",
                            recipe->build == BUILD_CHECKED ? "-DFERRY_CHECK_"
@@ -234,7 +239,7 @@ static ferry_status preprocess(const struct recipe *recipe, struct blob named, s
                            "-I",
                            include.text,
                            "-iquote",
-                           dirname(file.text),
+                           folder.text,
                            "-x",
                            "c",
                            "/proc/self/fd/0",

@@ -136,6 +136,21 @@ Test(kernels, a_path_may_have_spaces_and_quotes_and_finds_headers_beside_it)
     EQUAL(result_of(queue, loaded(path)), 23);
 }
 
+Test(kernels, a_symbolic_link_finds_the_headers_beside_the_link)
+{
+    scratch_text("value.h", "#define VALUE 0\n");
+    const char *target = scratch_text("k.c", HEADER "#include \"value.h\"\n" STORING("k", "VALUE"));
+    for (uint32_t value = 1; value <= 2; value++) {
+        const char *link = scratch_path(scratch_format("%u/k.c", value));
+        EQUAL(mkdir(scratch_path(scratch_format("%u", value)), 0700), 0);
+        EQUAL(symlink(target, link), 0);
+        scratch_text(scratch_format("%u/value.h", value),
+                     scratch_format("#define VALUE %u\n", value));
+        EQUAL(result_of(queue, loaded(link)), value);
+    }
+    EQUAL(result_of(queue, loaded(target)), 0);
+}
+
 Test(kernels, a_relative_path_starts_at_the_present_folder_and_is_no_option)
 {
     scratch_text("-near.c", HEADER STORING("k", "29"));
