@@ -51,6 +51,24 @@ Test(chain, statics_keep_the_stream_on_one_of_several_devices)
         "1234");
 }
 
+Test(chain, state_in_libc_or_in_a_shared_library_keeps_the_stream_on_one_device)
+{
+    scratch_text("draw.c",
+                 "#include <ferry/kernel.h>\n#include <stdlib.h>\nint count(void);\n"
+                 "FERRY_KERNEL void k(const char *in, char *out, uint64_t n, uint64_t first)\n"
+                 "{ *out = 'a' + NEXT() % 26; }\n");
+    scratch_text("count.c", "int count(void) { static int n; return n++; }\n");
+    PRINTS("cc -shared -fPIC count.c -o libcount.so && printf 0000 > in", "");
+    const char *line = "ferry stream draw.c -i in --chunk 1 -d process";
+    const char *expected = EXITS(scratch_format("%s -D NEXT=rand", line), 0, "");
+    cr_assert_str_eq(EXITS(scratch_format("%s -D NEXT=rand -d process", line), 0, "only the first"),
+                     expected);
+    cr_assert_str_eq(
+        EXITS(scratch_format("FERRY_CFLAGS=$PWD/libcount.so %s -D NEXT=count -d process", line), 0,
+              "only the first"),
+        "abcd");
+}
+
 Test(chain, output_that_a_kernel_leaves_unwritten_is_zeros)
 {
     PRINTS("printf abc--d | ferry stream k.c:skip --chunk 2 --depth 1 | tr '\\0' _", "abc__d");

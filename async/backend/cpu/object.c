@@ -1,6 +1,8 @@
 /* Reads the sections and symbols of an ELF file. */
 #include "async/backend/cpu/object.h"
 
+#include "async/compile/token.h"
+
 #include <elf.h>
 #include <string.h>
 
@@ -48,6 +50,16 @@ static bool name_begins(const struct elf *elf, size_t table, size_t offset, cons
            memcmp(elf->file.bytes + names.sh_offset + offset, prefix, strlen(prefix)) == 0;
 }
 
+/* Returns the string at `offset` of the string table `table`, or an empty token. */
+static struct token name_at(const struct elf *elf, size_t table, size_t offset)
+{
+    Elf64_Shdr names = section_at(elf, table);
+    if (names.sh_type != SHT_STRTAB || offset >= names.sh_size)
+        return (struct token){"", 0};
+    const char *start = elf->file.bytes + names.sh_offset + offset;
+    return (struct token){start, strnlen(start, names.sh_size - offset)};
+}
+
 void object_add_to_key(struct blob object, struct cache_key *key)
 {
     struct elf elf = elf_of(object);
@@ -82,6 +94,45 @@ static bool is_own_variable(const struct elf *elf, size_t names, Elf64_Sym symbo
     return true;
 }
 
+/* Whether the file imports a runtime function whose result depends on earlier calls. */
+static bool imports_stateful_function(const struct elf *elf)
+{
+    static const char stateful[] =
+        "rand random drand48 lrand48 mrand48 strtok hsearch getchar _gfortran_rand _gfortran_irand "
+        "_gfortran_random_r4 _gfortran_random_r8 _gfortran_arandom_r4 _gfortran_arandom_r8 ";
+    Elf64_Shdr table = section_of_type(elf, SHT_DYNSYM);
+    Elf64_Sym symbol;
+    for (size_t at = 0; at + sizeof symbol <= table.sh_size; at += sizeof symbol) {
+        memcpy(&symbol, elf->file.bytes + table.sh_offset + at, sizeof symbol);
+        if (symbol.st_shndx == SHN_UNDEF &&
+            token_is_among(name_at(elf, table.sh_link, symbol.st_name), stateful))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the file needs a shared library other than the C, maths and compiler runtimes. */
+static bool needs_other_library(const struct elf *elf)
+{
+    static const char runtimes[] =
+        "libc libm libmvec libpthread libdl librt ld-linux-x86-64 ld-linux-aarch64 libgcc_s "
+        "libatomic libgomp libomp libstdc++ libc++ libc++abi libunwind libgfortran libquadmath "
+        "libasan libtsan libubsan ";
+    Elf64_Shdr table = section_of_type(elf, SHT_DYNAMIC);
+    Elf64_Dyn entry;
+    for (size_t at = 0; at + sizeof entry <= table.sh_size; at += sizeof entry) {
+        memcpy(&entry, elf->file.bytes + table.sh_offset + at, sizeof entry);
+        if (entry.d_tag != DT_NEEDED)
+            continue;
+        struct token name = name_at(elf, table.sh_link, entry.d_un.d_val);
+        const char *dot = memchr(name.start, '.', name.length);
+        if (!dot ||
+            !token_is_among((struct token){name.start, (size_t)(dot - name.start)}, runtimes))
+            return true;
+    }
+    return false;
+}
+
 bool object_has_statics(struct blob object)
 {
     struct elf elf = elf_of(object);
@@ -92,7 +143,7 @@ bool object_has_statics(struct blob object)
         if (is_own_variable(&elf, table.sh_link, symbol))
             return true;
     }
-    return table.sh_size == 0;
+    return table.sh_size == 0 || imports_stateful_function(&elf) || needs_other_library(&elf);
 }
 
 static bool find_unique_symbols(struct blob object, bool weaken)

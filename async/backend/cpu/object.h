@@ -8,7 +8,8 @@
  * two builds of the same thing. */
 void object_add_to_key(struct blob object, struct cache_key *key);
 
-/* Whether it has static variables that can change. True too if it has no symbols to tell by. */
+/* Whether the object may keep state from one call to the next: it has writable static variables,
+ * calls a function such as rand(), needs a library of the user's, or has no symbols to tell by. */
 bool object_has_statics(struct blob object);
 
 /* C++ makes the variables of inline functions and templates "unique". The loader keeps one of each
