@@ -84,6 +84,13 @@ Test(ends, no_input_is_overwritten_under_any_name)
     PRINTS("ferry stream k.c:next -i /dev/null -o /dev/null", "");
 }
 
+Test(ends, an_output_that_feeds_the_input_through_a_pipe_is_read_to_its_end)
+{
+    PRINTS("head -c 8M /dev/zero | tr '\\0' a > z && chmod 640 z && ln -s z link", "");
+    PRINTS("cat z | ferry stream k.c:next --chunk 4K -o link", "");
+    PRINTS("test -L link && stat -c '%s %a' z && tr -d b < z", "8388608 640\n");
+}
+
 Test(ends, a_failure_to_write_gives_4)
 {
     EXITS("printf abc | ferry stream k.c:next -o /dev/full", 4, "No space left");

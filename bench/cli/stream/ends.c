@@ -5,8 +5,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -153,10 +157,55 @@ int ends_start(struct ends *ends, const struct job *job)
     return job->skip > 0 ? skip_input(ends, job->skip) : COMMAND_OK;
 }
 
+/* Returns 0 if only `fd` has its file open, EAGAIN if something else has, or another errno value if
+ * Linux will not tell. A write lease is granted only to the sole user of a file. */
+static int check_sole_user(int fd)
+{
+    /* An open() during the lease signals this process. Unlike SIGIO, SIGURG is harmless. */
+    if (fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_WRLCK) != 0)
+        return errno;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return 0;
+}
+
+/* Gives the output's name to a new, empty file with the same owner and mode, and points `out` at
+ * the new file. A process that has the old file open can still read all of it. */
+static bool switch_to_new_file(struct ends *ends)
+{
+    char path[PATH_MAX], folder[PATH_MAX], temporary[PATH_MAX + 16];
+    struct stat old;
+    if (fstat(ends->out, &old) != 0 || !realpath(ends->out_name, path))
+        return false;
+    snprintf(folder, sizeof folder, "%s", path);
+    snprintf(temporary, sizeof temporary, "%s/.ferry-XXXXXX", dirname(folder));
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool switched = fchown(fd, old.st_uid, old.st_gid) == 0 &&
+                    fchmod(fd, old.st_mode & 0777) == 0 && rename(temporary, path) == 0 &&
+                    dup3(fd, ends->out, O_CLOEXEC) >= 0;
+    int error = errno;
+    if (!switched)
+        unlink(temporary);
+    close(fd);
+    errno = error;
+    return switched;
+}
+
+/* In `cat z | ferry stream k.c -o z`, truncating z would cut the input short. */
+static bool empty_output(struct ends *ends)
+{
+    int other_user = ends->live ? check_sole_user(ends->out) : 0;
+    if (other_user != 0 && switch_to_new_file(ends))
+        return true;
+    ends->is_in_use = other_user == EAGAIN;
+    return !ends->is_in_use && ftruncate(ends->out, 0) == 0;
+}
+
 static bool empty_once(struct ends *ends)
 {
     if (!ends->emptied)
-        ends->emptied = ftruncate(ends->out, 0) == 0;
+        ends->emptied = empty_output(ends);
     return ends->emptied;
 }
 
@@ -183,6 +232,11 @@ ferry_sink ends_sink(struct ends *ends)
 int ends_report(const struct ends *ends)
 {
     errno = ends->write_error;
+    if (ends->is_in_use)
+        return command_fail(COMMAND_IO,
+                            "will not overwrite %s: another process has it open, and a new file "
+                            "cannot take its place: %m; write to another file",
+                            ends->out_name);
     return errno == 0 ? COMMAND_OK
                       : command_fail(COMMAND_IO, "cannot write %s: %m", ends->out_name);
 }
@@ -190,8 +244,8 @@ int ends_report(const struct ends *ends)
 int ends_succeed(struct ends *ends)
 {
     if (ends->replaces && !empty_once(ends))
-        return command_fail(COMMAND_IO, "cannot empty %s: %m", ends->out_name);
-    return COMMAND_OK;
+        ends->write_error = errno;
+    return ends_report(ends);
 }
 
 bool ends_reader_left(const struct ends *ends)

@@ -13,6 +13,7 @@ struct ends {
 
     bool replaces;   /* the output is a named file that had contents */
     bool emptied;    /* and has lost them */
+    bool is_in_use;  /* or it cannot lose them, because another process has it open */
     int write_error; /* an errno value, if replacing them has failed */
 };
 
