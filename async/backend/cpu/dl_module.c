@@ -131,6 +131,13 @@ static void respell(const char *path, struct name *name)
     memcpy(end, last, strlen(last) + 1);
 }
 
+bool module_is_loaded(const char *path)
+{
+    struct name name;
+    respell(path, &name);
+    return is_loaded(name.text);
+}
+
 static void *open_present_file(const char *path, bool is_new)
 {
     struct name name;

@@ -10,6 +10,9 @@
 ferry_status module_open(const char *path, int *fd, uint64_t *module);
 void module_close(uint64_t module);
 
+/* Whether this process has loaded the file that is at the absolute `path`, under any name. */
+bool module_is_loaded(const char *path);
+
 /* FERRY_UNAVAILABLE unless the module itself has such a function. */
 ferry_status module_find(uint64_t module, const char *name, uint64_t *entry);
 

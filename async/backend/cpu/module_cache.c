@@ -6,6 +6,7 @@
  */
 #include "async/backend/cpu/module_cache.h"
 
+#include "async/backend/cpu/dl_module.h"
 #include "async/backend/cpu/object.h"
 #include "async/backend/cpu/ring.h"
 #include "async/compile/source.h"
@@ -71,6 +72,8 @@ static ferry_status open_loaded(struct library *library, struct loaded *loaded)
     if (blob_read_file(AT_FDCWD, loaded->path, MAX_COPIED, &copy)) {
         object_weaken_unique_symbols(copy);
         status = open_bytes(library, loaded, copy);
+        if (status != FERRY_OK)
+            status = fail(status, "cannot load %s: %s", loaded->path, ferry_error());
     } else {
         status = fail(FERRY_UNAVAILABLE, "cannot read %s: %m", loaded->path);
     }
@@ -155,25 +158,21 @@ static ferry_status take_kernel(struct library *library, struct loaded *loaded, 
 
 /* ---- Shared objects ---- */
 
-static bool has_other_permanent(const struct library *library, const struct loaded *wanted)
+/* A private copy has its own statics, can be unloaded, and survives a write to the file. So only
+ * these are loaded from their paths: a file that finds its libraries through $ORIGIN, one that the
+ * application has loaded too, and one that is too large to copy. */
+static bool needs_its_path(const struct library *library, const char *path, struct blob object)
 {
-    const struct loaded *loaded;
-    SLIST_FOREACH(loaded, &library->modules, link)
-        if (loaded != wanted && loaded->is_permanent)
-            return true;
-    return false;
+    return object.size > MAX_COPIED || (library->in_application && module_is_loaded(path)) ||
+           (object.size > 0 &&
+            (memmem(object.bytes, object.size, "$ORIGIN", strlen("$ORIGIN")) ||
+             memmem(object.bytes, object.size, "${ORIGIN}", strlen("${ORIGIN}"))));
 }
 
-/* A second file with unique symbols would take the first one's variables of the same names, so it
- * is copied. One that finds its libraries by $ORIGIN needs its path more. */
 static void examine_object(const struct library *library, struct loaded *wanted, struct blob object)
 {
-    bool has_unique = object_has_unique_symbols(object);
-    if (has_unique && has_other_permanent(library, wanted) &&
-        !memmem(object.bytes, object.size, "$ORIGIN", strlen("$ORIGIN")) &&
-        !memmem(object.bytes, object.size, "${ORIGIN}", strlen("${ORIGIN}")))
-        wanted->is_copy = true;
-    wanted->is_permanent = has_unique && !wanted->is_copy;
+    wanted->is_copy = wanted->is_copy || !needs_its_path(library, wanted->path, object);
+    wanted->is_permanent = !wanted->is_copy && object_has_unique_symbols(object);
     wanted->has_statics = object_has_statics(object);
 }
 

@@ -32,7 +32,8 @@ struct library {
     ferry_status (*close)(struct library *library, uint64_t module);
     ferry_status (*find)(struct library *library, uint64_t module, const char *name,
                          uint64_t *entry);
-    bool checked; /* its .c files are built with BUILD_CHECKED */
+    bool in_application; /* its kernels run in the calling process */
+    bool checked;        /* its .c files are built with BUILD_CHECKED */
     SLIST_HEAD(, loaded) modules;
 };
 

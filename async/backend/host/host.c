@@ -96,8 +96,11 @@ static ferry_status host_open(ferry_device *device, const char *variant,
 {
     struct host *host = host_of(device);
     host->doorbell = -1;
-    host->library = (struct library){
-        .open = open_module, .close = close_module, .find = find_function, .checked = *variant};
+    host->library = (struct library){.open = open_module,
+                                     .close = close_module,
+                                     .find = find_function,
+                                     .in_application = true,
+                                     .checked = *variant};
     device_use_cores(device, options->cores);
     if (host->library.checked)
         device->memory.name = "host:" CHECK;

@@ -2,6 +2,7 @@
 #include "support/census.h"
 #include "support/fixture.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fenv.h>
 #include <signal.h>
@@ -163,10 +164,9 @@ Test(cpu, a_shared_object_that_was_overwritten_in_place_runs_its_new_code)
     EQUAL(result_of(queue, instance_of(path, 0)), 2);
 }
 
-Test(cpu, a_worker_outlives_the_unload_of_a_shared_object_that_was_copied_over)
+Test(cpu, a_kernel_keeps_its_code_when_its_shared_object_is_copied_over)
 {
     require_libc_kernels();
-    require(FERRY_ISOLATED);
     size_t bytes;
     const char *newer = scratch_read(shared_object("newer.so", "2"), &bytes);
     const char *path = shared_object("k.so", "1");
@@ -174,8 +174,32 @@ Test(cpu, a_worker_outlives_the_unload_of_a_shared_object_that_was_copied_over)
     int file = open(path, O_WRONLY | O_TRUNC);
     EQUAL(write(file, newer, bytes), (ssize_t)bytes);
     close(file);
+    EQUAL(result_of(queue, old), 1);
     OK(ferry_kernel_unload(old));
     EQUAL(result_of(queue, instance_of(path, 0)), 2);
+}
+
+Test(cpu, each_device_has_its_own_statics_of_a_shared_object)
+{
+    require_libc_kernels();
+    const char *path = shared_object("k.so", "++count");
+    EQUAL(result_of(queue, instance_of(path, 0)), 1);
+    ferry_device *other = open_device(NULL);
+    ferry_kernel *kernel;
+    OK(ferry_kernel_load(other, path, "k", &kernel));
+    EQUAL(result_of(new_queue(other), kernel), 1);
+}
+
+Test(cpu, on_host_a_shared_object_that_the_application_has_loaded_shares_its_statics)
+{
+    require_libc_kernels();
+    const char *path = shared_object("k.so", "++count");
+    void *own = dlopen(path, RTLD_NOW), (*k)(int *);
+    HOLDS(own != NULL);
+    *(void **)&k = dlsym(own, "k");
+    k(&(int){0});
+    EQUAL(result_of(queue, instance_of(path, 0)), device_info(device).pid == getpid() ? 2 : 1);
+    dlclose(own);
 }
 
 Test(cpu, each_instance_of_a_shared_object_has_its_own_statics)
@@ -213,6 +237,8 @@ Test(cpu, the_unique_variables_of_cxx_belong_to_one_file_instance_and_build)
     EQUAL(result_of(queue, instance_of(path, 0)), 11);
     EQUAL(result_of(queue, instance_of(object_with_a_unique_symbol("k.so", 20), 0)), 21);
     EQUAL(result_of(queue, instance_of(object_with_a_unique_symbol("other.so", 30), 0)), 31);
+    reopen(NULL);
+    EQUAL(result_of(queue, instance_of(scratch_path("other.so"), 0)), 31);
 }
 
 Test(cpu, more_modules_take_no_more_descriptors_and_unloaded_ones_leave_nothing)
