@@ -144,6 +144,12 @@ static bool has_assembler_input(const char *text)
     return strstr(text, ".incbin") != NULL;
 }
 
+/* Such a build gives another result each time, with the same input files. */
+static bool mentions_build_time(const char *text)
+{
+    return strstr(text, "__TIME__") || strstr(text, "__DATE__") || strstr(text, "__TIMESTAMP__");
+}
+
 /* The operands of `word`, as in #include, #include_next and __has_include(), even in dead branches.
  * `own` is the folder of the text's file, if it has one. */
 static void add_operands(struct search *search, const char *text, const char *word,
@@ -171,7 +177,7 @@ static void scan_text(struct search *search, const char *text, const struct toke
 {
     add_operands(search, text, "include", own);
     add_operands(search, text, "embed", own);
-    search->inputs->incomplete |= has_assembler_input(text);
+    search->inputs->incomplete |= has_assembler_input(text) || mentions_build_time(text);
 }
 
 static void scan_file(struct search *search, const char *path)
@@ -254,6 +260,7 @@ void discover_preprocessed(struct inputs *inputs, const char *compiler, const ch
     scan_text(&search, source, NULL);
     scan_headers(&search, output);
     inputs->incomplete |= has_assembler_input(output); /* it may come from a define */
+    inputs->incomplete |= mentions_build_time(log);    /* the log repeats the defines */
     add_flags(&search);
 
     VECTOR_FOREACH(scanned, &search.scanned)

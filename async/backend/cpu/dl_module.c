@@ -160,6 +160,16 @@ static void keep_openmp_loaded(void *handle)
         dlopen(runtime.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+/* Reports dlerror(), without the name of a file in memory, which would mean nothing to the user. */
+static ferry_status fail_to_open(void)
+{
+    const char *error = dlerror(), *colon = strstr(error, ": ");
+    bool names_descriptor = colon && strncmp(error, "/proc/", strlen("/proc/")) == 0;
+    bool lacks_library = !names_descriptor && strstr(error, "cannot open shared object file");
+    return fail(FERRY_UNAVAILABLE, "%s%s", names_descriptor ? colon + 2 : error,
+                lacks_library ? "; link with -Wl,-rpath,FOLDER to say where that library is" : "");
+}
+
 ferry_status module_open(const char *path, int *fd, uint64_t *module)
 {
     char fd_path[64];
@@ -170,7 +180,7 @@ ferry_status module_open(const char *path, int *fd, uint64_t *module)
     void *handle = open_present_file(path ? path : fd_path, !path);
     restore_settings(&settings);
     if (!handle)
-        return fail(FERRY_UNAVAILABLE, "%s", dlerror());
+        return fail_to_open();
     keep_or_close_file(handle, fd);
     keep_openmp_loaded(handle);
     struct ferry_team_ *team = path ? NULL : dlsym(handle, "ferry_team_");

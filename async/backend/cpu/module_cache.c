@@ -55,13 +55,13 @@ static ferry_status open_bytes(struct library *library, struct loaded *loaded, s
     if (sanitizer_emulates_cpu() && open_named(library, loaded, object))
         return FERRY_OK;
     int fd = blob_as_fd("ferry-kernel", object);
-    ferry_status status =
-        fd >= 0 ? library->open(library, loaded, &fd) : fail(FERRY_IO, "cannot load a kernel: %m");
+    ferry_status status = fd >= 0 ? library->open(library, loaded, &fd)
+                                  : fail(FERRY_IO, "cannot make a file in memory: %m");
     fd_close(&fd);
     return status;
 }
 
-static ferry_status open_loaded(struct library *library, struct loaded *loaded)
+static ferry_status open_file(struct library *library, struct loaded *loaded)
 {
     if (!loaded->path)
         return open_bytes(library, loaded, loaded->product.object);
@@ -72,8 +72,6 @@ static ferry_status open_loaded(struct library *library, struct loaded *loaded)
     if (blob_read_file(AT_FDCWD, loaded->path, MAX_COPIED, &copy)) {
         object_weaken_unique_symbols(copy);
         status = open_bytes(library, loaded, copy);
-        if (status != FERRY_OK)
-            status = fail(status, "cannot load %s: %s", loaded->path, ferry_error());
     } else {
         status = fail(FERRY_UNAVAILABLE, "cannot read %s: %m", loaded->path);
     }
@@ -81,12 +79,19 @@ static ferry_status open_loaded(struct library *library, struct loaded *loaded)
     return status;
 }
 
+/* `origin` names the kernel's file in the error message. */
+static ferry_status open_loaded(struct library *library, struct loaded *loaded, const char *origin)
+{
+    ferry_status status = open_file(library, loaded);
+    return status == FERRY_OK ? status : fail(status, "cannot load %s: %s", origin, ferry_error());
+}
+
 /* Takes over what `wanted` owns, even if it fails. */
-static ferry_status add_loaded(struct library *library, struct loaded *wanted,
+static ferry_status add_loaded(struct library *library, struct loaded *wanted, const char *origin,
                                struct loaded **result)
 {
     struct loaded *loaded = malloc(sizeof *loaded);
-    ferry_status status = loaded ? open_loaded(library, wanted) : fail_heap();
+    ferry_status status = loaded ? open_loaded(library, wanted, origin) : fail_heap();
     if (status != FERRY_OK) {
         loaded_clear(wanted);
         free(loaded);
@@ -238,7 +243,7 @@ static ferry_status find_shared(struct library *library, const char *path, uint6
         loaded_clear(&wanted);
         return status;
     }
-    return add_loaded(library, &wanted, loaded);
+    return add_loaded(library, &wanted, path, loaded);
 }
 
 static ferry_status load_shared(struct library *library, const ferry_kernel_options *options,
@@ -287,7 +292,7 @@ static ferry_status find_built(struct library *library, const struct recipe *rec
             return FERRY_OK;
         }
     wanted.has_statics = object_has_statics(product.object);
-    return add_loaded(library, &wanted, loaded);
+    return add_loaded(library, &wanted, recipe->origin, loaded);
 }
 
 static enum build choose_build(const struct library *library, const ferry_device *device)
@@ -358,7 +363,7 @@ ferry_status library_reload(struct library *library, ferry_device *device)
         if (status == FERRY_OK && loaded->path)
             status = examine_shared(library, loaded);
         if (status == FERRY_OK)
-            status = open_loaded(library, loaded);
+            status = open_loaded(library, loaded, loaded->path ? loaded->path : "a kernel");
     }
     ferry_kernel *kernel;
     SLIST_FOREACH(kernel, &device->kernels, link) {

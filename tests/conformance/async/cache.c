@@ -246,6 +246,28 @@ Test(cache, a_file_that_the_assembler_reads_is_never_stale)
     EQUAL(load_and_run(), 'B');
 }
 
+Test(cache, a_kernel_that_uses_the_time_of_its_build_is_not_cached)
+{
+    start_with_an_empty_cache();
+    scratch_text("value.h", "#define VALUE (__TIME__[2] == ':')\n");
+    EQUAL(load_and_run(), 1);
+    scratch_text("value.h", "");
+    setenv("FERRY_CFLAGS", "-DVALUE=sizeof(__DATE__)", 1);
+    EQUAL(load_and_run(), 12);
+    EQUAL(count_entries(cache), 0);
+}
+
+Test(cache, a_library_that_the_loader_cannot_find_is_named_with_the_kernel_and_a_remedy)
+{
+    call_a_helper();
+    shell("echo '#define N 1' > h.h && cc -shared -fPIC h.c -o libhelper.so");
+    setenv("FERRY_CFLAGS", scratch_format("-L%s -lhelper", scratch_path(".")), 1);
+    ferry_kernel *kernel;
+    GIVES(FERRY_UNAVAILABLE, ferry_kernel_load(device, source, NULL, &kernel));
+    ERROR_SAYS("k.c: libhelper.so");
+    ERROR_SAYS("-Wl,-rpath");
+}
+
 Test(cache, a_compiler_that_is_replaced_under_its_name_builds_again)
 {
     start_with_an_empty_cache();
