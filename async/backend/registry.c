@@ -1,4 +1,4 @@
-/* Every kind of device. */
+/* The list of all backends. */
 #include "async/backend/cuda/cuda.h"
 #include "async/backend/host/host.h"
 #include "async/backend/mpi/client/device.h"

@@ -1,5 +1,6 @@
-/* An entry on disk is followed by a hash of its key and its bytes. It is renamed into
- * place when whole, and checked when read, since loading one that was cut short is a SIGBUS. */
+/* Stores each cache entry in its own file, followed by a hash of its key and its bytes. A file is
+ * renamed into place once it is complete. The hash is checked on every read, because loading a
+ * truncated module would raise SIGBUS. */
 #include "async/compile/disk_cache.h"
 
 #include "async/os/install_dir.h"
@@ -27,22 +28,23 @@ void cache_key_add(struct cache_key *key, const void *bytes, size_t size)
 
 static bool find_folder(struct path *path)
 {
-    static const char *const places[][2] = {
+    static const char *const variables[][2] = {
         {"FERRY_CACHE", ""}, {"XDG_CACHE_HOME", "/ferry"}, {"HOME", "/.cache/ferry"}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const char *base = secure_getenv(places[i][0]);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *base = secure_getenv(variables[i][0]);
         if (!base || !*base)
             continue;
-        /* A folder called "~" is what nobody means, and is dangerous to remove. */
+        /* Expand "~". Nobody wants a folder of that name, and removing one is dangerous. */
         bool at_home = base[0] == '~' && (base[1] == '/' || base[1] == '\0');
         const char *home = at_home ? secure_getenv("HOME") : "";
         return home && snprintf(path->text, sizeof path->text, "%s%s%s", home, base + at_home,
-                                places[i][1]) < PATH_MAX;
+                                variables[i][1]) < PATH_MAX;
     }
     return false;
 }
 
-/* Code is run from it, so it is used only if nobody else can write to it. */
+/* Creates and opens the cache folder, or returns -1. Code is run from the folder, so it is used
+ * only if no other user can write to it. */
 static int open_folder(void)
 {
     struct path path;
@@ -97,7 +99,7 @@ void cache_store(struct cache_key key, struct blob entry)
     if (folder < 0)
         return;
     struct name name = entry_name(key), partial;
-    /* A thread's number is not enough, as containers that share the folder repeat them. */
+    /* The thread ID alone is not unique, because containers may share the folder. */
     snprintf(partial.text, sizeof partial.text, "%.32s.%d.%" PRIx64 ".partial", name.text, gettid(),
              clock_now());
     cache_key_add(&key, entry.bytes, entry.size);

@@ -1,4 +1,5 @@
-/* Compiled kernels on disk. The cache is disposable: whatever goes wrong with it is a miss. */
+/* The disk cache of compiled kernels. It is disposable: any failure counts as a miss. No lock is
+ * needed. */
 #ifndef ASYNC_COMPILE_DISK_CACHE_H
 #define ASYNC_COMPILE_DISK_CACHE_H
 
@@ -16,6 +17,7 @@ static inline bool cache_keys_equal(struct cache_key a, struct cache_key b)
     return a.high == b.high && a.low == b.low;
 }
 
+/* Returns false on a miss. On a hit, the caller frees `entry->bytes`. */
 bool cache_load(struct cache_key key, struct blob *entry);
 
 /* Replaces any entry with that key. */

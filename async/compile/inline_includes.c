@@ -1,5 +1,5 @@
-/* Writes included files in place of their #include lines. This is no preprocessor: a file in a dead
- * branch is written too, and a line whose file is not found is left for the compiler. */
+/* Replaces each #include line by the included file. This is not a preprocessor: a file in a dead
+ * branch is included too, and a line whose file is not found is left for the compiler. */
 #include "async/compile/inline_includes.h"
 
 #include "pool/base/error.h"
@@ -24,7 +24,8 @@ struct file {
 
 static ferry_status write_file(FILE *out, const struct file *file, const char *text);
 
-/* Each #line in a dead branch is lost, so the end of every branch gets one too. */
+/* Writes a #line directive. The compiler ignores a #line in a dead branch, so write_file() also
+ * writes one after the end of every branch. */
 static void write_position(FILE *out, const struct file *file, size_t line)
 {
     fprintf(out, "#line %zu \"", line);
@@ -33,7 +34,8 @@ static void write_position(FILE *out, const struct file *file, size_t line)
     fputs("\"\n", out);
 }
 
-/* Up to the first line end that is in no comment and follows no backslash. */
+/* Returns the length up to the first newline that is not in a block comment or after a
+ * backslash. */
 static size_t line_length(const char *line)
 {
     enum { CODE, QUOTED, BLOCK_COMMENT, LINE_COMMENT } state = CODE;
@@ -68,7 +70,8 @@ static const char *skip_blanks(const char *at)
     }
 }
 
-/* What follows `word` and its blanks, or NULL if `at` is NULL or does not begin with it. */
+/* Returns what follows `word` and its blanks, or NULL if `at` is NULL or does not begin with
+ * `word`. */
 static const char *after(const char *at, const char *word)
 {
     return at && strncmp(at, word, strlen(word)) == 0 ? skip_blanks(at + strlen(word)) : NULL;
@@ -79,7 +82,7 @@ static bool is_file(const struct path *path, struct stat *identity)
     return stat(path->text, identity) == 0 && S_ISREG(identity->st_mode);
 }
 
-/* `operand` begins with the quote or bracket. */
+/* Finds the file that an #include names. `operand` begins with the opening quote or bracket. */
 static bool find_header(const struct file *includer, const char *operand, struct path *path,
                         struct stat *identity)
 {
@@ -96,7 +99,8 @@ static bool find_header(const struct file *includer, const char *operand, struct
 static ferry_status write_header(FILE *out, const struct file *includer, const struct path *path,
                                  const struct stat *identity)
 {
-    /* A file that includes itself has a guard, which would leave nothing of it here. */
+    /* A file that includes itself must have an include guard, which would leave nothing of it
+     * here. */
     for (const struct file *open = includer; open; open = open->includer)
         if (open->identity.st_dev == identity->st_dev && open->identity.st_ino == identity->st_ino)
             return FERRY_OK;
@@ -114,7 +118,7 @@ static ferry_status write_header(FILE *out, const struct file *includer, const s
     struct source source;
     ferry_status status = source_read(&(ferry_kernel_options){.path = path->text}, &source);
     if (status == FERRY_OK) {
-        /* What stands for the file's #pragma once, if it has one. */
+        /* This guard implements the file's #pragma once, if it has one. */
         fprintf(out, "#ifndef FERRY_ONCE_%jx_%jx\n", (uintmax_t)identity->st_dev,
                 (uintmax_t)identity->st_ino);
         status = write_file(out, &file, source.text);
@@ -139,7 +143,7 @@ static ferry_status write_file(FILE *out, const struct file *file, const char *t
         const char *operand = after(directive, "include");
         struct path path;
         struct stat identity;
-        bool moved = true;
+        bool needs_position = true;
         if (operand && find_header(file, operand, &path, &identity)) {
             ferry_status status = write_header(out, file, &path, &identity);
             if (status != FERRY_OK)
@@ -149,9 +153,9 @@ static ferry_status write_file(FILE *out, const struct file *file, const char *t
                     (uintmax_t)file->identity.st_ino);
         } else {
             fprintf(out, "%.*s\n", (int)length, line);
-            moved = after(directive, "el") || after(directive, "endif");
+            needs_position = after(directive, "el") || after(directive, "endif");
         }
-        if (moved)
+        if (needs_position)
             write_position(out, file, number);
         line += length + (line[length] == '\n');
     }
@@ -169,7 +173,7 @@ ferry_status source_inline_includes(const char *given, const struct source *sour
         return fail_heap();
     fputs(prelude, out);
 
-    struct path path, folder = {"."}; /* a pipe has none */
+    struct path path, folder = {"."}; /* "." is for a text or a pipe */
     struct file file = {source->origin, folder.text, .find = find};
     if (given && realpath(given, path.text) && is_file(&path, &file.identity)) {
         folder = source_folder(given);

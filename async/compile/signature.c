@@ -1,5 +1,5 @@
-/* Reads kernels' declarations, so that a wrong argument is an error and not a wrong result.
- * It is no C parser: what it does not understand is unknown, and so is never refused. */
+/* Reads kernels' declarations, so that a wrong argument gives an error, not a wrong result. This is
+ * not a full C parser: a type that it does not understand is unknown, and accepts any argument. */
 #include "async/compile/signature.h"
 
 #include "async/compile/token.h"
@@ -10,7 +10,7 @@
 
 #define MAX_TYPEDEF_HOPS 8
 
-/* What FERRY_KERNEL becomes. */
+/* The expansion of FERRY_KERNEL. */
 static const char marker[] = "__attribute__((__visibility__(\"default\"), __used__))";
 
 static enum type type_named(struct token token)
@@ -53,8 +53,9 @@ struct declaration {
     struct token first_word, last, end;
 };
 
-/* Reads up to a comma, a semicolon or a closing parenthesis of its own level. The types are in
- * an order in which the last decides: `unsigned long` is 64 bits wide, `float *` a pointer. */
+/* Reads up to a comma, a semicolon or a closing parenthesis at the same level. Of the types that
+ * the words name, the highest in enum type wins: `unsigned long` is 64 bits wide, and `float *` is
+ * a pointer. */
 static struct declaration read_declaration(const char **text)
 {
     struct declaration found = {0};
@@ -76,7 +77,7 @@ static struct declaration read_declaration(const char **text)
     }
 }
 
-/* Follows plain typedefs back through the text. A name that has two is left unknown. */
+/* Follows plain typedefs back through the text. A name with two typedefs stays unknown. */
 static enum type resolve(const char *text, struct declaration declaration)
 {
     for (int hops = 0; declaration.type == TYPE_UNKNOWN && hops < MAX_TYPEDEF_HOPS; hops++) {
@@ -94,7 +95,7 @@ static enum type resolve(const char *text, struct declaration declaration)
     return declaration.type;
 }
 
-/* `at` is just after the opening parenthesis. False if there are too many. */
+/* `at` is just after the opening parenthesis. Returns false if there are too many parameters. */
 static bool read_parameters(const char *text, const char *at, struct signature *signature)
 {
     *signature = (struct signature){0};
@@ -111,7 +112,7 @@ static bool read_parameters(const char *text, const char *at, struct signature *
     return true;
 }
 
-/* The name of the next kernel, with `*text` left after its opening parenthesis. */
+/* Returns the name of the next kernel, and leaves `*text` after its opening parenthesis. */
 static struct token next_kernel(const char **text)
 {
     while ((*text = strstr(*text, marker))) {
@@ -151,7 +152,7 @@ ferry_status signature_find(const char *text, const char *origin, const char *wa
     if (!(*name = strndup(kernel.start, kernel.length)))
         return fail_heap();
 
-    /* The last mention is the definition, if a declaration with no parameters came first. */
+    /* Use the last mention, since a declaration with no parameters may precede the definition. */
     *signature = (struct signature){0};
     for (const char *at = text; (kernel = next_kernel(&at)).length > 0;)
         if (token_is(kernel, *name) && !read_parameters(text, at, signature))

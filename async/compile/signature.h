@@ -1,4 +1,4 @@
-/* The parameters of a kernel, as far as its text tells. Nothing here needs the lock. */
+/* Finds a kernel's parameter types in its source text. No lock is needed. */
 #ifndef ASYNC_COMPILE_SIGNATURE_H
 #define ASYNC_COMPILE_SIGNATURE_H
 
@@ -24,9 +24,10 @@ struct signature {
     uint8_t types[MAX_PARAMETERS]; /* some may be TYPE_UNKNOWN */
 };
 
-/* Looks in the preprocessed `text` of the file `origin` for the FERRY_KERNEL called `wanted`, or
- * for its only one if that is NULL, and sets `*name` to a copy of its name, to free() even after a
- * failure. Any other function that is asked for has an unknown signature. */
+/* Finds the FERRY_KERNEL named `wanted` in the preprocessed `text` of the file `origin`. If
+ * `wanted` is NULL, finds the file's only kernel. Sets `*name` to a copy of the name, which the
+ * caller frees even after a failure. If `wanted` is not marked FERRY_KERNEL, its signature is
+ * unknown. */
 ferry_status signature_find(const char *text, const char *origin, const char *wanted, char **name,
                             struct signature *signature);
 

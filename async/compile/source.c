@@ -30,8 +30,9 @@ static ferry_status read_file(const char *path, struct blob *file)
     return FERRY_OK;
 }
 
-/* A CR alone ends a line for GCC and Clang, so it must for all else that reads the text. */
-static void mend_line_ends(char *text)
+/* Turns each lone CR into LF. GCC and Clang take a lone CR as a line end, so all other readers of
+ * the text must too. */
+static void normalise_line_ends(char *text)
 {
     for (char *at = text; (at = strchr(at, '\r')); at++)
         if (at[1] != '\n')
@@ -54,7 +55,7 @@ ferry_status source_read(const ferry_kernel_options *options, struct source *sou
                                         : copy_text(options->source, &source->file);
     if (status != FERRY_OK)
         return status;
-    mend_line_ends(source->file.bytes);
+    normalise_line_ends(source->file.bytes);
     source->text = source->file.bytes;
     if (strncmp(source->text, byte_order_mark, strlen(byte_order_mark)) == 0)
         source->text += strlen(byte_order_mark);

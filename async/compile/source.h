@@ -1,4 +1,4 @@
-/* A kernel's text, as users save it. No lock is needed. */
+/* Reads a kernel's source, and normalises its line ends and byte order mark. No lock is needed. */
 #ifndef ASYNC_COMPILE_SOURCE_H
 #define ASYNC_COMPILE_SOURCE_H
 
@@ -14,15 +14,16 @@ struct source {
     struct blob file;
 };
 
-/* Copies the options' text, or reads their file. free() `file.bytes`, even after a failure. */
+/* Copies the options' text, or reads their file. The caller frees `file.bytes`, even after a
+ * failure. */
 ferry_status source_read(const ferry_kernel_options *options, struct source *source);
 
 /* Returns the folder in which #include "x" in the file at `path` looks first. As for cc, that is
  * the folder of a symbolic link, not of the link's target. */
 struct path source_folder(const char *path);
 
-/* Whether there is a path, and it matches the extended pattern, such as "*.@(cl|cu)", in
- * either case. */
+/* Whether the options have a path that matches an extended pattern such as "*.@(cl|cu)", ignoring
+ * case. */
 bool source_is(const ferry_kernel_options *options, const char *pattern);
 
 #define SHARED_OBJECT "*.so*(.+([0-9]))"

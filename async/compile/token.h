@@ -1,4 +1,4 @@
-/* The tokens of preprocessed C. Nothing here needs the lock. */
+/* The tokens of preprocessed C. No lock is needed. */
 #ifndef ASYNC_COMPILE_TOKEN_H
 #define ASYNC_COMPILE_TOKEN_H
 
@@ -11,14 +11,15 @@ struct token {
     size_t length; /* 0 at the end of the text */
 };
 
-/* A word or number, a literal in quotes, an operator, or a single other byte. Lines that begin
- * with `#`, which are line markers and pragmas, are passed over. */
+/* Returns the next token and advances `*text`. A token is a word or number, a quoted literal, an
+ * operator, or any other single byte. Lines that begin with `#` (line markers and pragmas) are
+ * skipped. */
 struct token token_next(const char **text);
 
-/* A name or a keyword. */
+/* Whether the token is a name or a keyword. */
 bool token_is_word(struct token token);
 
-/* `list` has a space after each of its members. */
+/* Whether the token is in `list`, which has a space after every word, including the last. */
 bool token_is_among(struct token token, const char *list);
 
 static inline bool tokens_equal(struct token a, struct token b)

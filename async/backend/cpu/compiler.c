@@ -1,4 +1,4 @@
-/* The compiler's command lines, and what its output and exit code mean. */
+/* Runs the C compiler: builds its command lines, and interprets its output and exit code. */
 #include "async/backend/cpu/compiler.h"
 
 #include "async/backend/cpu/discover.h"
@@ -24,9 +24,9 @@
 #define MAX_OUTPUT (1024 * MIB)
 #define MAX_LOG (64 * KIB)
 
-/* The shell passes the exit code on in a file, as waitpid() cannot give it to a library whose
- * application ignores SIGCHLD or reaps children itself. Arguments reach it as words, never as
- * code; FERRY_CFLAGS alone is split, at blanks.
+/* The compiler runs under a shell, which writes the exit code to descriptor 3. waitpid() cannot
+ * give the code to a library whose application ignores SIGCHLD or reaps children itself. The shell
+ * gets the arguments as words and never evaluates them. Only FERRY_CFLAGS is split, at blanks.
  *
  * An iteration must give the same bits in a loop's vector body as in its scalar tail, or the output
  * would depend on where a stream or a loop is cut. So multiplies and adds are not fused. */
@@ -37,7 +37,8 @@
 
 static const char script[] = SCRIPT, untranslated_script[] = "export LC_ALL=C; " SCRIPT;
 
-/* For -c, which takes one source. Those in FERRY_CFLAGS are left for the link. */
+/* The script for -c, which takes one source file. It leaves the source files in FERRY_CFLAGS for
+ * the link. */
 static const char one_source_script[] =
     "set -f; kept=; for word in $FERRY_CFLAGS; do case \"${kept##* } $word\" in "
     "'-include '* | *' -'*) ;; *.c | *.cc | *.cpp | *.cxx | *.[sS]) continue; esac; "
@@ -49,10 +50,11 @@ static const char one_source_script[] =
 #define SHELL_WITH(script) "/bin/sh", "-c", script, "ferry", CPU_OPTION
 #define SHELL SHELL_WITH(script)
 
-/* Follows the kernel's text. The preprocessor goes on with any sources in FERRY_CFLAGS. */
+/* Marks the end of the kernel's text. In the preprocessor's output, any source files in
+ * FERRY_CFLAGS come after it. */
 #define END_MARK "\n#pragma ferry_end_\n"
 
-/* -Bsymbolic: a kernel's call of its own `step` is not a call of the application's. */
+/* With -Bsymbolic, a kernel calls its own function even if the application has one of that name. */
 #define SHARED "-shared", "-Wl,-Bsymbolic,-z,defs"
 
 #define HOOKS "include/ferry/kernel/cpu/hooks.h"
@@ -64,7 +66,8 @@ static bool read_back(int fd, struct blob *blob)
     return lseek(fd, 0, SEEK_SET) == 0 && blob_read(fd, MAX_OUTPUT, blob);
 }
 
-/* A compiler that meets one of these tends to crash, and may be unable to write why. */
+/* Writes a note for each resource limit that is set. A compiler that hits a limit tends to crash,
+ * and may be unable to say why. */
 static void describe_limits(char *text, size_t size)
 {
     struct rlimit space = {RLIM_INFINITY, 0}, file = space;
@@ -86,7 +89,7 @@ static const char *compiler_name(void)
     return name && *name ? name : "cc";
 }
 
-static ferry_status judge(const char *code, const char *log, const char *origin)
+static ferry_status interpret_exit_code(const char *code, const char *log, const char *origin)
 {
     if (strcmp(code, "0\n") == 0)
         return FERRY_OK;
@@ -103,7 +106,8 @@ static ferry_status judge(const char *code, const char *log, const char *origin)
     return fail(FERRY_BUILD_FAILED, "cannot build %s:\n%.*s%s", origin, (int)length, log, limits);
 }
 
-/* Runs the compiler on `input`. With `kept`, all FILES are the caller's to free. */
+/* Runs the compiler with `input` as its standard input. If `kept` is not NULL, it receives the
+ * contents of all FILES descriptors, and the caller frees them. */
 static ferry_status run(const char *const *argv, struct blob input, const char *origin,
                         struct blob *kept)
 {
@@ -122,8 +126,9 @@ static ferry_status run(const char *const *argv, struct blob input, const char *
     for (int i = OUTPUT; i < FILES; i++)
         ran = ran && read_back(fds[i], &files[i]);
 
-    ferry_status status = ran ? judge(files[EXIT_CODE].bytes, files[LOG].bytes, origin)
-                              : fail(FERRY_IO, "cannot run the compiler for %s: %m", origin);
+    ferry_status status =
+        ran ? interpret_exit_code(files[EXIT_CODE].bytes, files[LOG].bytes, origin)
+            : fail(FERRY_IO, "cannot run the compiler for %s: %m", origin);
     for (int i = 0; i < FILES; i++) {
         fd_close(&fds[i]);
         if (kept)
@@ -146,7 +151,7 @@ static void add_string(struct cache_key *key, const char *string)
     cache_key_add(key, string, string ? strlen(string) : 0);
 }
 
-/* What -march=native depends on, since machines may share a cache. */
+/* Adds the CPU features that -march=native depends on, since machines may share a cache. */
 static void add_cpu(struct cache_key *key)
 {
 #ifdef __x86_64__
@@ -159,7 +164,7 @@ static void add_cpu(struct cache_key *key)
         if (leaf <= most[leaf >> 31])
             __cpuid_count(leaf, leaves[i][1], words[0], words[1], words[2], words[3]);
         if (leaf == 1)
-            words[1] = 0; /* it has the number of this core */
+            words[1] = 0; /* this word holds the number of the current core */
         cache_key_add(key, words, sizeof words);
     }
 #else
@@ -178,13 +183,13 @@ void recipe_add_source(const struct recipe *recipe, struct cache_key *key)
 {
     add_string(key, recipe->file);
     add_string(key, recipe->text);
-    for (size_t i = 0; i < recipe->options->define_count; i++) /* even one that the text ignores */
+    for (size_t i = 0; i < recipe->options->define_count; i++) /* even an unused define counts */
         add_string(key, recipe->options->defines[i]);
 }
 
 struct cache_key compiler_key(const struct recipe *recipe)
 {
-    /* Those that GCC, Clang, their linkers and Nix's wrappers of them read. */
+    /* The variables that ferry, GCC, Clang, their linkers and Nix's wrappers read. */
     static const char *const variables[] = {"FERRY_CC",
                                             "FERRY_CFLAGS",
                                             "PATH",
@@ -212,7 +217,8 @@ struct cache_key compiler_key(const struct recipe *recipe)
 
 /* ---- Preprocessing ---- */
 
-/* The text under its own name, so that the compiler's messages point at the user's file. */
+/* Puts a #line before the kernel's text, so that the compiler's messages name the user's file, and
+ * END_MARK after it. Returns false if memory runs out. */
 static bool name_text(const struct recipe *recipe, struct blob *named)
 {
     FILE *stream = open_memstream(&named->bytes, &named->size);
@@ -226,10 +232,11 @@ static bool name_text(const struct recipe *recipe, struct blob *named)
     return fclose(stream) == 0 && written;
 }
 
-/* With `kept`, as for run(), the log is the verbose one that discover_preprocessed() reads. */
+/* `kept` is as for run(). If it is not NULL, the compiler writes the verbose log that
+ * discover_preprocessed() reads. */
 static ferry_status preprocess(const struct recipe *recipe, struct blob named, struct blob *kept)
 {
-    /* As "-", the input's #include "x" would look in the working directory first. */
+    /* The input is not named "-", or #include "x" would look in the working directory first. */
     struct path include = install_dir_file("include"), folder = header_folder(recipe);
     const char *fixed[] = {SHELL_WITH(kept ? untranslated_script : script),
                            "-fopenmp-simd",
@@ -277,7 +284,7 @@ ferry_status compiler_preprocess(const struct recipe *recipe, struct blob *prepr
     struct blob named = {0}, files[FILES] = {0};
     ferry_status status =
         name_text(recipe, &named) ? preprocess(recipe, named, files) : fail_heap();
-    if (status == FERRY_BUILD_FAILED) { /* again, for a log that has only the errors */
+    if (status == FERRY_BUILD_FAILED) { /* run again, for a log with only the errors */
         ferry_status again = preprocess(recipe, named, NULL);
         status = again == FERRY_OK ? status : again;
     }
@@ -317,10 +324,10 @@ static void add_words(struct command_line *line, const char *const *words)
 struct target {
     struct blob text;
     const char *origin, *output;
-    const char *dump, *dump_option; /* the file for has_fused_vectors(), and what asks GCC for it */
-    const char *rules_option;       /* has the linker list what it reads */
+    const char *dump, *dump_option; /* GCC's dump file, and the option that asks for it */
+    const char *rules_option;       /* makes the linker list the files that it reads */
     enum build build;
-    bool is_gcc;     /* or else Clang, or the file does not tell */
+    bool is_gcc;     /* false for Clang, or if the text does not tell */
     bool forbid_fma; /* by stronger means than -ffp-contract */
 };
 
@@ -334,10 +341,11 @@ static void add_compiling(struct command_line *line, const struct target *target
         ADD(line, "-Xclang", "-fopenmp");
     if (target->is_gcc)
         ADD(line, target->dump_option);
-    else /* it warns of the `-x none` below, which is for any files in FERRY_CFLAGS */
+    else /* Clang warns of the `-x none` below, which is for any files in FERRY_CFLAGS */
         ADD(line, "-Wno-unused-command-line-argument");
 
-    /* x86 still vectorises without those instructions, unless the file names some itself. */
+    /* x86 can still vectorise with the FMA instructions turned off. They must stay on if the file
+     * uses x86 intrinsics. */
     bool may_drop_fma = strstr(target->text.bytes, "__builtin_ia32_") == NULL;
 #ifndef __x86_64__
     may_drop_fma = false;
@@ -349,7 +357,7 @@ static void add_compiling(struct command_line *line, const struct target *target
     ADD(line, "-x", "cpp-output", "-", "-x", "none");
 }
 
-/* <ferry/kernel/cpu/shared.h> has the wrappers. */
+/* The functions that --wrap calls are in <ferry/kernel/cpu/shared.h>. */
 static void add_linking(struct command_line *line, const struct target *target)
 {
     if (target->build & BUILD_THREADED)
@@ -367,9 +375,10 @@ static ferry_status build_whole(const struct target *target)
     return run(line.words, target->text, target->origin, NULL);
 }
 
-/* In two steps, as the option would also link the sanitizer's library, and instrument the hooks.
- * Those stand in for ThreadSanitizer. The program's own AddressSanitizer is found by the loader, so
- * it may be another compiler's. */
+/* Compiles and links separately, because a single command with -fsanitize would also link the
+ * sanitizer's library and instrument the hooks. For BUILD_CHECKED, the hooks replace
+ * ThreadSanitizer's library. For BUILD_SANITIZED, the loader finds the program's own
+ * AddressSanitizer, which may come from another compiler. */
 static ferry_status build_instrumented(const struct target *target)
 {
     bool checked = target->build == BUILD_CHECKED;
@@ -392,8 +401,9 @@ static ferry_status build_instrumented(const struct target *target)
     return status;
 }
 
-/* GCC 12 fuses in spite of -ffp-contract=off where it vectorises a complex multiplication or its
- * like, and no option turns off just that. Its dump of the optimised code tells whether it has. */
+/* GCC 12 fuses multiplies and adds in spite of -ffp-contract=off where it vectorises a complex
+ * multiplication or similar code, and no option turns off just that. Returns whether GCC's dump of
+ * the optimised code, at `path`, shows such a fusion. */
 static bool has_fused_vectors(const char *path)
 {
     static const char *const fused[] = {".VEC_FMADDSUB ", ".VEC_FMSUBADD ", ".COMPLEX_MUL",

@@ -5,21 +5,21 @@
 #include "async/backend/cpu/inputs.h"
 #include "async/compile/disk_cache.h"
 
-/* What becomes of a FERRY_FOR. */
+/* How a file's FERRY_FOR loops are compiled. */
 enum build {
     BUILD_PLAIN,
-    BUILD_THREADED, /* some are shared among the device's threads */
-    BUILD_CHECKED,  /* run through <ferry/kernel/cpu/hooks.h>, as is every store */
+    BUILD_THREADED, /* some loops are shared among the device's threads */
+    BUILD_CHECKED,  /* loops and stores call <ferry/kernel/cpu/hooks.h> */
 
-    /* Added to one of the first two: it calls the AddressSanitizer that the program has. */
+    /* A flag for BUILD_PLAIN or BUILD_THREADED: the code calls the program's AddressSanitizer. */
     BUILD_SANITIZED = 4
 };
 
 /* What is to be built. */
 struct recipe {
     const char *text;
-    const char *origin; /* its name in messages */
-    const char *file;   /* its real path; NULL for a text or a pipe */
+    const char *origin; /* the file's name in messages */
+    const char *file;   /* the file's real path; NULL for a text or a pipe */
     const ferry_kernel_options *options;
     enum build build;
 };
@@ -27,10 +27,12 @@ struct recipe {
 /* Adds the file's path, its text and the defines to a key. */
 void recipe_add_source(const struct recipe *recipe, struct cache_key *key);
 
-/* Covers the recipe, the compiler's name, flags and environment, and the CPU. It runs nothing. */
+/* Returns a hash of the recipe, the folder of its headers, the compiler's name, flags and
+ * environment, and the CPU. It does not run the compiler. */
 struct cache_key compiler_key(const struct recipe *recipe);
 
-/* Both add what they depend on to `inputs`. free() their results, even after a failure. */
+/* Both functions add the files that they depend on to `inputs`. The caller frees `preprocessed` and
+ * `object`, even after a failure. */
 ferry_status compiler_preprocess(const struct recipe *recipe, struct blob *preprocessed,
                                  struct inputs *inputs);
 ferry_status compiler_build(struct blob preprocessed, const char *origin, enum build build,

@@ -1,5 +1,8 @@
-/* No tool tells where it looked in vain, so each name that it may have sought is tried in each
- * folder that it searches. A path too many costs only a system call at each load. */
+/* Lists the input files of a build, from the output of the preprocessor and the linker.
+ *
+ * No tool reports where it looked for a file and found none. So every name that a tool may have
+ * looked for is recorded in every folder that the tool searches. A needless path costs only one
+ * system call at each load. */
 #include "async/backend/cpu/discover.h"
 
 #include "async/compile/source.h"
@@ -33,7 +36,7 @@ static struct token until(const char *text, const char *ends)
     return (struct token){text, strcspn(text, ends)};
 }
 
-/* The next run of bytes that are not `separators`. It has no length at the end. */
+/* Returns the next run of bytes that are not `separators`, or an empty token at the end. */
 static struct token next_word(const char **text, const char *separators)
 {
     struct token word = until(*text + strspn(*text, separators), separators);
@@ -41,13 +44,13 @@ static struct token next_word(const char **text, const char *separators)
     return word;
 }
 
-/* What follows `prefix`, or NULL if the text does not begin with it. */
+/* Returns what follows `prefix`, or NULL if the text does not begin with it. */
 static const char *after(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* Whether `before` ends at `at`, which points into `text`. */
+/* Whether the string `before` comes just before `at`, which points into `text`. */
 static bool follows(const char *text, const char *at, const char *before)
 {
     return (size_t)(at - text) >= strlen(before) && after(at - strlen(before), before);
@@ -67,7 +70,7 @@ static struct token folder_of(const char *path)
 
 /* ---- Searches ---- */
 
-/* An empty folder is the working directory. */
+/* Records `name` in `folder`. An empty folder means the working directory. */
 static bool add_in(struct inputs *inputs, struct token folder, struct token name)
 {
     struct path path;
@@ -94,7 +97,7 @@ static void add_everywhere(struct search *search, struct token name)
 
 /* ---- Programs ---- */
 
-/* As the shell finds it. */
+/* Records every path at which the shell may find the program. */
 static void add_program(struct inputs *inputs, struct token name)
 {
     if (memchr(name.start, '/', name.length)) {
@@ -110,7 +113,7 @@ static void add_program(struct inputs *inputs, struct token name)
     }
 }
 
-/* The log has the folders of headers, and the programs behind a wrapper. */
+/* Takes the header search path, and the programs behind a wrapper, from the log of `cc -v`. */
 static void read_log(struct search *search, const char *log)
 {
     bool in_list = false;
@@ -135,7 +138,8 @@ static void read_log(struct search *search, const char *log)
 
 /* ---- Headers ---- */
 
-/* The assembler's search is not followed, as macros often build the name from several strings. */
+/* Whether the text makes the assembler read a file. Such a file cannot be recorded, because macros
+ * often build its name from several strings. */
 static bool has_assembler_input(const char *text)
 {
     for (const char *at = text; (at = strstr(at, ".include")); at++)
@@ -144,14 +148,14 @@ static bool has_assembler_input(const char *text)
     return strstr(text, ".incbin") != NULL;
 }
 
-/* Such a build gives another result each time, with the same input files. */
+/* A build of such a text gives another result each time, even from the same files. */
 static bool mentions_build_time(const char *text)
 {
     return strstr(text, "__TIME__") || strstr(text, "__DATE__") || strstr(text, "__TIMESTAMP__");
 }
 
-/* The operands of `word`, as in #include, #include_next and __has_include(), even in dead branches.
- * `own` is the folder of the text's file, if it has one. */
+/* Records the file names that follow `word`, as in #include, #include_next and __has_include(),
+ * even in dead branches. `own` is the folder of the text's file, or NULL. */
 static void add_operands(struct search *search, const char *text, const char *word,
                          const struct token *own)
 {
@@ -161,7 +165,7 @@ static void add_operands(struct search *search, const char *text, const char *wo
         at += after(at, "_next") ? strlen("_next") : 0;
         struct token gap = {at, strspn(at, " \t(")};
         at += gap.length;
-        if (*at != '"' && *at != '<') { /* a test of a macro leaves no trace of the name */
+        if (*at != '"' && *at != '<') { /* __has_include(MACRO) hides the file's name */
             search->inputs->incomplete |= is_test && memchr(gap.start, '(', gap.length) &&
                                           (isalpha((unsigned char)*at) || *at == '_');
             continue;
@@ -197,7 +201,7 @@ static void scan_file(struct search *search, const char *path)
         search->inputs->incomplete = true;
     free(file.bytes);
 
-    /* A macro may have given its name. */
+    /* The header's name may have come from a macro, so derive the name from the path. */
     VECTOR_FOREACH(folder, &search->folders)
         if (strncmp(path, folder->start, folder->length) == 0 && path[folder->length] == '/')
             add_everywhere(search, whole(path + folder->length + 1));
@@ -241,7 +245,7 @@ static void add_flags(struct search *search)
     for (struct token word; (word = next_word(&flags, BLANKS ",=")).length > 0;) {
         struct path path;
         snprintf(path.text, sizeof path.text, "%.*s", (int)word.length, word.start);
-        if (*word.start == '@' || token_is(word, "-fprofile-use")) /* they lead to further files */
+        if (*word.start == '@' || token_is(word, "-fprofile-use")) /* these read unknown files */
             search->inputs->incomplete = true;
         else if (*word.start != '-' && inputs_add(search->inputs, path.text) &&
                  source_is(&(ferry_kernel_options){.path = path.text}, "*.@(c|cc|cpp|cxx|s)"))
@@ -259,7 +263,7 @@ void discover_preprocessed(struct inputs *inputs, const char *compiler, const ch
     read_log(&search, log);
     scan_text(&search, source, NULL);
     scan_headers(&search, output);
-    inputs->incomplete |= has_assembler_input(output); /* it may come from a define */
+    inputs->incomplete |= has_assembler_input(output); /* the directive may be in a define */
     inputs->incomplete |= mentions_build_time(log);    /* the log repeats the defines */
     add_flags(&search);
 
@@ -284,22 +288,22 @@ static void find_library_folders(struct search *search)
         add_folder(search, folder);
 }
 
-/* The files that -lNAME would take in place of this one. */
-static void add_rivals(struct search *search, const char *path)
+/* Records the paths at which -lNAME could find another library in place of the one at `path`. */
+static void add_alternatives(struct search *search, const char *path)
 {
     static const char *const endings[] = {".so", ".a"};
     const char *name = basename(path), *ending = strrchr(name, '.');
     if (!after(name, "lib") || !ending || !token_is_among(whole(ending), ".so .a "))
         return;
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        char rival[NAME_MAX + 4];
-        snprintf(rival, sizeof rival, "%.*s%s", (int)(ending - name), name, endings[i]);
-        add_in(search->inputs, folder_of(path), whole(rival));
-        add_everywhere(search, whole(rival));
+        char alternative[NAME_MAX + 4];
+        snprintf(alternative, sizeof alternative, "%.*s%s", (int)(ending - name), name, endings[i]);
+        add_in(search->inputs, folder_of(path), whole(alternative));
+        add_everywhere(search, whole(alternative));
     }
 }
 
-/* Its members are files of their own, which the linker does not list. */
+/* The members of a thin archive are separate files, which the linker does not list. */
 static bool is_thin_archive(const char *path)
 {
     char start[sizeof "!<thin>"];
@@ -307,7 +311,8 @@ static bool is_thin_archive(const char *path)
     return strcmp(start, "!<thin>") == 0;
 }
 
-/* Some linkers write a name as make would read it, and others as it is. */
+/* Returns the path of a rule's target. Some linkers escape it as make requires, and others do
+ * not. */
 static struct path path_of_target(struct token target)
 {
     struct path path;
@@ -323,7 +328,8 @@ static struct path path_of_target(struct token target)
     return path;
 }
 
-/* After the rule for the output, each input is the target of an empty rule. */
+/* The file is a makefile. After the rule for the output, each input is the target of an empty
+ * rule. */
 void discover_linked(struct inputs *inputs, const char *path)
 {
     struct search search = {.inputs = inputs};
@@ -337,9 +343,9 @@ void discover_linked(struct inputs *inputs, const char *path)
         struct path file = path_of_target((struct token){line.start, line.length - 1});
         const char *ending = strrchr(file.text, '.');
         if (ending && strcmp(ending, ".o") == 0 && access(file.text, F_OK) != 0)
-            continue; /* the build's own, and gone */
+            continue; /* a temporary file of the build */
         inputs->incomplete |= !inputs_add(inputs, file.text) || is_thin_archive(file.text);
-        add_rivals(&search, file.text);
+        add_alternatives(&search, file.text);
         count++;
     }
     inputs->incomplete |= count == 0;

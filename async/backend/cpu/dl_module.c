@@ -20,8 +20,10 @@
 
 /* ---- The calling thread ---- */
 
-/* What a constructor may change, as that of -ffast-math does the first. Loading on another thread
- * would deadlock a caller that is itself in a constructor, and so holds the loader's lock. */
+/* The settings of a thread that a module's constructor may change. For example, -ffast-math adds a
+ * constructor that changes `arithmetic`. They are saved and restored because the load cannot move
+ * to another thread: that would deadlock a caller that is itself in a constructor, and so holds the
+ * loader's lock. */
 struct thread_settings {
     fenv_t arithmetic;
     sigset_t mask;
@@ -59,11 +61,10 @@ static void restore_settings(const struct thread_settings *saved)
 
 /* ---- Descriptors ---- */
 
-/* A module needs no descriptor once it is mapped. A few keep theirs, so that a sanitizer, or a
- * debugger that attaches later, can read their symbols. */
+/* A module needs no descriptor once it is mapped. The first few modules keep theirs anyway, so that
+ * a sanitizer, or a debugger that attaches later, can read their symbols. */
 static struct kept_file {
-    /* NULL in a free place. Whoever sets it owns the rest, until its store of NULL hands that on.
-     */
+    /* NULL in a free slot. The thread that sets it owns the other fields, until it stores NULL. */
     _Atomic(void *) handle;
     int fd;
     ino_t inode;
@@ -102,7 +103,8 @@ struct name {
     char text[PATH_MAX + 2 * 64];
 };
 
-/* By number and not as /proc/self, so that a debugger can read the file too. */
+/* Writes a path for `fd`. It has the process ID in place of "self", so that a debugger can open the
+ * file too. */
 static void name_descriptor(int fd, char *path, size_t size)
 {
     char self[24] = "self";
@@ -118,9 +120,10 @@ static bool is_loaded(const char *name)
     return handle != NULL;
 }
 
-/* The loader takes a name that it knows for the file that had that name before. Under a new name
- * it looks at the file itself. So this spells the absolute path as it has never been spelled, with
- * the bits of a serial number as "/" and "/." before the last part. */
+/* Given a name that it has seen, the loader returns the old module, even if the file has been
+ * replaced. Given a new name, it looks at the file itself. So this function makes a new spelling of
+ * an absolute path: it inserts the bits of a serial number, as "/" and "/.", before the last
+ * part. */
 static void respell(const char *path, struct name *name)
 {
     static _Atomic uint64_t serial;
@@ -138,6 +141,7 @@ bool module_is_loaded(const char *path)
     return is_loaded(name.text);
 }
 
+/* Opens the file that is at `path` now. `is_new` says that the file cannot be loaded already. */
 static void *open_present_file(const char *path, bool is_new)
 {
     struct name name;
@@ -193,7 +197,7 @@ ferry_status module_open(const char *path, int *fd, uint64_t *module)
 void module_close(uint64_t module)
 {
     struct thread_settings settings;
-    close_kept_file((void *)module); /* first, as another thread may get the same handle next */
+    close_kept_file((void *)module); /* first: the handle may be reused after dlclose() */
     save_settings(&settings);
     dlclose((void *)module);
     restore_settings(&settings);

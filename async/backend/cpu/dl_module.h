@@ -1,19 +1,20 @@
-/* Shared objects in the process that runs the kernels. No lock is needed. Whatever their
- * constructors and destructors do to the calling thread's settings is undone. */
+/* Loads shared objects into the process that runs the kernels. Any change that their constructors
+ * and destructors make to the calling thread's settings is undone. No lock is needed. */
 #ifndef ASYNC_BACKEND_CPU_DL_MODULE_H
 #define ASYNC_BACKEND_CPU_DL_MODULE_H
 
 #include "pool/base/base.h"
 
-/* Opens the file that is at `path` now, or with no path the file in memory `*fd`. That is a new
- * copy, with statics of its own. A success takes `*fd` over, and sets it to -1. */
+/* Opens the file that is at `path` now. If `path` is NULL, opens the in-memory file `*fd` as a new
+ * module with its own statics. On success, takes ownership of `*fd` and sets it to -1. */
 ferry_status module_open(const char *path, int *fd, uint64_t *module);
 void module_close(uint64_t module);
 
 /* Whether this process has loaded the file that is at the absolute `path`, under any name. */
 bool module_is_loaded(const char *path);
 
-/* FERRY_UNAVAILABLE unless the module itself has such a function. */
+/* Finds a function's address. FERRY_UNAVAILABLE if the module itself does not define the
+ * function. */
 ferry_status module_find(uint64_t module, const char *name, uint64_t *entry);
 
 #endif

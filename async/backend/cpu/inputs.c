@@ -1,5 +1,7 @@
-/* A file is first compared by its status, which costs one system call. If that differs, as after a
- * checkout, or cannot be trusted, the file is compared by a hash of its contents. */
+/* Records a build's input files, and checks later whether they have changed.
+ *
+ * A file is first compared by its stat() status, which costs one system call. If the status
+ * differs, as after a checkout, or is too recent to trust, a hash of the contents is compared. */
 #include "async/backend/cpu/inputs.h"
 
 #include "async/compile/disk_cache.h"
@@ -14,18 +16,19 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A larger file, such as the compiler itself, is known by its status alone. */
+/* A larger file, such as the compiler itself, is compared only by its status. */
 #define MOST_HASHED (16 * MIB)
 
 /* Some file systems round times to this, so a second change may leave the status as it was. */
 #define COARSEST_TIME (2 * SECOND)
 
-/* All zeros if there is nothing. Only a regular file has more than a type. */
+/* A path's status. All zeros if the path does not exist. Only `type` is set for anything but a
+ * regular file. */
 struct state {
     uint64_t type, size, device, inode, modified, changed;
 };
 
-/* Its path follows, with a NUL. */
+/* One input. In the list, each record is followed by its path and a NUL. */
 struct record {
     struct state state;
     struct cache_key contents; /* if `is_hashed` */
@@ -68,7 +71,7 @@ static bool hash_file(const char *path, struct cache_key *hash)
     return count == 0;
 }
 
-/* Takes the first record off `rest`, and returns its path. NULL at the end. */
+/* Removes the first record from `rest`, and returns its path. Returns NULL at the end. */
 static const char *take_record(struct blob *rest, struct record *record)
 {
     if (rest->size == 0)
@@ -83,7 +86,8 @@ static const char *take_record(struct blob *rest, struct record *record)
 void inputs_begin(struct inputs *inputs)
 {
     *inputs = (struct inputs){.start = read_clock(CLOCK_REALTIME)};
-    /* Linux stamps files by the coarse clock, which is up to 10 ms behind. */
+    /* Linux stamps files by the coarse clock, which is up to 10 ms behind. Wait for that clock to
+     * pass `start`, so that any later change has a later stamp. */
     for (int naps = 0; naps < 20 && read_clock(CLOCK_REALTIME_COARSE) <= inputs->start; naps++)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }
@@ -115,7 +119,8 @@ static void add_record(struct inputs *inputs, const char *path, struct state sta
     inputs->records.count += sizeof record + record.path_bytes;
 }
 
-/* One missing folder stands for all the paths in it. */
+/* Records a missing path. If a folder above it is missing too, records only the outermost such
+ * folder. */
 static void add_missing(struct inputs *inputs, const char *path)
 {
     char missing[PATH_MAX];

@@ -1,5 +1,6 @@
-/* libffi can make any call, but on 16 arguments it takes a fifth of a launch's round trip. So the
- * usual calls are made directly where the calling convention is simple enough. */
+/* Calls a kernel with a list of arguments. libffi can make any call, but with 16 arguments it takes
+ * a fifth of a launch's round trip. So common calls are made directly, on platforms whose calling
+ * convention is simple enough. */
 #include "async/backend/cpu/invoke.h"
 
 #include <ffi.h>
@@ -25,8 +26,8 @@ static void call_with_ffi(uint64_t entry, uint64_t *values, const uint8_t *types
 }
 
 /* On Linux for x86-64 and little-endian AArch64, integers and pointers fill their registers and
- * then a word of the stack each, the first eight floating-point values have registers of their
- * own, and a function ignores what it does not take. So one signature stands for them all. */
+ * then take one stack word each. The first eight floating-point values have their own registers. A
+ * function ignores extra arguments. So one function type can call every such kernel. */
 #if defined(__x86_64__) || defined(__AARCH64EL__)
 #define DIRECT_WORDS 24
 #else
@@ -41,7 +42,7 @@ typedef void direct(EIGHT_OF(double), EIGHT_OF(uint64_t), EIGHT_OF(uint64_t), EI
 
 void call_function(uint64_t entry, uint64_t *values, const uint8_t *types, unsigned count)
 {
-    static _Thread_local uint64_t words[24]; /* what is left from other calls does no harm */
+    static _Thread_local uint64_t words[24]; /* values left by earlier calls are harmless */
     double reals[DIRECT_REALS] = {0};
     unsigned word_count = 0, real_count = 0;
     for (unsigned i = 0; i < count; i++) {

@@ -4,7 +4,8 @@
 
 #include "async/compile/signature.h"
 
-/* Each value's bytes begin its word; `types` are enum type, or NULL if all are pointers. */
+/* Calls the function at `entry`. Each argument is stored in the first bytes of its word of
+ * `values`. `types` holds enum type values, or is NULL if all arguments are pointers. */
 void call_function(uint64_t entry, uint64_t *values, const uint8_t *types, unsigned count);
 
 #endif

@@ -7,45 +7,46 @@
 
 #include <sys/types.h>
 
-struct loaded {
-    struct cache_key identity; /* two loads with the same one share their statics */
-    struct product product;    /* of a source file */
+struct loaded_module {
+    struct cache_key identity; /* loads with the same identity share their statics */
+    struct product product;    /* set if the module was built from source */
 
-    /* Or else of a shared object of the user's. */
+    /* These are set if the module is a shared object of the user's. */
     char *path;
-    struct inputs file; /* as it was loaded */
+    struct inputs file; /* the file's state when it was loaded */
     dev_t device;
     ino_t inode;
-    bool is_copy;      /* it is loaded from a copy in memory, and not from its path */
+    bool is_copy;      /* loaded from a copy in memory, not from `path` */
     bool is_permanent; /* the loader cannot unload it, so this record outlives its users */
 
     bool has_statics;
-    size_t users; /* the loads that have not been undone */
+    size_t users; /* the number of loads that have not been unloaded */
     uint64_t module;
-    SLIST_ENTRY(loaded) link; /* oldest first, as one may need another */
+    SLIST_ENTRY(loaded_module) link; /* oldest first, as a module may need an earlier one */
 };
 
-struct library {
-    /* module_open(), module_close() and module_find(), wherever the device runs its kernels. The
-     * first opens `*fd`, or `loaded->path` if that is -1. */
-    ferry_status (*open)(struct library *library, struct loaded *loaded, int *fd);
-    ferry_status (*close)(struct library *library, uint64_t module);
-    ferry_status (*find)(struct library *library, uint64_t module, const char *name,
+struct module_cache {
+    /* These call module_open(), module_close() and module_find() in the process that runs the
+     * kernels. `open` loads `*fd`, or `loaded->path` if `*fd` is -1. */
+    ferry_status (*open)(struct module_cache *cache, struct loaded_module *loaded, int *fd);
+    ferry_status (*close)(struct module_cache *cache, uint64_t module);
+    ferry_status (*find)(struct module_cache *cache, uint64_t module, const char *name,
                          uint64_t *entry);
-    bool in_application; /* its kernels run in the calling process */
-    bool checked;        /* its .c files are built with BUILD_CHECKED */
-    SLIST_HEAD(, loaded) modules;
+    bool in_application; /* the kernels run in the calling process */
+    bool checked;        /* source files are built with BUILD_CHECKED */
+    SLIST_HEAD(, loaded_module) modules;
 };
 
-/* As in struct backend_ops. */
-ferry_status library_load(struct library *library, const ferry_kernel_options *options,
-                          ferry_kernel *kernel);
-ferry_status library_unload(struct library *library, const ferry_kernel *kernel);
+/* These implement `load` and `unload` of struct backend_ops. */
+ferry_status module_cache_load(struct module_cache *cache, const ferry_kernel_options *options,
+                               ferry_kernel *kernel);
+ferry_status module_cache_unload(struct module_cache *cache, const ferry_kernel *kernel);
 
-/* For a new process to run the kernels: opens every module again, and finds each kernel anew. */
-ferry_status library_reload(struct library *library, ferry_device *device);
+/* After a new worker has started, opens every module in it and finds every kernel's function
+ * again. */
+ferry_status module_cache_reload(struct module_cache *cache, ferry_device *device);
 
-/* Calls `close`, if there is one, for each module. */
-void library_release(struct library *library, void (*close)(uint64_t module));
+/* Frees the cache's records. Calls `close` for each module, unless `close` is NULL. */
+void module_cache_release(struct module_cache *cache, void (*close)(uint64_t module));
 
 #endif

@@ -8,7 +8,7 @@
 
 struct elf {
     struct blob file;
-    Elf64_Ehdr header; /* with no sections, if the file is not whole */
+    Elf64_Ehdr header; /* e_shnum is 0 if the file is truncated or is not 64-bit ELF */
 };
 
 static struct elf elf_of(struct blob file)
@@ -23,7 +23,7 @@ static struct elf elf_of(struct blob file)
     return elf;
 }
 
-/* All zeros if there is no such section, or if its bytes are not in the file. */
+/* Returns all zeros if there is no such section, or if its bytes are not in the file. */
 static Elf64_Shdr section_at(const struct elf *elf, size_t index)
 {
     Elf64_Shdr section = {0};
@@ -34,7 +34,7 @@ static Elf64_Shdr section_at(const struct elf *elf, size_t index)
     return fits || section.sh_type == SHT_NOBITS ? section : (Elf64_Shdr){0};
 }
 
-/* All zeros if there is none. */
+/* Returns the first section of that type, or all zeros. */
 static Elf64_Shdr section_of_type(const struct elf *elf, unsigned type)
 {
     for (size_t i = 0; i < elf->header.e_shnum; i++)
@@ -78,15 +78,15 @@ void object_add_to_key(struct blob object, struct cache_key *key)
 
 static bool is_own_variable(const struct elf *elf, size_t names, Elf64_Sym symbol)
 {
-    /* Those of the start-up code, the sanitizers and <ferry/kernel.h>. */
+    /* Prefixes of the variables of the start-up code, the sanitizers and <ferry/kernel.h>. */
     static const char *const others[] = {"completed.", "__dso_handle", "__do_",      "DW.ref.",
                                          "__odr_asan", "___asan_",     "__unnamed_", "ferry_"};
     unsigned type = ELF64_ST_TYPE(symbol.st_info);
-    Elf64_Shdr home = section_at(elf, symbol.st_shndx);
+    Elf64_Shdr section = section_at(elf, symbol.st_shndx);
     if ((type != STT_OBJECT && type != STT_TLS) || symbol.st_size == 0 ||
-        !(home.sh_flags & SHF_WRITE) ||
-        (home.sh_type != SHT_PROGBITS && home.sh_type != SHT_NOBITS) ||
-        name_begins(elf, elf->header.e_shstrndx, home.sh_name, ".data.rel.ro"))
+        !(section.sh_flags & SHF_WRITE) ||
+        (section.sh_type != SHT_PROGBITS && section.sh_type != SHT_NOBITS) ||
+        name_begins(elf, elf->header.e_shstrndx, section.sh_name, ".data.rel.ro"))
         return false;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (name_begins(elf, names, symbol.st_name, others[i]))

@@ -1,7 +1,8 @@
-/* An entry is a header, the records of the inputs, the preprocessed text with its NUL, and the
- * shared object. Each load reads the loops and the signatures from that text, as it does after a
- * build, so an entry holds no conclusion that another version of the library might draw
- * differently. */
+/* Gets the product of a source file from the disk cache, or builds it.
+ *
+ * A cache entry holds a header, the records of the inputs, the preprocessed text with its NUL, and
+ * the shared object. Every load analyses the loops and signatures in that text again. So an entry
+ * holds no result of an analysis that another version of the library might do differently. */
 #include "async/backend/cpu/product.h"
 
 #include "pool/base/error.h"
@@ -30,7 +31,8 @@ bool product_is_current(const struct product *product, struct cache_key key)
            inputs_are_unchanged(product->inputs);
 }
 
-/* The cache has checked the entry's hash, so it is one that pack() made. */
+/* Points the product's fields into its entry. The disk cache has checked the entry's hash, so the
+ * entry is one that pack() made and its sizes can be trusted. */
 static void find_parts(struct product *product)
 {
     struct header header;
@@ -60,7 +62,8 @@ static ferry_status pack(struct product *product, const struct blob *parts, size
     return FERRY_OK;
 }
 
-/* The text for the compiler, and its hash. free() it, even after a failure. */
+/* Makes the text for the compiler, with its loops rewritten, and the hash of that text. The caller
+ * frees `prepared`, even after a failure. */
 static ferry_status prepare(struct blob text, struct loop_options loops, struct blob *prepared,
                             struct cache_key *hash, struct loop_findings *findings)
 {
@@ -129,6 +132,6 @@ ferry_status product_get(const struct recipe *recipe, struct loop_options loops,
     free(prepared.bytes);
     if (status != FERRY_OK || cache_keys_equal(hash, product->prepared))
         return status;
-    loops.explain = false; /* that has just been done */
+    loops.explain = false; /* prepare() has printed the explanations already */
     return build(recipe, loops, product, findings);
 }

@@ -1,10 +1,9 @@
-/* The device's side of the ring: waits for a command, calls its kernel, and tells of its end.
+/* The device's side of the ring: waits for an entry, calls its kernel, and reports completion.
  *
- * Runner 0 takes all ordinary launches. A pipeline that keeps each chunk on one core names a
- * further runner for each of its slots, which sleeps on that slot's core. Moving one thread from
- * core to core instead would cost more than a light kernel. Commands still run one at a time, in
- * order: each runner waits until the next one is its own.
- */
+ * Runner 0 takes all ordinary launches. A pipeline that keeps each chunk on one core names an extra
+ * runner for each of its slots, and that runner sleeps on the slot's core. Moving one thread from
+ * core to core instead would cost more than a light kernel. Entries still run one at a time, in
+ * order: each runner waits until the next entry is its own. */
 #include "async/backend/cpu/invoke.h"
 #include "async/backend/cpu/ring.h"
 #include "async/backend/cpu/team.h"
@@ -16,8 +15,8 @@
 #include <stdio_ext.h>
 #include <sys/socket.h>
 
-/* A host that has just enqueued is likely to begin waiting within this time, and then needs no
- * bell. */
+/* A host that has just enqueued is likely to start polling within this time, and then does not need
+ * the doorbell. */
 #define DOORBELL_DELAY (3 * MICROSECOND)
 
 /* The pause before a short batch: see keep_distance(). */
@@ -25,7 +24,7 @@
 
 #define RING_LINES (RING_BYTES / CACHE_LINE)
 
-/* In place of a line: a runner has taken the next command, and its place may soon be reused. */
+/* A flag in `progress`: a runner has taken the next entry, whose bytes may soon be reused. */
 #define TAKEN RING_LINES
 #define PROGRESS_STEP (2 * RING_LINES)
 
@@ -33,9 +32,9 @@ struct runner {
     struct runners *all;
     unsigned number;
     pthread_t thread;
-    uint64_t batch_end; /* in a burst, the last command known to have come */
+    uint64_t batch_end; /* in a burst, the last entry known to have been submitted */
     bool shares_core, in_burst;
-    atomic_bool asleep; /* as its word in the ring says, but out of a wild kernel's easy reach */
+    atomic_bool asleep; /* a private copy of its futex, which a wild kernel is unlikely to hit */
 };
 
 struct runners {
@@ -45,13 +44,13 @@ struct runners {
     struct team *team;
     struct runner each[MAX_RUNNERS];
 
-    /* The commands that have finished, times PROGRESS_STEP, plus the line at which the next starts.
-     */
+    /* The number of finished entries times PROGRESS_STEP, plus the cache line of the ring at which
+     * the next entry starts. */
     _Alignas(CACHE_LINE) _Atomic uint64_t progress;
-    _Atomic uint64_t rung;
+    _Atomic uint64_t notified_at;
     _Atomic unsigned count;
-    femode_t rounding; /* as the last kernel left it, for the next on any thread */
-    unsigned last;     /* the runner of that kernel */
+    femode_t rounding; /* as the last kernel left it; the next kernel inherits it */
+    unsigned last;     /* the runner that ran the last kernel */
 };
 
 static uint64_t finished(const struct runners *all)
@@ -59,22 +58,23 @@ static uint64_t finished(const struct runners *all)
     return all->progress / PROGRESS_STEP;
 }
 
-/* NULL if it has not come, or has been taken. Runner 0 stands in for one that has not been started,
- * or cannot be. A command that is another runner's may be gone at any moment. */
+/* Returns the next entry, and sets `*runner` to the runner that must take it. Returns NULL if the
+ * entry has not been submitted, or has been taken. Runner 0 takes the entries of a runner that has
+ * not been started, or cannot be. Another runner's entry may be overwritten at any moment. */
 static struct ring_entry *next_entry(const struct runners *all, unsigned *runner)
 {
     uint64_t progress = all->progress;
     if (progress & TAKEN)
         return NULL;
     struct ring_entry *entry = ring_entry_at(all->ring, progress % RING_LINES * CACHE_LINE);
-    /* The arguments' lines then arrive with the first, and not after it. */
+    /* Fetch the arguments' cache lines together with the first line, not after it. */
     __builtin_prefetch((const char *)entry + CACHE_LINE);
     __builtin_prefetch((const char *)entry + 2 * CACHE_LINE);
-    /* Pairs with the store in channel_submit(). */
+    /* Pairs with the store of `number` in producer_submit(). */
     if (atomic_load(&entry->number) != progress / PROGRESS_STEP + 1)
         return NULL;
-    /* Pairs with the store in channel_submit(): if the place has been reused, the progress has
-     * moved. */
+    /* Pairs with the store of `runner` in producer_submit(). If the entry's bytes have been reused,
+     * the check below sees that `progress` has changed. */
     *runner = atomic_load_explicit(&entry->runner, memory_order_acquire);
     *runner = *runner < all->count ? *runner : 0;
     return all->progress == progress ? entry : NULL;
@@ -92,7 +92,8 @@ static struct ring_entry *own_entry(const struct runner *runner)
 static void call_kernel(struct runner *runner, struct ring_entry *entry)
 {
     struct runners *all = runner->all;
-    /* Pairs with serve_all(): what a worker's other thread mapped or loaded is ready here. */
+    /* Pairs with the increment in the worker's serve_all(), so that this thread sees all that the
+     * control thread has mapped or loaded. */
     (void)atomic_load_explicit(&all->ring->runner.requests, memory_order_acquire);
     if (all->last != runner->number)
         fesetmode(&all->rounding);
@@ -106,7 +107,7 @@ static void call_kernel(struct runner *runner, struct ring_entry *entry)
     }
     fegetmode(&all->rounding);
     all->last = runner->number;
-    if (__fpending(stdout) > 0) /* what a kernel prints is out by the time that a wait returns */
+    if (__fpending(stdout) > 0) /* a kernel's output must appear before a wait returns */
         fflush(stdout);
 }
 
@@ -124,7 +125,8 @@ static void start_runners(struct runners *all, unsigned highest)
     }
 }
 
-/* A wild kernel may have overwritten what tells the host and the runners whom to wake. */
+/* Restores the shared words that say which runners to wake. A wild kernel may have overwritten
+ * them. */
 static void repair_wake_words(struct runners *all)
 {
     struct ring *ring = all->ring;
@@ -157,14 +159,15 @@ static void run(struct runner *runner, struct ring_entry *entry)
     size_t position = ring_next((size_t)((char *)entry - ring->host.entries), entry->count);
     unsigned named = atomic_load_explicit(&entry->runner, memory_order_relaxed);
 
-    /* Publishes the kernel's results, and gives the command's place back. The host stores
-     * `alert` and then loads this; ring_if_asked() does the reverse, so one sees the other. */
+    /* Publishes the kernel's results, and lets the host reuse the entry's bytes. The host stores
+     * `notify_at` and then loads `finished`. A runner stores `finished` and then loads `notify_at`,
+     * in notify_if_armed(). So at least one side sees the other's store. */
     atomic_store(&ring->runner.finished, number);
     start_runners(all, named);
 
-    /* Hands on all that the runners share. The host stores a command and then wakes its runner,
-     * which may look too early and sleep again; this stores the progress and then loads the
-     * command. */
+    /* The store of `progress` hands the runners' shared state to the next runner. The host may have
+     * woken that runner too early, so that it went back to sleep. So this thread stores `progress`,
+     * then loads the next entry, and wakes that entry's runner again. */
     uint64_t progress = number * PROGRESS_STEP + position / CACHE_LINE;
     if (all->count == 1) {
         atomic_store_explicit(&all->progress, progress, memory_order_relaxed);
@@ -179,21 +182,22 @@ static void run(struct runner *runner, struct ring_entry *entry)
 
 /* ---- Waiting ---- */
 
-static void ring_if_asked(struct runners *all)
+static void notify_if_armed(struct runners *all)
 {
-    uint64_t alert = atomic_load(&all->ring->host.alert);
-    if (alert != 0 && alert <= finished(all) && alert != all->rung &&
-        atomic_exchange(&all->rung, alert) != alert)
+    uint64_t notify_at = atomic_load(&all->ring->host.notify_at);
+    if (notify_at != 0 && notify_at <= finished(all) && notify_at != all->notified_at &&
+        atomic_exchange(&all->notified_at, notify_at) != notify_at)
         send(all->doorbell, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* Returns when it is woken, which may be before its command's turn. */
+/* Sleeps until the runner is woken, which may be before its entry's turn. */
 static void sleep_once(struct runner *runner)
 {
     struct ring *ring = runner->all->ring;
     _Atomic uint32_t *asleep = &ring->runner.asleep[runner->number].word;
     runner->asleep = true;
-    /* The host stores a command and then loads `asleep`; this does the reverse. */
+    /* The host stores an entry and then loads `asleep`. This thread stores `asleep` and then loads
+     * the entry. So no wake-up is lost. */
     atomic_store(asleep, 1);
     if (!own_entry(runner) && !ring->host.stop)
         futex_wait(asleep, 1);
@@ -216,8 +220,9 @@ void runner_wake(struct ring *ring, unsigned number)
         futex_wake(futex);
 }
 
-/* Takes a burst in batches. On the host's heels, the runner would pull away each line as it is
- * being written, and fetching those back would cost the host more than all else in a launch. */
+/* Pauses, so that the runner takes a burst in batches. A runner right behind the host would steal
+ * each cache line while the host writes it. Fetching those lines back would cost the host more than
+ * all the rest of a launch. */
 static void keep_distance(struct runner *runner)
 {
     uint64_t done = finished(runner->all);
@@ -225,24 +230,25 @@ static void keep_distance(struct runner *runner)
         return;
     const _Atomic uint64_t *submitted = &runner->all->ring->host.submitted;
     if (atomic_load_explicit(submitted, memory_order_relaxed) < done + BURST_ENTRIES) {
-        ring_if_asked(runner->all);
+        notify_if_armed(runner->all);
         spin_for(BURST_GAP);
     }
     runner->batch_end = atomic_load_explicit(submitted, memory_order_relaxed);
 }
 
-/* NULL when it is time to sleep. */
+/* Polls for the runner's next entry. Returns NULL when it is time to sleep. */
 static struct ring_entry *spin_for_entry(const struct runner *runner, struct spin *spin)
 {
     struct ring_entry *entry;
     while (!(entry = own_entry(runner)) && spin_again(spin))
         if (spin->now - spin->start >= DOORBELL_DELAY)
-            ring_if_asked(runner->all);
-    ring_if_asked(runner->all);
+            notify_if_armed(runner->all);
+    notify_if_armed(runner->all);
     return entry;
 }
 
-/* NULL when it is time to stop. */
+/* Polls and then sleeps until the runner's next entry comes. Returns NULL when it is time to
+ * stop. */
 static struct ring_entry *await_entry(struct runner *runner)
 {
     struct spin spin = {.shares_core = runner->shares_core};
@@ -257,11 +263,11 @@ static struct ring_entry *await_entry(struct runner *runner)
 
 /* ---- The runner of a pipeline's slot ---- */
 
-/* It gives the slot's core back at once. NULL when it is time to stop. */
+/* Like await_entry(), but sleeps at once, to leave the core to the slot's other work. */
 static struct ring_entry *await_slot_entry(struct runner *runner)
 {
     struct ring_entry *entry = own_entry(runner);
-    ring_if_asked(runner->all);
+    notify_if_armed(runner->all);
     while (!entry && !runner->all->ring->host.stop) {
         sleep_once(runner);
         entry = spin_for_entry(runner, &(struct spin){.shares_core = true});
@@ -269,14 +275,15 @@ static struct ring_entry *await_slot_entry(struct runner *runner)
     return entry;
 }
 
-/* It is bound to the slot's core, as Linux would wake it on any other that is idle. */
+/* The thread of a slot's runner. It binds itself to the slot's core, because Linux would otherwise
+ * wake it on any idle core. */
 static void *serve_slot(void *argument)
 {
     struct runner *runner = argument;
     runner->all->hooks->enter();
     struct affinity allowed = {0};
     affinity_get(&allowed);
-    thread_wake_quietly(true); /* the slot has more to do before it yields */
+    thread_wake_quietly(true); /* do not preempt the waker, which has more to do */
     int core = -1;
     for (struct ring_entry *entry; (entry = await_slot_entry(runner));) {
         if (entry->core != core && affinity_has(&allowed, entry->core))

@@ -1,4 +1,4 @@
-/* Writing commands into the ring, and ending the work that the runner has finished. */
+/* Writes launch commands into the ring, and ends the commands that the runners have finished. */
 #include "async/backend/cpu/ring_producer.h"
 
 #include "async/os/system.h"
@@ -9,54 +9,56 @@
 #include <string.h>
 #include <sys/socket.h>
 
-static struct flight *flight_of(struct channel *channel, uint64_t number)
+static struct inflight_op *inflight_op_of(struct ring_producer *producer, uint64_t number)
 {
-    return &channel->flights[number % RING_ENTRIES];
+    return &producer->inflight[number % RING_ENTRIES];
 }
 
-/* Those that have launches in flight. */
-static size_t busy_channels;
+/* The number of producers that have launches in flight. The engine lock protects it. */
+static size_t busy_producers;
 
 /* By default, devices that are busy at the same time divide the cores among them. */
-static size_t threads_for(const struct channel *channel, const struct command *command)
+static size_t threads_for(const struct ring_producer *producer, const struct command *command)
 {
-    const ferry_device *device = channel->device;
+    const ferry_device *device = producer->device;
     size_t threads = device->cores;
     if (command->launch.kernel->set_threads == CHECKED_KERNEL)
-        threads = 2; /* it only needs to know whether the launch is serial */
-    else if (busy_channels > 1 && !device->cores_given)
-        threads = max_size(threads / busy_channels, 1);
+        threads = 2; /* the checker only needs to know whether the launch is serial */
+    else if (busy_producers > 1 && !device->cores_given)
+        threads = max_size(threads / busy_producers, 1);
     return min_size(threads, command->launch.items);
 }
 
-bool channel_submit(struct channel *channel, struct command *command)
+bool producer_submit(struct ring_producer *producer, struct command *command)
 {
-    /* A line stays free, for the look at the next command's number below. */
+    /* One cache line stays free, because the code below accesses the next entry's `number`. */
     size_t bytes = ENTRY_BYTES(command->count);
-    if (channel->submitted - channel->collected == RING_ENTRIES ||
-        channel->bytes_in_flight + bytes + CACHE_LINE > RING_BYTES)
+    if (producer->submitted - producer->collected == RING_ENTRIES ||
+        producer->bytes_in_flight + bytes + CACHE_LINE > RING_BYTES)
         return false;
 
-    busy_channels += channel->submitted == channel->collected;
-    uint64_t number = ++channel->submitted;
-    *flight_of(channel, number) = (struct flight){command, (uint32_t)channel->position, false};
-    struct ring_entry *entry = ring_entry_at(channel->ring, channel->position);
-    channel->position = ring_next(channel->position, command->count);
-    channel->bytes_in_flight += bytes;
+    busy_producers += producer->submitted == producer->collected;
+    uint64_t number = ++producer->submitted;
+    *inflight_op_of(producer, number) =
+        (struct inflight_op){command, (uint32_t)producer->position, false};
+    struct ring_entry *entry = ring_entry_at(producer->ring, producer->position);
+    producer->position = ring_next(producer->position, command->count);
+    producer->bytes_in_flight += bytes;
 
     const struct placement *placement = &command->queue->placement;
     unsigned runner = command->launch.kernel->runs_anywhere ? placement->place : 0;
-    channel->core = runner > 0 ? placement->core : sched_getcpu();
+    producer->core = runner > 0 ? placement->core : sched_getcpu();
     unsigned flags = command->queue->timed ? ENTRY_TIMED : 0;
     if (thread_pool_wants_every_core() || placement->copying + 1 >= (unsigned)thread_pool_cores())
         flags |= ENTRY_CORE_WANTED;
-    if (number - channel->collected > BURST_ENTRIES) {
+    if (number - producer->collected > BURST_ENTRIES) {
         flags |= ENTRY_IN_BURST;
-        atomic_store_explicit(&channel->ring->host.submitted, number, memory_order_relaxed);
+        atomic_store_explicit(&producer->ring->host.submitted, number, memory_order_relaxed);
     }
 
-    /* An old command's argument may lie where the runner will look next, and equal its number. */
-    _Atomic uint64_t *next = &ring_entry_at(channel->ring, channel->position)->number;
+    /* An old entry's argument may lie where the runner will look for the next entry, and may happen
+     * to equal that entry's number. Clear such a word. */
+    _Atomic uint64_t *next = &ring_entry_at(producer->ring, producer->position)->number;
     if (atomic_load_explicit(next, memory_order_relaxed) == number + 1)
         atomic_store_explicit(next, 0, memory_order_relaxed);
 
@@ -64,140 +66,141 @@ bool channel_submit(struct channel *channel, struct command *command)
     entry->function = command->launch.kernel->entry;
     entry->count = (uint8_t)command->count;
     entry->set_threads = command->launch.kernel->set_threads;
-    entry->threads = (uint16_t)threads_for(channel, command);
+    entry->threads = (uint16_t)threads_for(producer, command);
     entry->copying = (uint8_t)placement->copying;
     atomic_store_explicit(&entry->runner, (uint8_t)runner, memory_order_release);
-    entry->core = (int16_t)channel->core;
+    entry->core = (int16_t)producer->core;
     atomic_store_explicit(&entry->flags, (uint8_t)flags, memory_order_relaxed);
-    /* Publishes the command; pairs with the load in next_entry(). It is the runner's from here.
-     */
+    /* Publishes the entry; pairs with the load in next_entry(). The runner owns the entry from here
+     * on. */
     atomic_store(&entry->number, number);
-    _Atomic uint32_t *futex = runner_to_wake(channel->ring, runner);
+    _Atomic uint32_t *futex = runner_to_wake(producer->ring, runner);
     if (futex)
         engine_wake_on_unlock(futex);
-    engine_add_source(&channel->completions);
+    engine_add_source(&producer->completions);
     return true;
 }
 
-void channel_withdraw(struct channel *channel, ferry_queue *queue)
+void producer_withdraw(struct ring_producer *producer, ferry_queue *queue)
 {
-    /* Newest first, so that the runner never skips one and then runs a later. The oldest has
-     * most likely begun, and keeps its own result. */
-    for (uint64_t number = channel->submitted; number > channel->collected + 1; number--) {
-        struct flight *flight = flight_of(channel, number);
-        if (flight->command->queue != queue)
+    /* Go from newest to oldest, so that the runner never skips one entry and then runs a later one.
+     * The oldest entry has most likely begun, and keeps its own result. */
+    for (uint64_t number = producer->submitted; number > producer->collected + 1; number--) {
+        struct inflight_op *op = inflight_op_of(producer, number);
+        if (op->command->queue != queue)
             continue;
-        flight->withdrawn = true;
-        atomic_fetch_or(&ring_entry_at(channel->ring, flight->position)->flags, ENTRY_SKIPPED);
+        op->withdrawn = true;
+        atomic_fetch_or(&ring_entry_at(producer->ring, op->position)->flags, ENTRY_SKIPPED);
     }
 }
 
-struct command *channel_running(struct channel *channel)
+struct command *producer_running(struct ring_producer *producer)
 {
-    return channel->collected < channel->submitted
-               ? flight_of(channel, channel->collected + 1)->command
+    return producer->collected < producer->submitted
+               ? inflight_op_of(producer, producer->collected + 1)->command
                : NULL;
 }
 
-/* Whatever the runner says, a command ran after the one before it, and before now. */
-static void take_times(struct channel *channel, struct command *command, size_t index)
+/* Copies a command's times from the ring. A kernel may have corrupted them, so they are clamped to
+ * lie after the previous command and before now. */
+static void take_times(struct ring_producer *producer, struct command *command, size_t index)
 {
-    uint64_t start = channel->ring->runner.times[index].start, now = clock_now();
-    uint64_t end = channel->ring->runner.times[index].end;
-    command->begun_at = min_size(max_size(start, channel->timed_until), now);
-    command->ended_at = channel->timed_until = min_size(max_size(end, command->begun_at), now);
+    uint64_t start = producer->ring->runner.times[index].start, now = clock_now();
+    uint64_t end = producer->ring->runner.times[index].end;
+    command->begun_at = min_size(max_size(start, producer->timed_until), now);
+    command->ended_at = producer->timed_until = min_size(max_size(end, command->begun_at), now);
     command->queue->busy += command->ended_at - command->begun_at;
 }
 
-static void end_oldest(struct channel *channel, struct failure *failure)
+static void end_oldest(struct ring_producer *producer, struct failure *failure)
 {
-    uint64_t number = ++channel->collected;
-    busy_channels -= number == channel->submitted;
-    struct flight *flight = flight_of(channel, number);
-    ferry_queue *queue = flight->command->queue;
-    channel->bytes_in_flight -= ENTRY_BYTES(flight->command->count);
-    if (queue->timed && !failure && !flight->withdrawn)
-        take_times(channel, flight->command, number % RING_ENTRIES);
-    command_end(flight->command, flight->withdrawn ? queue->failure : failure);
+    uint64_t number = ++producer->collected;
+    busy_producers -= number == producer->submitted;
+    struct inflight_op *op = inflight_op_of(producer, number);
+    ferry_queue *queue = op->command->queue;
+    producer->bytes_in_flight -= ENTRY_BYTES(op->command->count);
+    if (queue->timed && !failure && !op->withdrawn)
+        take_times(producer, op->command, number % RING_ENTRIES);
+    command_end(op->command, op->withdrawn ? queue->failure : failure);
 }
 
 static bool collect(struct completion_source *completions, uint64_t finished)
 {
-    struct channel *channel = CONTAINER_OF(completions, struct channel, completions);
-    if (finished < channel->collected || finished > channel->submitted) {
-        channel->broken(channel, "wrote over the memory that it shares with the library");
+    struct ring_producer *producer = CONTAINER_OF(completions, struct ring_producer, completions);
+    if (finished < producer->collected || finished > producer->submitted) {
+        producer->broken(producer, "wrote over the memory that it shares with the library");
         return true;
     }
-    int core = channel->ring->runner.core;
-    completions->shares_core = core == channel->core || core == EVERY_CORE;
-    while (channel->collected < finished)
-        end_oldest(channel, NULL);
-    device_has_room(channel->device);
-    return channel->collected < channel->submitted;
+    int core = producer->ring->runner.core;
+    completions->shares_core = core == producer->core || core == EVERY_CORE;
+    while (producer->collected < finished)
+        end_oldest(producer, NULL);
+    device_has_room(producer->device);
+    return producer->collected < producer->submitted;
 }
 
-static void alert(struct completion_source *completions, bool on)
+static void arm_notify(struct completion_source *completions, bool on)
 {
-    struct channel *channel = CONTAINER_OF(completions, struct channel, completions);
-    uint64_t alert = on ? channel->collected + 1 : 0;
-    if (alert != channel->alert)
-        atomic_store(&channel->ring->host.alert, channel->alert = alert);
+    struct ring_producer *producer = CONTAINER_OF(completions, struct ring_producer, completions);
+    uint64_t notify_at = on ? producer->collected + 1 : 0;
+    if (notify_at != producer->notify_at)
+        atomic_store(&producer->ring->host.notify_at, producer->notify_at = notify_at);
 }
 
-void channel_lose(struct channel *channel, struct failure *failure)
+void producer_lose(struct ring_producer *producer, struct failure *failure)
 {
-    device_lose(channel->device, failure);
-    while (channel->collected < channel->submitted)
-        end_oldest(channel, failure);
-    engine_remove_source(&channel->completions);
+    device_lose(producer->device, failure);
+    while (producer->collected < producer->submitted)
+        end_oldest(producer, failure);
+    engine_remove_source(&producer->completions);
 }
 
 static void on_doorbell(struct watch *doorbell)
 {
-    struct channel *channel = CONTAINER_OF(doorbell, struct channel, doorbell);
+    struct ring_producer *producer = CONTAINER_OF(doorbell, struct ring_producer, doorbell);
     char rings[64];
-    ssize_t count = recv(channel->doorbell_fd, rings, sizeof rings, MSG_DONTWAIT);
+    ssize_t count = recv(producer->doorbell_fd, rings, sizeof rings, MSG_DONTWAIT);
     if (count > 0 || (count < 0 && errno == EAGAIN))
         watch_arm(doorbell, true, NEVER);
     else
-        channel->broken(channel, NULL);
+        producer->broken(producer, NULL);
     engine_catch_up();
 }
 
-ferry_status channel_open(struct channel *channel, ferry_device *device, struct ring *ring,
-                          void (*broken)(struct channel *channel, const char *reason),
-                          int *doorbell)
+ferry_status producer_open(struct ring_producer *producer, ferry_device *device, struct ring *ring,
+                           void (*broken)(struct ring_producer *producer, const char *reason),
+                           int *doorbell)
 {
     int pair[2];
     if (!fd_pair(SOCK_STREAM, pair))
         return fail(FERRY_IO, "cannot create a socket for the device: %m");
-    channel->device = device;
-    channel->ring = ring;
+    producer->device = device;
+    producer->ring = ring;
     ring->host.cores = (uint32_t)device->cores;
-    channel->completions =
-        (struct completion_source){&ring->runner.finished, .collect = collect, .arm_notify = alert};
-    channel->broken = broken;
-    channel->timed_until = clock_now();
-    channel->doorbell_fd = pair[0];
+    producer->completions = (struct completion_source){&ring->runner.finished, .collect = collect,
+                                                       .arm_notify = arm_notify};
+    producer->broken = broken;
+    producer->timed_until = clock_now();
+    producer->doorbell_fd = pair[0];
     *doorbell = pair[1];
 
-    ferry_status status = watch_open(&channel->doorbell, channel->doorbell_fd, on_doorbell);
+    ferry_status status = watch_open(&producer->doorbell, producer->doorbell_fd, on_doorbell);
     if (status == FERRY_OK) {
         engine_lock();
-        watch_arm(&channel->doorbell, true, NEVER);
+        watch_arm(&producer->doorbell, true, NEVER);
         engine_unlock();
     }
     return status;
 }
 
-void channel_close(struct channel *channel)
+void producer_close(struct ring_producer *producer)
 {
-    if (!channel->ring)
+    if (!producer->ring)
         return;
-    watch_close(&channel->doorbell);
-    fd_close(&channel->doorbell_fd);
+    watch_close(&producer->doorbell);
+    fd_close(&producer->doorbell_fd);
     engine_lock();
-    engine_remove_source(&channel->completions);
-    memset(channel, 0, sizeof *channel);
+    engine_remove_source(&producer->completions);
+    memset(producer, 0, sizeof *producer);
     engine_unlock();
 }

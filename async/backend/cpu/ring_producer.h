@@ -1,4 +1,5 @@
-/* The host's side of the ring. */
+/* The host's side of the ring. The caller holds the engine lock, unless a comment says
+ * otherwise. */
 #ifndef ASYNC_BACKEND_CPU_RING_PRODUCER_H
 #define ASYNC_BACKEND_CPU_RING_PRODUCER_H
 
@@ -6,42 +7,44 @@
 #include "async/core/device.h"
 #include "async/runtime/event_loop.h"
 
-struct channel {
+struct ring_producer {
     ferry_device *device;
     struct ring *ring;
     struct completion_source completions;
     struct watch doorbell;
     int doorbell_fd;
 
-    /* The runner has hung up, or with a `reason` has written nonsense. It may be called often. */
-    void (*broken)(struct channel *channel, const char *reason);
+    /* Called when the runner has closed the doorbell (`reason` is NULL) or has written invalid
+     * values to the ring. It may be called more than once. */
+    void (*broken)(struct ring_producer *producer, const char *reason);
 
-    /* The host's own account of the ring, which no kernel can change. */
-    uint64_t submitted, collected, alert, timed_until;
+    /* The host's private copy of the ring's state, which no kernel can change. */
+    uint64_t submitted, collected, notify_at, timed_until;
     size_t position, bytes_in_flight;
     int core;
-    struct flight {
+    struct inflight_op {
         struct command *command;
         uint32_t position;
         bool withdrawn;
-    } flights[RING_ENTRIES];
+    } inflight[RING_ENTRIES];
 };
 
-/* Both without the lock. `ring` starts as zeros. `*doorbell` is the runner's to close. A channel
- * that has been closed may be opened again. */
-ferry_status channel_open(struct channel *channel, ferry_device *device, struct ring *ring,
-                          void (*broken)(struct channel *channel, const char *reason),
-                          int *doorbell);
-void channel_close(struct channel *channel);
+/* Call both without the engine lock. `ring` must start as zeros. `*doorbell` receives the runner's
+ * end of the socket, which the caller closes. A closed producer may be opened again. */
+ferry_status producer_open(struct ring_producer *producer, ferry_device *device, struct ring *ring,
+                           void (*broken)(struct ring_producer *producer, const char *reason),
+                           int *doorbell);
+void producer_close(struct ring_producer *producer);
 
-/* As in struct backend_ops. */
-bool channel_submit(struct channel *channel, struct command *command);
-void channel_withdraw(struct channel *channel, ferry_queue *queue);
+/* These implement `submit` and `withdraw` of struct backend_ops. */
+bool producer_submit(struct ring_producer *producer, struct command *command);
+void producer_withdraw(struct ring_producer *producer, ferry_queue *queue);
 
-/* The launch that the runner is on, or NULL. Catch up first. */
-struct command *channel_running(struct channel *channel);
+/* Returns the launch that a runner is running, or NULL. Call engine_catch_up() first. */
+struct command *producer_running(struct ring_producer *producer);
 
-/* The runner is gone: ends all that is in flight, and loses the device. */
-void channel_lose(struct channel *channel, struct failure *failure);
+/* Call it when the runners are gone. Marks the device as lost, and fails every command in
+ * flight. */
+void producer_lose(struct ring_producer *producer, struct failure *failure);
 
 #endif

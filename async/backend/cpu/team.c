@@ -1,10 +1,12 @@
-/* A loop is cut into blocks, and those into one range for each thread. A thread takes the blocks of
- * its own range, which it had in the last such loop too, and then what is left of the others'. So
- * no loop waits for a helper that sleeps or has no core: it waits only for blocks that have begun.
+/* Shares a FERRY_FOR loop between the runner and its helper threads.
  *
- * Whether to share a loop depends on how long it takes, not on its count. The runner remembers that
- * for each loop, and times the first few iterations of one that it expects to be short.
- */
+ * A loop is cut into blocks, and the blocks are grouped into one range for each thread. A thread
+ * takes the blocks of its own range, which it also had in the last loop of that size. Then it takes
+ * what is left of the other ranges. So a loop never waits for a helper that sleeps or has no core:
+ * it waits only for blocks that have begun.
+ *
+ * Whether to share a loop depends on how long it takes, not on its count. The runner remembers each
+ * loop's time, and times the first few iterations of a loop that it expects to be short. */
 #include "async/backend/cpu/team.h"
 
 #include "async/backend/cpu/invoke.h"
@@ -16,21 +18,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Waking a thread takes about this long, so each gets at least as much work. */
+/* Waking a thread takes about this long, so each thread must get at least this much work. */
 #define LEAST_WORK (40 * MICROSECOND)
 
-/* A loop that takes this long on one thread outweighs the copies of its chunk. */
+/* A loop that takes this long on one thread may also use the cores that copy a pipeline's
+ * chunks. */
 #define LONG_LOOP (200 * MICROSECOND)
 
 #define BLOCKS_PER_THREAD 64
 #define SAMPLE_FRACTION 32
 #define REMEMBERED_LOOPS 61
 
-/* In `team.inside`, beside the count of the helpers that are in the loop. */
+/* Flags in `team.inside`. Its low bits count the helpers that are in the loop. */
 enum { OPEN = 1 << 29, RUNNER_SLEEPS = 1 << 30 };
 
-/* The runner is member 0. Member n starts and wakes members 2n + 1 and 2n + 2, once it has found
- * work itself. So a machine whose cores are busy wakes few. */
+/* One thread of the team. The runner is member 0. Member n starts and wakes members 2n + 1 and 2n +
+ * 2, once it has entered the loop itself. So few threads are woken if the cores are busy. */
 struct member {
     _Alignas(2 * CACHE_LINE) _Atomic uint32_t calls; /* a futex */
     atomic_bool asleep;
@@ -38,11 +41,11 @@ struct member {
     bool started;
     pthread_t thread;
     struct team *team;
-    _Alignas(CACHE_LINE) _Atomic uint64_t next_block; /* of its range */
+    _Alignas(CACHE_LINE) _Atomic uint64_t next_block; /* the next block of this member's range */
 };
 
 struct team {
-    /* The runner's alone. */
+    /* Only the runner uses these fields. */
     unsigned size, threads, copying;
     bool took_all;
     struct cost {
@@ -65,15 +68,15 @@ struct team {
     struct member members[];
 };
 
-/* One thread's way through one loop. */
+/* The state of one thread in one loop. */
 struct pass {
-    struct team *team; /* NULL if it runs the whole loop alone */
+    struct team *team; /* NULL if the thread runs the whole loop alone */
     enum { BEGINNING, SAMPLING, SHARING, ENDING } phase;
     unsigned member, ranges_emptied;
-    uint64_t began, iterations; /* that it has claimed since then */
+    uint64_t began, iterations; /* `iterations` counts those claimed since `began` */
 };
 
-static _Thread_local struct team *own_team; /* the runner's */
+static _Thread_local struct team *own_team; /* set only on a runner's thread */
 static _Thread_local struct pass *this_pass;
 
 static void run_body(struct pass *pass, uint64_t body, uint64_t *arguments, unsigned count)
@@ -91,7 +94,8 @@ static void *helper_main(void *argument);
 static void call_member(struct member *member)
 {
     atomic_store_explicit(&member->caller_core, sched_getcpu(), memory_order_relaxed);
-    /* The helper stores `asleep` and then loads `calls`; this does the reverse. */
+    /* The helper stores `asleep` and then loads `calls`. This thread does the reverse, so no
+     * wake-up is lost. */
     member->calls++;
     if (member->asleep)
         futex_wake(&member->calls);
@@ -110,7 +114,7 @@ static void call_helpers(struct team *team, unsigned caller)
 
 static void await_call(struct member *member, uint32_t *answered)
 {
-    /* It yields at every turn, as the thread that waits for the kernel may need this core. */
+    /* Yield at every turn, because the thread that waits for the kernel may need this core. */
     struct spin spin = {.shares_core = true};
     while (member->calls == *answered && spin_again(&spin))
         continue;
@@ -122,7 +126,8 @@ static void await_call(struct member *member, uint32_t *answered)
     spin_end(&spin);
 }
 
-/* Pairs with the store in share(), so that the loop and all before it are visible. */
+/* Joins the loop, or returns false if it has closed. Pairs with the store of `inside` in share(),
+ * so that the helper sees `team->loop` and all earlier writes. */
 static bool enter(struct team *team)
 {
     uint32_t inside = team->inside;
@@ -134,13 +139,13 @@ static bool enter(struct team *team)
 static void help(struct team *team, unsigned number)
 {
     const struct loop *loop = &team->loop;
-    if (number < loop->threads) { /* or else it was called for an earlier loop */
+    if (number < loop->threads) { /* otherwise the wake-up was for an earlier loop */
         call_helpers(team, number);
         fesetmode(&loop->rounding);
         run_body(&(struct pass){team, SHARING, .member = number}, loop->body, loop->arguments,
                  loop->argument_count);
     }
-    /* Publishes its results; pairs with the loads in await_helpers(). */
+    /* Publishes the helper's results; pairs with the loads in await_helpers(). */
     if (--team->inside == RUNNER_SLEEPS)
         futex_wake(&team->inside);
 }
@@ -149,7 +154,7 @@ static void *helper_main(void *argument)
 {
     struct member *member = argument;
     struct team *team = member->team;
-    /* The runner that started it may be bound to a pipeline's core. */
+    /* A new thread inherits its starter's affinity, which may be one core of a pipeline. */
     affinity_set(&team->allowed);
     thread_wake_quietly(false);
     team->enter_thread();
@@ -159,7 +164,7 @@ static void *helper_main(void *argument)
             return NULL;
         /* With no core idle, Linux often wakes a thread beside its waker, and leaves it there. */
         thread_leave_core(atomic_load_explicit(&member->caller_core, memory_order_relaxed));
-        if (team->untimed) /* a loop that proves short stays on one thread the first time too */
+        if (team->untimed) /* wait, so that a short loop stays on one thread even the first time */
             spin_for(LEAST_WORK);
         if (enter(team))
             help(team, (unsigned)(member - team->members));
@@ -178,7 +183,7 @@ static void await_helpers(struct team *team)
 
 /* ---- Parts of a loop ---- */
 
-/* At least 1, and a whole number of vectors and cache lines where that is possible. */
+/* Rounds a part's size down to whole vectors and cache lines where possible, but not below 1. */
 static uint64_t round_part(uint64_t iterations)
 {
     return iterations >= 64   ? iterations / 64 * 64
@@ -191,7 +196,7 @@ static uint64_t divide_up(uint64_t dividend, uint64_t divisor)
     return dividend / divisor + (dividend % divisor != 0);
 }
 
-/* Opens the iterations from `first` on to that many threads. */
+/* Offers the iterations from `first` up to `count` to `threads` threads, and wakes the helpers. */
 static void share(struct pass *pass, uint64_t first, uint64_t count, unsigned threads)
 {
     struct team *team = pass->team;
@@ -282,7 +287,7 @@ static struct ferry_part_ claim_after_sample(struct pass *pass, uint64_t count)
 static struct ferry_part_ claim(uint64_t count, uint64_t last_end)
 {
     struct pass *pass = this_pass;
-    if (!pass) /* the user's flags or macros have undone the `omp parallel` */
+    if (!pass) /* the user's flags or macros have disabled the `omp parallel` */
         return (struct ferry_part_){last_end, count};
     switch (pass->phase) {
     case BEGINNING:
@@ -299,7 +304,8 @@ static struct ferry_part_ claim(uint64_t count, uint64_t last_end)
     }
 }
 
-/* A loop inside another, or on a thread of the kernel's own, stays on that thread. */
+/* Runs one loop to its end. A nested loop, or a loop on a thread that the kernel started, is not
+ * shared. */
 static void run(uint64_t body, uint64_t *arguments, unsigned count)
 {
     struct team *team = own_team && own_team->threads > 1 && !this_pass ? own_team : NULL;

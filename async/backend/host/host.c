@@ -1,4 +1,5 @@
-/* Kernels on a thread of this process, in its own memory: one debugger sees everything. */
+/* The `host` backend. Kernels run on a thread of the calling process, in its memory, so one
+ * debugger sees everything. */
 #include "async/backend/host/host.h"
 
 #include "async/backend/cpu/dl_module.h"
@@ -18,8 +19,8 @@
 
 struct host {
     ferry_device device;
-    struct channel channel;
-    struct library library;
+    struct ring_producer producer;
+    struct module_cache cache;
     struct ring *ring;
     int doorbell;
     pthread_t runner;
@@ -31,38 +32,38 @@ static struct host *host_of(ferry_device *device)
     return CONTAINER_OF(device, struct host, device);
 }
 
-static ferry_status open_module(struct library *library, struct loaded *loaded, int *fd)
+static ferry_status open_module(struct module_cache *cache, struct loaded_module *loaded, int *fd)
 {
     ferry_status status = module_open(*fd < 0 ? loaded->path : NULL, fd, &loaded->module);
-    if (status != FERRY_OK || loaded->path || !library->checked)
+    if (status != FERRY_OK || loaded->path || !cache->checked)
         return status;
-    status = check_attach(loaded->module);
+    status = race_check_attach(loaded->module);
     if (status != FERRY_OK)
         module_close(loaded->module);
     return status;
 }
 
-static ferry_status close_module(struct library *library, uint64_t module)
+static ferry_status close_module(struct module_cache *cache, uint64_t module)
 {
-    (void)library;
+    (void)cache;
     module_close(module);
     return FERRY_OK;
 }
 
-static ferry_status find_function(struct library *library, uint64_t module, const char *name,
+static ferry_status find_function(struct module_cache *cache, uint64_t module, const char *name,
                                   uint64_t *entry)
 {
-    (void)library;
+    (void)cache;
     return module_find(module, name, entry);
 }
 
-/* Only a kernel that corrupts this process can break the channel, and then nothing helps. */
-static void ignore_break(struct channel *channel, const char *reason)
+/* Only a kernel that corrupts this process can break the ring, and then nothing can help. */
+static void ignore_break(struct ring_producer *producer, const char *reason)
 {
-    (void)channel, (void)reason;
+    (void)producer, (void)reason;
 }
 
-/* The process's signals are the application's, so its threads need nothing. */
+/* The application owns the signal handlers, so a new kernel thread needs no set-up. */
 static void enter(void)
 {
 }
@@ -70,7 +71,7 @@ static void enter(void)
 static void *run_kernels(void *argument)
 {
     struct host *host = argument;
-    runner_main(host->ring, host->doorbell, &(struct runner_hooks){enter, check_call});
+    runner_main(host->ring, host->doorbell, &(struct runner_hooks){enter, race_check_call});
     return NULL;
 }
 
@@ -96,13 +97,13 @@ static ferry_status host_open(ferry_device *device, const char *variant,
 {
     struct host *host = host_of(device);
     host->doorbell = -1;
-    host->library = (struct library){.open = open_module,
-                                     .close = close_module,
-                                     .find = find_function,
-                                     .in_application = true,
-                                     .checked = *variant};
+    host->cache = (struct module_cache){.open = open_module,
+                                        .close = close_module,
+                                        .find = find_function,
+                                        .in_application = true,
+                                        .checked = *variant};
     device_use_cores(device, options->cores);
-    if (host->library.checked)
+    if (host->cache.checked)
         device->memory.name = "host:" CHECK;
     device->pid = getpid();
     device->memory.features = FERRY_HOST_VISIBLE | FERRY_POINTERS | FERRY_STATICS;
@@ -116,7 +117,7 @@ static ferry_status host_open(ferry_device *device, const char *variant,
     host->ring = (struct ring *)ring;
     status = pages_warm(ring, sizeof *host->ring);
     if (status == FERRY_OK)
-        status = channel_open(&host->channel, device, host->ring, ignore_break, &host->doorbell);
+        status = producer_open(&host->producer, device, host->ring, ignore_break, &host->doorbell);
     if (status != FERRY_OK)
         return status;
     errno = thread_start_with_main_stack(&host->runner, "ferry-kernels", run_kernels, host);
@@ -132,32 +133,32 @@ static void host_close(ferry_device *device)
         runner_wake(host->ring, 0);
         pthread_join(host->runner, NULL);
     }
-    channel_close(&host->channel);
+    producer_close(&host->producer);
     fd_close(&host->doorbell);
     if (host->ring)
         munmap(host->ring, sizeof *host->ring);
-    library_release(&host->library, module_close);
+    module_cache_release(&host->cache, module_close);
 }
 
 static ferry_status host_load(ferry_device *device, const ferry_kernel_options *options,
                               ferry_kernel *kernel)
 {
-    return library_load(&host_of(device)->library, options, kernel);
+    return module_cache_load(&host_of(device)->cache, options, kernel);
 }
 
 static ferry_status host_unload(ferry_device *device, const ferry_kernel *kernel)
 {
-    return library_unload(&host_of(device)->library, kernel);
+    return module_cache_unload(&host_of(device)->cache, kernel);
 }
 
 static bool host_submit(ferry_device *device, struct command *command)
 {
-    return channel_submit(&host_of(device)->channel, command);
+    return producer_submit(&host_of(device)->producer, command);
 }
 
 static void host_withdraw(ferry_device *device, ferry_queue *queue)
 {
-    channel_withdraw(&host_of(device)->channel, queue);
+    producer_withdraw(&host_of(device)->producer, queue);
 }
 
 const struct backend_ops host_device = {

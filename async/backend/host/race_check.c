@@ -1,11 +1,12 @@
-/* Runs a launch in an order that a GPU is allowed, and that is the worst for a careless kernel.
+/* Exposes races: runs a launch in an order that a GPU may use, and that is the worst for a careless
+ * kernel.
  *
- * Nothing is left to the scheduler, which on two cores seldom makes threads collide. The launch
- * has LANES, the threads of the GPU. Each runs the whole function, and its share of each loop in a
- * scattered order. They run one after another, so the first has finished all of its loops before
- * the last has begun. A lane that is about to store where another has stored is held there, with
- * what it has loaded, while the next lane runs from start to end on a second thread.
- */
+ * The order is not left to the scheduler, which on two cores seldom makes threads collide. A launch
+ * has SIM_THREADS simulated GPU threads. Each one runs the whole function, and its share of each
+ * loop in a scattered order. They run one after another, so the first has finished all of its loops
+ * before the last has begun. A simulated thread that is about to store where another has stored is
+ * paused, with the values that it has loaded. Meanwhile the next one, the overtaker, runs from
+ * start to end on a second real thread. */
 #include "async/backend/host/race_check.h"
 
 #include "async/backend/cpu/dl_module.h"
@@ -14,37 +15,37 @@
 
 #include <time.h>
 
-#define LANES 16u
-#define SHARES (LANES - 1) /* of a loop */
-#define HOLDS_PER_LANE 3   /* so that a harmless flag does not use up every other lane */
+#define SIM_THREADS 16u
+#define SHARES (SIM_THREADS - 1) /* how many simulated threads share one loop */
+#define PAUSES_PER_THREAD 3      /* so that a harmless flag does not use up all the threads */
 #define SET_BITS 7
 #define WAYS 4 /* so that two busy addresses with one hash do not hide each other */
 
-/* A held lane may have a mutex that the other wants, so it goes on after this long. */
-#define HOLD_SECONDS 1
+/* A paused thread may hold a mutex that the overtaker wants, so it resumes after this long. */
+#define PAUSE_SECONDS 1
 
-struct lane {
-    struct trial *trial;
-    unsigned number, holds_left;
-    uint64_t loops; /* that it has begun */
+struct sim_thread {
+    struct checked_launch *launch;
+    unsigned number, pauses_left;
+    uint64_t loops; /* the number of loops that it has begun */
     bool in_loop, was_contested;
     uintptr_t stack_top;
 };
 
-/* One launch. A lane on the second thread reads only `entry` and `seed`. */
-struct trial {
+/* The state of one launch. The overtaker reads only `entry` and `seed`. */
+struct checked_launch {
     struct ring_entry *entry;
     uint64_t seed;
-    unsigned begun; /* lanes */
-    bool has_held, overdue;
-    struct lane overtaker;
-    pthread_t thread; /* the overtaker's, which is still to be joined if `overdue` */
+    unsigned begun; /* the number of simulated threads that have begun */
+    bool has_paused, overdue;
+    struct sim_thread overtaker;
+    pthread_t thread; /* runs the overtaker; still to be joined if `overdue` */
 
-    /* Recent stores, by hash, the latest first. Those of loops are apart, or they would crowd out
-     * the others. */
+    /* A set-associative table of recent stores, with the latest first in each set. Stores inside
+     * loops have their own table, or they would crowd out the others. */
     struct store {
         const void *address;
-        unsigned lane;
+        unsigned sim;
     } stores[2][1 << SET_BITS][WAYS];
 };
 
@@ -52,7 +53,7 @@ struct trial {
 enum { LOOP_COUNT, LOOP_TAKEN, LOOP_INDEX, LOOP_STRIDE };
 
 /* NULL in a serial launch, and on a kernel's own threads. */
-static _Thread_local struct lane *this_lane;
+static _Thread_local struct sim_thread *this_sim;
 
 static uint64_t scramble(uint64_t value)
 {
@@ -71,46 +72,47 @@ static bool are_coprime(uint64_t a, uint64_t b)
     return a == 1;
 }
 
-static uint64_t stride_on(uint64_t index, uint64_t stride, unsigned steps, uint64_t count)
+static uint64_t advance(uint64_t index, uint64_t stride, unsigned steps, uint64_t count)
 {
     for (; steps > 0; steps--)
         index = stride < count - index ? index + stride : stride - (count - index);
     return index;
 }
 
-/* A stride that shares no factor with the count visits every iteration once, and the lanes take
- * the visits in turn. Loops are dealt from the last lane and from the first by turns, and the lane
- * at the far end gets nothing. So the second loop begins before any of the first has run. */
-static void deal(struct lane *lane, uint64_t *loop)
+/* Gives a simulated thread its share of a loop. A stride that is coprime with the count visits
+ * every iteration once, and the threads take those visits in turn. Even loops are assigned from the
+ * last thread down, and odd loops from the first thread up. The thread at the far end gets nothing.
+ * So the second loop begins before any iteration of the first loop has run. */
+static void assign_iterations(struct sim_thread *sim, uint64_t *loop)
 {
-    uint64_t count = loop[LOOP_COUNT], ordinal = lane->loops++;
-    unsigned turn = ordinal % 2 ? lane->number : LANES - 1 - lane->number;
+    uint64_t count = loop[LOOP_COUNT], ordinal = sim->loops++;
+    unsigned turn = ordinal % 2 ? sim->number : SIM_THREADS - 1 - sim->number;
     if (count == 0 || turn == SHARES) {
         loop[LOOP_TAKEN] = count;
         return;
     }
-    uint64_t luck = scramble(lane->trial->seed + ordinal);
-    uint64_t stride = count / 4 + luck % (count / 2 + 1);
+    uint64_t random_bits = scramble(sim->launch->seed + ordinal);
+    uint64_t stride = count / 4 + random_bits % (count / 2 + 1);
     while (!are_coprime(stride, count))
         stride++;
     loop[LOOP_TAKEN] = turn;
-    loop[LOOP_INDEX] = stride_on(scramble(luck) % count, stride, turn, count);
-    loop[LOOP_STRIDE] = stride_on(0, stride, SHARES, count);
+    loop[LOOP_INDEX] = advance(scramble(random_bits) % count, stride, turn, count);
+    loop[LOOP_STRIDE] = advance(0, stride, SHARES, count);
 }
 
 static uint64_t next_iteration(uint64_t *loop)
 {
-    struct lane *lane = this_lane;
-    if (!lane)
+    struct sim_thread *sim = this_sim;
+    if (!sim)
         return loop[LOOP_TAKEN] < loop[LOOP_COUNT] ? loop[LOOP_TAKEN]++ : UINT64_MAX;
     if (loop[LOOP_TAKEN] == 0)
-        deal(lane, loop);
-    lane->in_loop = loop[LOOP_TAKEN] < loop[LOOP_COUNT];
-    if (!lane->in_loop)
+        assign_iterations(sim, loop);
+    sim->in_loop = loop[LOOP_TAKEN] < loop[LOOP_COUNT];
+    if (!sim->in_loop)
         return UINT64_MAX;
     uint64_t index = loop[LOOP_INDEX];
     loop[LOOP_TAKEN] += SHARES;
-    loop[LOOP_INDEX] = stride_on(index, loop[LOOP_STRIDE], 1, loop[LOOP_COUNT]);
+    loop[LOOP_INDEX] = advance(index, loop[LOOP_STRIDE], 1, loop[LOOP_COUNT]);
     return index;
 }
 
@@ -119,65 +121,67 @@ static void call_once(struct ring_entry *entry)
     call_function(entry->function, entry->values, entry_types(entry), entry->count);
 }
 
-static void *run_lane(void *argument)
+static void *run_sim_thread(void *argument)
 {
-    this_lane = argument;
-    this_lane->stack_top = (uintptr_t)__builtin_frame_address(0);
-    call_once(this_lane->trial->entry);
-    this_lane = NULL;
+    this_sim = argument;
+    this_sim->stack_top = (uintptr_t)__builtin_frame_address(0);
+    call_once(this_sim->launch->entry);
+    this_sim = NULL;
     return NULL;
 }
 
-/* With no thread to be had, the next lane just runs in its turn. */
-static void let_next_overtake(struct trial *trial)
+/* Pauses the caller while the next simulated thread runs. If no real thread can be started, the
+ * next one just runs in its normal turn. */
+static void let_next_overtake(struct checked_launch *launch)
 {
-    trial->overtaker = (struct lane){.trial = trial, .number = trial->begun};
-    if (thread_start(&trial->thread, "ferry-check", run_lane, &trial->overtaker) != 0)
+    launch->overtaker = (struct sim_thread){.launch = launch, .number = launch->begun};
+    if (thread_start(&launch->thread, "ferry-check", run_sim_thread, &launch->overtaker) != 0)
         return;
-    trial->begun++;
+    launch->begun++;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += HOLD_SECONDS;
-    trial->overdue = pthread_timedjoin_np(trial->thread, NULL, &deadline) != 0;
+    deadline.tv_sec += PAUSE_SECONDS;
+    launch->overdue = pthread_timedjoin_np(launch->thread, NULL, &deadline) != 0;
 }
 
-/* Whether another lane was the last to store there. */
-static bool note_store(const struct lane *lane, const void *address)
+/* Records a store. Returns whether another simulated thread made the last store to that address. */
+static bool note_store(const struct sim_thread *sim, const void *address)
 {
     uint64_t hash = scramble((uintptr_t)address) >> (64 - SET_BITS);
-    struct store *set = lane->trial->stores[lane->in_loop][hash], moved = {address, lane->number};
+    struct store *set = sim->launch->stores[sim->in_loop][hash], incoming = {address, sim->number};
     for (int way = 0; way < WAYS; way++) {
         struct store old = set[way];
-        set[way] = moved;
+        set[way] = incoming;
         if (old.address == address)
-            return old.lane != lane->number;
-        moved = old;
+            return old.sim != sim->number;
+        incoming = old;
     }
     return false;
 }
 
 static void before_store(const void *address)
 {
-    struct lane *lane = this_lane;
+    struct sim_thread *sim = this_sim;
     uintptr_t at = (uintptr_t)address;
-    if (!lane || lane->holds_left == 0 ||
-        (at > (uintptr_t)__builtin_frame_address(0) && at < lane->stack_top))
+    if (!sim || sim->pauses_left == 0 ||
+        (at > (uintptr_t)__builtin_frame_address(0) && at < sim->stack_top))
         return;
-    struct trial *trial = lane->trial;
-    bool contested = note_store(lane, address);
+    struct checked_launch *launch = sim->launch;
+    bool contested = note_store(sim, address);
 
-    /* The first store in a loop is held anyway, as at a second there may be no lane left. So is
-     * the one after a contested store, whose value the lane may mean to load again. */
-    bool suspect = lane->in_loop && (!trial->has_held || lane->was_contested);
-    lane->was_contested = contested;
-    if ((contested || suspect) && trial->begun < LANES && !trial->overdue) {
-        trial->has_held = true;
-        lane->holds_left--;
-        let_next_overtake(trial);
+    /* Also pause at the launch's first store in a loop, because by a second store there may be no
+     * thread left to overtake. And pause at the store after a contested one, because the thread may
+     * be about to load the contested value again. */
+    bool suspect = sim->in_loop && (!launch->has_paused || sim->was_contested);
+    sim->was_contested = contested;
+    if ((contested || suspect) && launch->begun < SIM_THREADS && !launch->overdue) {
+        launch->has_paused = true;
+        sim->pauses_left--;
+        let_next_overtake(launch);
     }
 }
 
-ferry_status check_attach(uint64_t module)
+ferry_status race_check_attach(uint64_t module)
 {
     typedef void setter(uint64_t(uint64_t *), void(const void *));
     uint64_t set_hooks;
@@ -187,16 +191,17 @@ ferry_status check_attach(uint64_t module)
     return status;
 }
 
-void check_call(struct ring_entry *entry)
+void race_check_call(struct ring_entry *entry)
 {
     if (entry->threads == 1) {
         call_once(entry);
         return;
     }
-    /* Each launch has another order, and each run of a program the same ones. */
-    struct trial trial = {.entry = entry, .seed = scramble(entry->number)};
-    while (trial.begun < LANES)
-        run_lane(&(struct lane){&trial, trial.begun++, .holds_left = HOLDS_PER_LANE});
-    if (trial.overdue)
-        pthread_join(trial.thread, NULL);
+    /* The order differs from launch to launch, but is the same in every run of a program. */
+    struct checked_launch launch = {.entry = entry, .seed = scramble(entry->number)};
+    while (launch.begun < SIM_THREADS)
+        run_sim_thread(
+            &(struct sim_thread){&launch, launch.begun++, .pauses_left = PAUSES_PER_THREAD});
+    if (launch.overdue)
+        pthread_join(launch.thread, NULL);
 }

@@ -4,10 +4,10 @@
 
 #include "async/backend/cpu/ring.h"
 
-/* Takes charge of the loops and stores of a module that was built with BUILD_CHECKED. */
-ferry_status check_attach(uint64_t module);
+/* Installs the hooks for the loops and stores of a module that was built with BUILD_CHECKED. */
+ferry_status race_check_attach(uint64_t module);
 
-/* Calls a kernel of such a module, for runner_main(). */
-void check_call(struct ring_entry *entry);
+/* Calls a kernel of such a module. It is the `check` hook of runner_main(). */
+void race_check_call(struct ring_entry *entry);
 
 #endif

@@ -1,4 +1,4 @@
-/* Messages with a descriptor attached. */
+/* Sends and receives the control socket's messages, which may carry a descriptor. */
 #include "async/backend/process/protocol.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-/* What the library and its worker say on their control socket: one request, then one reply.
- * Launches go through the ring instead. */
+/* The messages between the library and its worker on the control socket: one request, then one
+ * reply. Launches go through the ring instead. */
 #ifndef ASYNC_BACKEND_PROCESS_PROTOCOL_H
 #define ASYNC_BACKEND_PROCESS_PROTOCOL_H
 
@@ -8,26 +8,27 @@
 #include <limits.h>
 #include <sys/types.h>
 
-/* Raise it with any change to this file or to the ring. */
+/* Increase it whenever the layout or meaning of these messages, or of the ring, changes. */
 #define PROTOCOL_VERSION 5
 
 /* The worker's descriptors, after its standard three. */
 enum { CONTROL_FD = 3, DOORBELL_FD, RING_FD, WORKER_FDS };
 
-enum verb {
-    VERB_HELLO, /* `subject` is the protocol's version, and `bytes` the library's process */
-    VERB_MAP,   /* `bytes` at `offset` of the attached file, if it can at `subject`; gives where */
-    VERB_READ,  /* `bytes` at `subject` into the attached file; gives 0 or an errno value */
-    VERB_WRITE, /* the other way */
-    VERB_WARM,  /* `bytes` at `subject` */
-    VERB_UNMAP, /* `bytes` at `subject`; has no reply */
-    VERB_OPEN,  /* the attached file, or the one at the path `text`; gives the module */
-    VERB_FIND,  /* the function `text` of the module `subject`; gives its address */
-    VERB_CLOSE  /* the module `subject` */
+/* The reply to REQ_MAP gives the address that was used. */
+enum opcode {
+    REQ_HELLO, /* `operand` is the protocol's version; `bytes` is the library's process ID */
+    REQ_MAP,   /* map `bytes` at `offset` of the attached file, at `operand` or else anywhere */
+    REQ_READ,  /* copy `bytes` at `operand` to the attached file; gives 0 or an errno value */
+    REQ_WRITE, /* like REQ_READ, but from the file to memory */
+    REQ_WARM,  /* fault in `bytes` at `operand` */
+    REQ_UNMAP, /* unmap `bytes` at `operand`; has no reply */
+    REQ_OPEN,  /* load the attached file, or the file at the path `text`; gives the module */
+    REQ_FIND,  /* find the function `text` in the module `operand`; gives its address */
+    REQ_CLOSE  /* unload the module `operand` */
 };
 
 struct request {
-    uint64_t verb, subject, bytes, offset;
+    uint64_t opcode, operand, bytes, offset;
     char text[PATH_MAX];
 };
 
@@ -36,10 +37,12 @@ struct reply {
     char error[PATH_MAX];
 };
 
-/* One message, with `fd` attached unless it is -1. False once the other side is gone. */
+/* Sends one message, with `fd` attached unless it is -1. Returns false if the other side is
+ * gone. */
 bool message_send(int socket, const void *message, size_t size, int fd);
 
-/* Takes an attached descriptor only if `fd` is given, which is otherwise set to -1. */
+/* Receives one message. If `fd` is not NULL, sets `*fd` to the attached descriptor, or to -1 if
+ * there is none. Returns false if the other side is gone or the message is too short. */
 bool message_receive(int socket, void *message, size_t size, int *fd);
 
 #endif

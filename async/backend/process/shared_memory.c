@@ -1,5 +1,6 @@
-/* All regions are parts of one file, which stays open for the next worker and so costs one
- * descriptor however many they are. A region's `handle` is its offset there. */
+/* Allocates the regions that a `process` device shares with its worker. All regions are ranges of
+ * one in-memory file. The file stays open for the next worker, and costs one descriptor however
+ * many regions there are. A region's `handle` is its offset in the file. */
 #include "async/backend/process/shared_memory.h"
 
 #include "async/os/pages.h"
@@ -14,12 +15,13 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-/* The most that a worker warms in one request, for which it has the kernel timeout. */
+/* The most that a worker warms in one request, since each request must beat the kernel timeout. */
 #define WARM_REQUEST (32 * MIB)
 
-/* Linux lays a program out from a third of the way up to its stack, so no worker has anything at
- * a quarter. The random part keeps one device's addresses from being valid on another. */
-static uint64_t choose_home(void)
+/* Chooses where workers map the file. Linux puts nothing below a third of the stack's address, so
+ * the addresses around a quarter are free in every worker. The random part keeps one device's
+ * addresses from being valid on another device. */
+static uint64_t choose_base_address(void)
 {
     uint64_t stack = (uintptr_t)__builtin_frame_address(0), random;
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
@@ -29,43 +31,43 @@ static uint64_t choose_home(void)
 
 ferry_status shared_open(struct shared_memory *memory)
 {
-    *memory = (struct shared_memory){-1, choose_home(), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *memory = (struct shared_memory){-1, choose_base_address(), .lock = PTHREAD_MUTEX_INITIALIZER};
     return pages_create_file("ferry-pool", 0, &memory->fd);
 }
 
 void shared_close(struct shared_memory *memory)
 {
     fd_close(&memory->fd);
-    free(memory->extracts.items);
+    free(memory->ranges.items);
     pthread_mutex_destroy(&memory->lock);
 }
 
-/* ---- The parts in use. All of these need `lock`. ---- */
+/* ---- The ranges in use. The caller holds `memory->lock`. ---- */
 
-/* After room has been made. */
-static void insert(struct shared_memory *memory, size_t index, struct extract extract)
+/* The caller has reserved room in the vector. */
+static void insert(struct shared_memory *memory, size_t index, struct file_range range)
 {
-    struct extract *ref = &memory->extracts.items[index];
-    memmove(ref + 1, ref, (memory->extracts.count++ - index) * sizeof *ref);
-    *ref = extract;
+    struct file_range *slot = &memory->ranges.items[index];
+    memmove(slot + 1, slot, (memory->ranges.count++ - index) * sizeof *slot);
+    *slot = range;
 }
 
-static struct extract *holder_of(struct shared_memory *memory, size_t offset)
+static struct file_range *range_at(struct shared_memory *memory, size_t offset)
 {
-    struct extract *extract = memory->extracts.items;
-    while (extract->offset + extract->bytes <= offset)
-        extract++;
-    return extract;
+    struct file_range *range = memory->ranges.items;
+    while (range->offset + range->bytes <= offset)
+        range++;
+    return range;
 }
 
-/* Takes the first gap that is large enough. */
-static ferry_status claim(struct shared_memory *memory, size_t bytes, size_t *result)
+/* Takes the first gap in the file that is large enough, and sets `*result` to its offset. */
+static ferry_status claim_range(struct shared_memory *memory, size_t bytes, size_t *result)
 {
-    if (!VECTOR_RESERVE(&memory->extracts, 1))
+    if (!VECTOR_RESERVE(&memory->ranges, 1))
         return FERRY_NO_MEMORY;
-    const struct extract *used = memory->extracts.items;
+    const struct file_range *used = memory->ranges.items;
     size_t offset = 0, index = 0;
-    for (; index < memory->extracts.count && offset + bytes > used[index].offset; index++)
+    for (; index < memory->ranges.count && offset + bytes > used[index].offset; index++)
         offset = round_up(used[index].offset + used[index].bytes, HUGE_PAGE);
     if (offset + bytes > memory->file_bytes) {
         ferry_status status = pages_grow_file(memory->fd, offset + bytes);
@@ -73,23 +75,22 @@ static ferry_status claim(struct shared_memory *memory, size_t bytes, size_t *re
             return status;
         memory->file_bytes = offset + bytes;
     }
-    insert(memory, index, (struct extract){offset, .bytes = bytes});
+    insert(memory, index, (struct file_range){offset, .bytes = bytes});
     *result = offset;
     return FERRY_OK;
 }
 
-static void disclaim(struct shared_memory *memory, size_t offset, size_t bytes)
+static void release_range(struct shared_memory *memory, size_t offset, size_t bytes)
 {
-    struct extract *owner = holder_of(memory, offset);
-    size_t index = (size_t)(owner - memory->extracts.items),
-           passed = offset + bytes - owner->offset;
-    struct extract before = {owner->offset, offset - owner->offset, owner->address};
-    struct extract after = {offset + bytes, owner->bytes - passed, owner->address + passed};
-    if (before.bytes > 0 && after.bytes > 0 && !VECTOR_RESERVE(&memory->extracts, 1))
-        return; /* the hole has no pages, and only its addresses stay taken */
+    struct file_range *range = range_at(memory, offset);
+    size_t index = (size_t)(range - memory->ranges.items), passed = offset + bytes - range->offset;
+    struct file_range before = {range->offset, offset - range->offset, range->address};
+    struct file_range after = {offset + bytes, range->bytes - passed, range->address + passed};
+    if (before.bytes > 0 && after.bytes > 0 && !VECTOR_RESERVE(&memory->ranges, 1))
+        return; /* the range stays marked as used, but its pages are freed */
 
-    owner = &memory->extracts.items[index];
-    memmove(owner, owner + 1, (--memory->extracts.count - index) * sizeof *owner);
+    range = &memory->ranges.items[index];
+    memmove(range, range + 1, (--memory->ranges.count - index) * sizeof *range);
     if (after.bytes > 0)
         insert(memory, index, after);
     if (before.bytes > 0)
@@ -98,17 +99,17 @@ static void disclaim(struct shared_memory *memory, size_t offset, size_t bytes)
 
 /* ---- Regions ---- */
 
-/* The worker maps it elsewhere if it cannot do so at `wish.address`. */
+/* Sets `*address` to where the worker has mapped the range: `wanted.address` if that is free. */
 static ferry_status map_in_worker(struct shared_memory *memory, struct worker *worker,
-                                  struct extract wish, uint64_t *address)
+                                  struct file_range wanted, uint64_t *address)
 {
-    struct request map = {VERB_MAP, wish.address, wish.bytes, .offset = wish.offset};
-    return worker_ask(worker, &map, memory->fd, address);
+    struct request map = {REQ_MAP, wanted.address, wanted.bytes, .offset = wanted.offset};
+    return worker_request(worker, &map, memory->fd, address);
 }
 
 static ferry_status warm_in_worker(struct worker *worker, uint64_t address, size_t bytes)
 {
-    return worker_ask(worker, &(struct request){VERB_WARM, address, .bytes = bytes}, -1, NULL);
+    return worker_request(worker, &(struct request){REQ_WARM, address, .bytes = bytes}, -1, NULL);
 }
 
 ferry_status shared_alloc_region(struct shared_memory *memory, struct worker *worker,
@@ -119,7 +120,7 @@ ferry_status shared_alloc_region(struct shared_memory *memory, struct worker *wo
     if (status != FERRY_OK)
         return status;
     pthread_mutex_lock(&memory->lock);
-    status = claim(memory, bytes, &offset);
+    status = claim_range(memory, bytes, &offset);
     pthread_mutex_unlock(&memory->lock);
     if (status != FERRY_OK)
         return status;
@@ -127,17 +128,17 @@ ferry_status shared_alloc_region(struct shared_memory *memory, struct worker *wo
     region->handle = (void *)offset;
     status = pages_map_part(memory->fd, offset, bytes, NULL, &region->base);
     if (status == FERRY_OK) {
-        status =
-            map_in_worker(memory, worker, (struct extract){offset, bytes, memory->home + offset},
-                          &region->device_address);
+        status = map_in_worker(memory, worker,
+                               (struct file_range){offset, bytes, memory->base_address + offset},
+                               &region->device_address);
         if (status != FERRY_OK)
             munmap(region->base, bytes);
     }
     pthread_mutex_lock(&memory->lock);
     if (status == FERRY_OK)
-        holder_of(memory, offset)->address = region->device_address;
+        range_at(memory, offset)->address = region->device_address;
     else
-        disclaim(memory, offset, bytes);
+        release_range(memory, offset, bytes);
     pthread_mutex_unlock(&memory->lock);
     return status;
 }
@@ -157,48 +158,49 @@ void shared_free_region(struct shared_memory *memory, struct worker *worker, str
                         size_t offset, size_t bytes)
 {
     size_t in_file = (size_t)region->handle + offset;
-    worker_tell(worker,
-                &(struct request){VERB_UNMAP, region->device_address + offset, .bytes = bytes});
+    worker_send(worker,
+                &(struct request){REQ_UNMAP, region->device_address + offset, .bytes = bytes});
     munmap(region->base + offset, bytes);
-    /* gVisor punches no holes. There the pages stay, for the next region that claims this part. */
+    /* gVisor cannot punch holes. There the pages stay, for the next region that gets this range. */
     fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)in_file, (off_t)bytes);
     pthread_mutex_lock(&memory->lock);
-    disclaim(memory, in_file, bytes);
+    release_range(memory, in_file, bytes);
     pthread_mutex_unlock(&memory->lock);
 }
 
-/* Page tables for the pages that there are. The pool warms the rest, or has not asked for it. */
+/* Maps the range's existing pages into a new worker's page tables. Holes stay cold: the pool either
+ * warms them later or has not asked for them. */
 static ferry_status warm_again(struct shared_memory *memory, struct worker *worker,
-                               const struct extract *extract)
+                               const struct file_range *range)
 {
     ferry_status status = FERRY_OK;
-    size_t end = extract->offset + extract->bytes;
-    for (size_t at = extract->offset, hole = at, bytes; status == FERRY_OK; at += bytes) {
+    size_t end = range->offset + range->bytes;
+    for (size_t at = range->offset, hole = at, bytes; status == FERRY_OK; at += bytes) {
         if (at == hole) {
             off_t data = lseek(memory->fd, (off_t)at, SEEK_DATA);
             if (data < 0 && errno == ENXIO)
                 break;
-            /* gVisor cannot tell data from holes. Then all counts as data, up to a hole at -1. */
+            /* gVisor cannot seek to data or holes. Then `hole` is SIZE_MAX: all is data. */
             at = data < 0 ? at : (size_t)data;
             hole = (size_t)lseek(memory->fd, (off_t)at, SEEK_HOLE);
         }
         if (at >= end)
             break;
         bytes = min_size(min_size(hole, end) - at, WARM_REQUEST);
-        status = warm_in_worker(worker, extract->address + (at - extract->offset), bytes);
+        status = warm_in_worker(worker, range->address + (at - range->offset), bytes);
     }
     return status;
 }
 
 ferry_status shared_restore(struct shared_memory *memory, struct worker *worker)
 {
-    VECTOR_FOREACH(extract, &memory->extracts) {
+    VECTOR_FOREACH(range, &memory->ranges) {
         uint64_t address;
-        ferry_status status = map_in_worker(memory, worker, *extract, &address);
-        if (status == FERRY_OK && address != extract->address)
+        ferry_status status = map_in_worker(memory, worker, *range, &address);
+        if (status == FERRY_OK && address != range->address)
             return fail(FERRY_OVERLAP, "its worker cannot have %zu bytes at address 0x%zx again",
-                        extract->bytes, (size_t)extract->address);
-        if (status != FERRY_OK || (status = warm_again(memory, worker, extract)) != FERRY_OK)
+                        range->bytes, (size_t)range->address);
+        if (status != FERRY_OK || (status = warm_again(memory, worker, range)) != FERRY_OK)
             return status;
     }
     return FERRY_OK;

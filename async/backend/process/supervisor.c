@@ -1,5 +1,5 @@
-/* The life of a worker. However it ends, it is first killed and reaped, and only then does its
- * work fail: from that moment the bytes that the work named may be reused. */
+/* Starts, supervises and stops a worker process. However a worker ends, it is killed and reaped
+ * before its commands fail, because their memory may be reused as soon as they have failed. */
 #include "async/backend/process/supervisor.h"
 
 #include "async/os/install_dir.h"
@@ -20,11 +20,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A kernel is timed in ticks of the loop's, so time while this whole program was stopped does
- * not count against it. */
+/* A kernel is timed in ticks of the event loop's timer, so that time during which the whole program
+ * was stopped does not count against the kernel. */
 #define TICKS_PER_TIMEOUT 8
 
-/* With a kernel timeout, a request may take that long and this much more. */
+/* If there is a kernel timeout, a request may take that long plus this many seconds. */
 #define REQUEST_GRACE 2.0
 #define EXIT_GRACE SECOND
 
@@ -34,14 +34,15 @@
 /* A dying process closes its descriptors a moment before it has ended. */
 #define HANG_UP_GRACE_MS 250
 
-/* ---- Its end ---- */
+/* ---- The worker's end ---- */
 
-/* `reason` is NULL if the worker is ending of itself. */
-static void condemn(struct worker *worker, const char *reason)
+/* Submits the job that kills and reaps the worker, once. `reason` is NULL if the worker is ending
+ * by itself. The caller holds the engine lock. */
+static void start_reaping(struct worker *worker, const char *reason)
 {
-    if (worker->condemned || worker->pid == 0)
+    if (worker->is_ending || worker->pid == 0)
         return;
-    worker->condemned = true;
+    worker->is_ending = true;
     snprintf(worker->reason, sizeof worker->reason, "%s", reason ? reason : "");
     thread_pool_submit(&worker->reaper);
 }
@@ -54,7 +55,8 @@ static bool is_host_address(uintptr_t address)
 
 static void describe_end(const struct worker *worker, const int *status, char *text, size_t size)
 {
-    /* If the application took the status, the worker's own note of a fault is all there is. */
+    /* `status` is NULL if the application reaped the worker. Then only the fault that the worker
+     * recorded in the ring is known. */
     int fault = worker->ring->runner.fault_signal;
     int number = !status ? fault : WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
     const char *name = sigabbrev_np(number);
@@ -72,11 +74,12 @@ static void describe_end(const struct worker *worker, const int *status, char *t
         snprintf(text, size, "ended");
 }
 
-/* A process that has dropped root may no longer signal the worker that it started. But a socket
- * signals its owner with the rights that were held when that owner was set: see fcntl(2). */
+/* Sends SIGKILL. A process that has dropped root may no longer signal the worker that it started.
+ * The fallback is `kill_switch`: a socket signals its owner with the rights that were held when the
+ * owner was set. See fcntl(2). */
 static void kill_worker(const struct worker *worker, int pidfd)
 {
-    /* The number may be another's by now, if the application reaps children. */
+    /* Prefer the pidfd: if the application reaps children, the process ID may have been reused. */
     long result = pidfd >= 0 ? syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0)
                              : kill(worker->pid, SIGKILL);
     if (result != 0 && errno != ESRCH && fcntl(worker->kill_switch[0], F_SETSIG, SIGKILL) == 0 &&
@@ -90,16 +93,16 @@ static void reap(struct job *reaper)
     int pidfd = worker->pidfd, status;
     bool hung_up = pidfd >= 0 && !*worker->reason && !worker->closing;
     engine_unlock();
-    bool lives_on =
+    bool still_running =
         hung_up && poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, HANG_UP_GRACE_MS) == 0;
     kill_worker(worker, pidfd);
-    /* This wakes a request though a child of a kernel's holds the other end. It also tells a worker
-     * that no signal has reached to exit. */
+    /* The shutdown wakes a waiting request, even if a kernel's child process holds the other end.
+     * It also tells the worker to exit, in case no signal reached it. */
     shutdown(worker->control, SHUT_RDWR);
     bool known = process_reap(worker->pid, &status);
     engine_lock();
 
-    if (lives_on)
+    if (still_running)
         snprintf(worker->reason, sizeof worker->reason, "closed or misused its sockets");
     if (!worker->closing) {
         engine_catch_up();
@@ -107,7 +110,7 @@ static void reap(struct job *reaper)
         bool host_address = worker->ring->runner.fault_signal == SIGSEGV &&
                             is_host_address(worker->ring->runner.fault_address);
         describe_end(worker, known ? &status : NULL, how, sizeof how);
-        struct command *running = channel_running(&worker->channel);
+        struct command *running = producer_running(&worker->producer);
         snprintf(message, sizeof message, "the process device is lost: its worker %s%s%.256s%s",
                  how, running ? " in kernel " : "", running ? running->launch.kernel->name : "",
                  host_address
@@ -115,30 +118,30 @@ static void reap(struct job *reaper)
                        "pointers with ferry_rows() or ferry_deep()"
                      : "");
         struct failure *failure = failure_new(FERRY_DEVICE_LOST, message);
-        channel_lose(&worker->channel, failure);
+        producer_lose(&worker->producer, failure);
         failure_release(failure);
     }
     event_set(&worker->reaped);
 }
 
-static void on_broken(struct channel *channel, const char *reason)
+static void on_broken(struct ring_producer *producer, const char *reason)
 {
-    condemn(CONTAINER_OF(channel, struct worker, channel), reason);
+    start_reaping(CONTAINER_OF(producer, struct worker, producer), reason);
 }
 
-static void watch_life(struct worker *worker)
+static void arm_exit_watch(struct worker *worker)
 {
     uint64_t tick = worker->timing
                         ? clock_after(clock_now(), worker->kernel_timeout / TICKS_PER_TIMEOUT)
                         : NEVER;
-    watch_arm(&worker->life, worker->pidfd >= 0, tick);
+    watch_arm(&worker->exit_watch, worker->pidfd >= 0, tick);
 }
 
 static void time_kernel(struct worker *worker)
 {
     engine_catch_up();
-    worker->timing = channel_running(&worker->channel);
-    uint64_t entry = worker->channel.collected + 1, now = clock_now();
+    worker->timing = producer_running(&worker->producer);
+    uint64_t entry = worker->producer.collected + 1, now = clock_now();
     if (entry != worker->timed_entry || !worker->timing) {
         worker->timed_entry = worker->timing ? entry : 0;
         worker->timed_since = now;
@@ -148,33 +151,34 @@ static void time_kernel(struct worker *worker)
         char reason[64];
         snprintf(reason, sizeof reason, "passed the kernel timeout of %g s",
                  worker->kernel_timeout);
-        condemn(worker, reason);
+        start_reaping(worker, reason);
     }
 }
 
-static void on_life(struct watch *life)
+static void on_exit_or_tick(struct watch *exit_watch)
 {
-    struct worker *worker = CONTAINER_OF(life, struct worker, life);
+    struct worker *worker = CONTAINER_OF(exit_watch, struct worker, exit_watch);
     if (poll(&(struct pollfd){.fd = worker->pidfd, .events = POLLIN}, 1, 0) > 0)
-        condemn(worker, NULL);
+        start_reaping(worker, NULL);
     else if (worker->timing)
         time_kernel(worker);
-    if (!worker->condemned)
-        watch_life(worker);
+    if (!worker->is_ending)
+        arm_exit_watch(worker);
 }
 
 bool worker_submit(struct worker *worker, struct command *command)
 {
     if (worker->kernel_timeout > 0 && !worker->timing) {
         worker->timing = true;
-        watch_life(worker);
+        arm_exit_watch(worker);
     }
-    return channel_submit(&worker->channel, command);
+    return producer_submit(&worker->producer, command);
 }
 
 /* ---- Requests ---- */
 
-/* In ticks, as for a kernel. A signal does not lengthen one. */
+/* Waits for `events` on the control socket, and returns false on a timeout. The time is counted in
+ * ticks, as for a kernel. A signal does not lengthen a tick. */
 static bool is_ready_in_time(const struct worker *worker, short events)
 {
     if (worker->kernel_timeout == 0)
@@ -189,30 +193,31 @@ static bool is_ready_in_time(const struct worker *worker, short events)
     return false;
 }
 
+/* Ends the worker, waits until it has been reaped, and returns the failure of the lost device. */
 static ferry_status report_loss(struct worker *worker, const char *reason)
 {
     engine_lock();
     thread_pool_will_wait();
-    condemn(worker, reason);
+    start_reaping(worker, reason);
     event_wait(&worker->reaped, NEVER);
     ferry_status status = failure_report(worker->device->lost);
     engine_unlock();
     return status;
 }
 
-ferry_status worker_ask(struct worker *worker, const struct request *request, int fd,
-                        uint64_t *value)
+ferry_status worker_request(struct worker *worker, const struct request *request, int fd,
+                            uint64_t *value)
 {
     struct reply reply = {0};
-    pthread_mutex_lock(&worker->asking);
-    bool late = !worker->condemned && !is_ready_in_time(worker, POLLOUT);
+    pthread_mutex_lock(&worker->request_lock);
+    bool late = !worker->is_ending && !is_ready_in_time(worker, POLLOUT);
     bool sent =
-        !worker->condemned && !late && message_send(worker->control, request, sizeof *request, fd);
+        !worker->is_ending && !late && message_send(worker->control, request, sizeof *request, fd);
     late |= sent && !is_ready_in_time(worker, POLLIN);
     ferry_status status = FERRY_OK;
     if (!sent || late || !message_receive(worker->control, &reply, sizeof reply, NULL))
         status = report_loss(worker, late ? "did not answer within the kernel timeout" : NULL);
-    pthread_mutex_unlock(&worker->asking);
+    pthread_mutex_unlock(&worker->request_lock);
     if (status != FERRY_OK)
         return status;
 
@@ -224,66 +229,67 @@ ferry_status worker_ask(struct worker *worker, const struct request *request, in
     return FERRY_OK;
 }
 
-void worker_tell(struct worker *worker, const struct request *request)
+void worker_send(struct worker *worker, const struct request *request)
 {
-    /* If the socket is full, the worker keeps some addresses that have no memory behind them. */
+    /* If the socket is full, the request is dropped. The worker then keeps some addresses mapped
+     * that have no memory behind them. */
     send(worker->control, request, sizeof *request, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static ferry_status fail_reach(uint64_t address, bool write)
+static ferry_status fail_copy(uint64_t address, bool write)
 {
     return fail(errno == EFAULT ? FERRY_INVALID : FERRY_IO,
                 "cannot %s adopted memory at device address 0x%zx: %m", write ? "write" : "read",
                 (size_t)address);
 }
 
-/* The slower way, in which the worker copies its side from or to a file in memory. */
-static ferry_status reach_through_file(struct worker *worker, uint64_t address, char *host,
-                                       size_t bytes, bool write)
+/* The slow fallback of worker_copy_sync(): the worker copies to or from an in-memory file. */
+static ferry_status copy_through_file(struct worker *worker, uint64_t address, char *host,
+                                      size_t bytes, bool write)
 {
     int fd = -1;
     ferry_status status = pages_create_file("ferry-copy", min_size(bytes, COPY_REQUEST), &fd);
     for (size_t done = 0, part; status == FERRY_OK && done < bytes; done += part) {
         part = min_size(bytes - done, COPY_REQUEST);
-        struct request request = {write ? VERB_WRITE : VERB_READ, address + done, .bytes = part};
+        struct request request = {write ? REQ_WRITE : REQ_READ, address + done, .bytes = part};
         uint64_t error = write && !fd_write(fd, host + done, part, 0) ? (uint64_t)errno : 0;
-        if (error == 0 && (status = worker_ask(worker, &request, fd, &error)) != FERRY_OK)
+        if (error == 0 && (status = worker_request(worker, &request, fd, &error)) != FERRY_OK)
             break;
         if (error == 0 && !write && pread(fd, host + done, part, 0) != (ssize_t)part)
             error = EIO;
         if ((errno = (int)error) != 0)
-            status = fail_reach(address + done, write);
+            status = fail_copy(address + done, write);
     }
     fd_close(&fd);
     return status;
 }
 
-ferry_status worker_reach(struct worker *worker, uint64_t address, void *host, size_t bytes,
-                          bool write)
+ferry_status worker_copy_sync(struct worker *worker, uint64_t address, void *host, size_t bytes,
+                              bool write)
 {
     for (size_t done = 0; done < bytes;) {
         struct iovec here = {(char *)host + done, bytes - done};
         struct iovec there = {(void *)(address + done), bytes - done};
-        if (worker->condemned)
+        if (worker->is_ending)
             return report_loss(worker, NULL);
         ssize_t count =
             (write ? process_vm_writev : process_vm_readv)(worker->pid, &here, 1, &there, 1, 0);
         if (count < 0 && errno == ESRCH)
             return report_loss(worker, NULL);
-        /* A change of user forbids those calls, as may a seccomp filter, and gVisor may lack them.
-         */
+        /* These calls fail after a change of user or under some seccomp filters, and gVisor may
+         * lack them. */
         if (count < 0 && errno != EFAULT)
-            return reach_through_file(worker, address + done, here.iov_base, here.iov_len, write);
+            return copy_through_file(worker, address + done, here.iov_base, here.iov_len, write);
         if (count < 0)
-            return fail_reach(address + done, write);
+            return fail_copy(address + done, write);
         done += (size_t)count;
     }
     return FERRY_OK;
 }
 
-/* ---- Its start and stop ---- */
+/* ---- Starting and stopping ---- */
 
-struct birth {
+struct spawn_job {
     struct job job;
     struct worker *worker;
     const int *fds;
@@ -291,42 +297,43 @@ struct birth {
     struct event done;
 };
 
-/* A worker is killed when the thread that spawned it ends. So that is one of the crew, which
- * outlives every device, and not the thread that opens this one. */
-static void give_birth(struct job *job)
+/* Linux kills a worker when the thread that spawned it ends. So a pool thread spawns it: pool
+ * threads outlive every device, and the thread that opens the device may not. */
+static void run_spawn_job(struct job *job)
 {
-    struct birth *birth = CONTAINER_OF(job, struct birth, job);
+    struct spawn_job *spawning = CONTAINER_OF(job, struct spawn_job, job);
     engine_unlock();
     pid_t pid = 0;
     struct path program = install_dir_file("worker");
-    birth->error =
-        process_spawn(&pid, (const char *[]){program.text, NULL}, birth->fds, WORKER_FDS);
+    spawning->error =
+        process_spawn(&pid, (const char *[]){program.text, NULL}, spawning->fds, WORKER_FDS);
     engine_lock();
-    if (birth->error == 0)
-        birth->worker->device->pid = birth->worker->pid = pid;
-    event_set(&birth->done);
+    if (spawning->error == 0)
+        spawning->worker->device->pid = spawning->worker->pid = pid;
+    event_set(&spawning->done);
 }
 
 static ferry_status spawn(struct worker *worker, const int *fds)
 {
-    struct birth birth = {{give_birth, .kind = JOB_BLOCKING}, worker, fds, 0, EVENT_INITIALIZER};
+    struct spawn_job spawning = {
+        {run_spawn_job, .kind = JOB_BLOCKING}, worker, fds, 0, EVENT_INITIALIZER};
     engine_lock();
-    thread_pool_submit(&birth.job);
-    event_wait(&birth.done, NEVER);
+    thread_pool_submit(&spawning.job);
+    event_wait(&spawning.done, NEVER);
     engine_unlock();
-    errno = birth.error;
-    if (birth.error != 0)
+    errno = spawning.error;
+    if (spawning.error != 0)
         return fail(FERRY_UNAVAILABLE, "cannot start %s: %m", install_dir_file("worker").text);
 
     fcntl(worker->kill_switch[0], F_SETOWN, worker->pid);
 
-    /* The bell's end tells of a death too, but not while a forked child holds it open. */
+    /* The doorbell's hang-up also reports a death, but not while a forked child holds it open. */
     int pidfd = fd_lift((int)syscall(SYS_pidfd_open, worker->pid, 0));
-    ferry_status status = watch_open(&worker->life, pidfd, on_life);
+    ferry_status status = watch_open(&worker->exit_watch, pidfd, on_exit_or_tick);
     engine_lock();
     worker->pidfd = pidfd;
     if (status == FERRY_OK)
-        watch_life(worker);
+        arm_exit_watch(worker);
     engine_unlock();
     return status;
 }
@@ -345,7 +352,7 @@ void worker_init(struct worker *worker, ferry_device *device, double kernel_time
 {
     worker->device = device;
     worker->kernel_timeout = isinf(kernel_timeout) ? 0 : kernel_timeout;
-    worker->asking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    worker->request_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     worker->reaper = (struct job){reap, .kind = JOB_BLOCKING};
     worker->reaped = EVENT_INITIALIZER;
     worker->control = worker->pidfd = -1;
@@ -355,7 +362,7 @@ void worker_init(struct worker *worker, ferry_device *device, double kernel_time
 ferry_status worker_start(struct worker *worker)
 {
     engine_lock();
-    worker->condemned = worker->reaped.happened = worker->closing = worker->timing = false;
+    worker->is_ending = worker->reaped.happened = worker->closing = worker->timing = false;
     worker->timed_entry = 0;
     *worker->reason = '\0';
     engine_unlock();
@@ -369,33 +376,33 @@ ferry_status worker_start(struct worker *worker)
     if (status == FERRY_OK)
         status = make_ring(worker, &fds[RING_FD]);
     if (status == FERRY_OK)
-        status = channel_open(&worker->channel, worker->device, worker->ring, on_broken,
-                              &fds[DOORBELL_FD]);
+        status = producer_open(&worker->producer, worker->device, worker->ring, on_broken,
+                               &fds[DOORBELL_FD]);
     if (status == FERRY_OK)
         status = spawn(worker, fds);
     for (int i = CONTROL_FD; i < WORKER_FDS; i++)
         fd_close(&fds[i]);
 
-    struct request hello = {VERB_HELLO, PROTOCOL_VERSION, .bytes = (uint64_t)getpid()};
-    return status == FERRY_OK ? worker_ask(worker, &hello, -1, NULL) : status;
+    struct request hello = {REQ_HELLO, PROTOCOL_VERSION, .bytes = (uint64_t)getpid()};
+    return status == FERRY_OK ? worker_request(worker, &hello, -1, NULL) : status;
 }
 
 void worker_stop(struct worker *worker)
 {
     engine_lock();
     if (worker->pid != 0) {
-        worker->closing = !worker->condemned;
+        worker->closing = !worker->is_ending;
         shutdown(worker->control, SHUT_RDWR);
         if (!event_wait(&worker->reaped, clock_now() + EXIT_GRACE))
-            condemn(worker, NULL);
+            start_reaping(worker, NULL);
         event_wait(&worker->reaped, NEVER);
     }
     worker->pid = 0;
-    worker->condemned = worker->reaped.happened = true;
+    worker->is_ending = worker->reaped.happened = true;
     engine_unlock();
 
-    watch_close(&worker->life);
-    channel_close(&worker->channel);
+    watch_close(&worker->exit_watch);
+    producer_close(&worker->producer);
     fd_close(&worker->pidfd);
     fd_close(&worker->control);
     fd_close(&worker->kill_switch[0]);
@@ -408,7 +415,7 @@ void worker_stop(struct worker *worker)
 ferry_status worker_take_over(struct worker *worker)
 {
     engine_lock();
-    bool lives = !worker->condemned;
+    bool lives = !worker->is_ending;
     if (lives)
         device_regain(worker->device);
     engine_unlock();

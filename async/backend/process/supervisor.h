@@ -1,4 +1,4 @@
-/* A worker process, as the library sees it: its start, its requests, and its end. */
+/* The library's side of a worker process: starts it, sends it requests, and handles its end. */
 #ifndef ASYNC_BACKEND_PROCESS_SUPERVISOR_H
 #define ASYNC_BACKEND_PROCESS_SUPERVISOR_H
 
@@ -7,48 +7,51 @@
 
 struct worker {
     ferry_device *device;
-    struct channel channel;
+    struct ring_producer producer;
     struct ring *ring;
     pid_t pid;
     double kernel_timeout; /* 0: none */
 
-    pthread_mutex_t asking; /* one request at a time */
+    pthread_mutex_t request_lock; /* allows one request at a time; taken before the engine lock */
     int control;
     int kill_switch[2]; /* a socket pair: see kill_worker() */
 
-    /* Under the engine's lock. */
+    /* The engine lock protects the remaining fields. */
     int pidfd;
-    struct watch life; /* the pidfd, and the timer that times kernels */
+    struct watch exit_watch; /* watches the pidfd, and has the timer that times kernels */
     bool timing;
     uint64_t timed_entry, timed_since;
     unsigned ticks;
 
     struct job reaper;
-    atomic_bool condemned; /* its number may soon be another process's */
+    atomic_bool is_ending; /* it is being reaped, so `pid` may soon be reused */
     bool closing;
     char reason[96]; /* why the library killed it, if it did */
     struct event reaped;
 };
 
-/* All but the last are called without the lock. Workers come one after another: the stop follows
- * even if the start fails, and may be repeated. After it, requests give the device's loss. */
+/* Call every function here without the engine lock, except worker_submit(). One struct serves a
+ * series of workers. Call worker_stop() even if worker_start() fails; it may be repeated. After
+ * worker_stop(), requests fail with the device's loss. */
 void worker_init(struct worker *worker, ferry_device *device, double kernel_timeout);
 ferry_status worker_start(struct worker *worker);
 void worker_stop(struct worker *worker);
 
-/* Ends the device's loss, unless this worker has died too. */
+/* Marks a lost device as usable again, unless the new worker has died too. */
 ferry_status worker_take_over(struct worker *worker);
 
-/* `fd` is attached unless it is -1; `value` may be NULL. */
-ferry_status worker_ask(struct worker *worker, const struct request *request, int fd,
-                        uint64_t *value);
+/* Sends a request and waits for the reply. `fd` is attached unless it is -1. `value` may be
+ * NULL. */
+ferry_status worker_request(struct worker *worker, const struct request *request, int fd,
+                            uint64_t *value);
 
-/* For a request that has no reply, so that closing a device never waits for a stopped worker. */
-void worker_tell(struct worker *worker, const struct request *request);
+/* Sends a request that has no reply. It never blocks, so closing a device does not wait for a
+ * stopped worker. */
+void worker_send(struct worker *worker, const struct request *request);
 
-/* As in struct memory_provider. */
-ferry_status worker_reach(struct worker *worker, uint64_t address, void *host, size_t bytes,
-                          bool write);
+/* Implements `copy_sync` of struct memory_provider. */
+ferry_status worker_copy_sync(struct worker *worker, uint64_t address, void *host, size_t bytes,
+                              bool write);
 
 bool worker_submit(struct worker *worker, struct command *command);
 

@@ -1,5 +1,5 @@
-/* The worker program. Its main thread is the first runner of kernels. A second thread serves the
- * control socket, so that memory can be added and kernels loaded while one runs. */
+/* The worker program. Its main thread is runner 0, which runs kernels. A second thread serves the
+ * control socket, so that memory can be added and kernels loaded while a kernel runs. */
 #include "async/backend/cpu/dl_module.h"
 #include "async/backend/cpu/ring.h"
 #include "async/backend/process/protocol.h"
@@ -25,9 +25,9 @@ static bool is_fault(int number)
     return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL;
 }
 
-/* A supervisor signals all of a job's processes, and the application decides what comes of that.
- * Only a signal that a kernel has caused ends the worker. Unlike SIG_IGN, a handler is not passed
- * on to the programs that a kernel starts. */
+/* A job manager signals all processes of a job, and the application decides how to react. So the
+ * worker ignores signals from other processes, and dies only of one that a kernel has caused. This
+ * is a handler and not SIG_IGN, which the programs that a kernel starts would inherit. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
@@ -42,7 +42,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     raise(number); /* fatal now, and delivered on return */
 }
 
-/* A preloaded profiler, say, keeps its signal. */
+/* A signal that already has a handler, such as a preloaded profiler's, is left alone. */
 static bool has_handler(int number)
 {
     struct sigaction action;
@@ -78,20 +78,21 @@ static void set_up_signals(void)
         }
     }
 
-    /* It is safe now to join the application's group, whose SIGSTOP and SIGKILL should reach it. */
+    /* With the handlers in place, it is safe to join the application's process group. A SIGSTOP or
+     * SIGKILL for that group should reach the worker too. */
     setpgid(0, getpgid(getppid()));
 }
 
-/* A child that kept these open would hide from the library that the worker has lost them. */
+/* If a kernel's child kept these sockets open, the library would not see the worker close them. */
 static void in_forked_child(void)
 {
     close(CONTROL_FD);
     close(DOORBELL_FD);
 }
 
-static ferry_status greet(const struct request *hello)
+static ferry_status handle_hello(const struct request *hello)
 {
-    if (hello->verb != VERB_HELLO || hello->subject != PROTOCOL_VERSION)
+    if (hello->opcode != REQ_HELLO || hello->operand != PROTOCOL_VERSION)
         return fail(FERRY_UNAVAILABLE, "the worker is of another version of ferry; install again");
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || (uint64_t)getppid() != hello->bytes)
         return fail(FERRY_UNAVAILABLE, "the worker cannot tie itself to its parent");
@@ -108,51 +109,53 @@ static ferry_status greet(const struct request *hello)
     return pthread_atfork(NULL, NULL, in_forked_child) == 0 ? FERRY_OK : fail_heap();
 }
 
-/* Returns 0 or an errno value. Linux does the copy, so a wild address is an error and no crash. It
- * is called directly, as a sanitizer's wrapper cannot see what orders the copy with kernels. */
+/* Serves REQ_READ and REQ_WRITE. Returns 0 or an errno value. Linux does the copy, so a wild
+ * address gives an error, not a crash. syscall() bypasses a sanitizer's wrapper, which cannot see
+ * how the copy is ordered with kernels. */
 static int copy_with_file(const struct request *request, int fd)
 {
     if (fd < 0)
         return EMFILE;
-    long count = syscall(request->verb == VERB_READ ? SYS_pwrite64 : SYS_pread64, fd,
-                         request->subject, request->bytes, 0L);
+    long count = syscall(request->opcode == REQ_READ ? SYS_pwrite64 : SYS_pread64, fd,
+                         request->operand, request->bytes, 0L);
     return count < 0 ? errno : (uint64_t)count < request->bytes ? EFAULT : 0;
 }
 
 static ferry_status serve(const struct request *request, int fd, uint64_t *value)
 {
     ferry_status status;
-    char *address = (char *)request->subject;
-    switch (request->verb) {
-    case VERB_MAP:
+    char *address = (char *)request->operand;
+    switch (request->opcode) {
+    case REQ_MAP:
         status = fd >= 0 ? pages_map_part(fd, request->offset, request->bytes, address, &address)
                          : fail(FERRY_NO_MEMORY, "the worker has too many open files");
         *value = (uintptr_t)address;
         fd_close(&fd);
         return status;
-    case VERB_READ:
-    case VERB_WRITE:
+    case REQ_READ:
+    case REQ_WRITE:
         *value = (uint64_t)copy_with_file(request, fd);
         fd_close(&fd);
         return FERRY_OK;
-    case VERB_WARM:
+    case REQ_WARM:
         return pages_warm(address, request->bytes);
-    case VERB_UNMAP:
+    case REQ_UNMAP:
         munmap(address, request->bytes);
         return FERRY_OK;
-    case VERB_OPEN:
+    case REQ_OPEN:
         if (!*request->text && fd < 0)
             return fail(FERRY_NO_MEMORY, "the worker has too many open files");
         status = module_open(*request->text ? request->text : NULL, &fd, value);
         if (status != FERRY_OK)
             fd_close(&fd);
         return status;
-    case VERB_FIND:
-        return module_find(request->subject, request->text, value);
-    case VERB_CLOSE:
-        /* Pairs with the store after each kernel, whose state the destructors will use. */
+    case REQ_FIND:
+        return module_find(request->operand, request->text, value);
+    case REQ_CLOSE:
+        /* Pairs with the store of `finished` after each kernel, so that destructors see its
+         * writes. */
         (void)atomic_load(&ring->runner.finished);
-        module_close(request->subject);
+        module_close(request->operand);
         return FERRY_OK;
     default:
         return fail(FERRY_INVALID, "the worker does not know that request");
@@ -175,17 +178,19 @@ static void *serve_all(void *unused)
         uint64_t value = 0;
         ferry_status status = serve(&request, fd, &value);
         atomic_fetch_add_explicit(&ring->runner.requests, 1, memory_order_release);
-        if (request.verb != VERB_UNMAP)
+        if (request.opcode != REQ_UNMAP)
             answer(status, value);
     }
-    /* Pairs with the store after each kernel, whose state the exit handlers will use. */
+    /* Pairs with the store of `finished` after each kernel, so that exit handlers see its
+     * writes. */
     (void)atomic_load(&ring->runner.finished);
-    exit(EXIT_SUCCESS); /* the device has closed; kernels' own files are flushed */
+    exit(EXIT_SUCCESS); /* the device has closed; exit() flushes the kernels' files */
     return unused;
 }
 
-/* The other thread would keep alive a worker that can run no more kernels. A sanitizer would take
- * this frame for an overrun of those that the thread's exit has abandoned. */
+/* Ends the worker if a kernel calls pthread_exit(). Otherwise the control thread would keep alive a
+ * worker that can run no more kernels. AddressSanitizer would mistake this frame for an overrun of
+ * the frames that the thread has abandoned. */
 __attribute__((no_sanitize_address)) static void on_thread_exit(void *unused)
 {
     (void)unused;
@@ -194,7 +199,7 @@ __attribute__((no_sanitize_address)) static void on_thread_exit(void *unused)
 
 static void enter_thread(void)
 {
-    /* For on_signal(), as a kernel may overflow its own. */
+    /* on_signal() needs its own stack, because a kernel may overflow the thread's stack. */
     static _Thread_local char stack[64 * KIB];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     if (pthread_setspecific(alive, ring) != 0)
@@ -211,10 +216,11 @@ int main(void)
                   stderr);
         return EXIT_FAILURE;
     }
-    /* Or what a Fortran kernel prints would wait in a buffer, and be lost if this is killed. */
+    /* Without this, a Fortran kernel's output would stay buffered, and be lost if the worker is
+     * killed. */
     setenv("GFORTRAN_UNBUFFERED_PRECONNECTED", "y", 0);
     pthread_t control;
-    ferry_status status = greet(&hello);
+    ferry_status status = handle_hello(&hello);
     if (status == FERRY_OK && thread_start(&control, "ferry-control", serve_all, NULL) != 0)
         status = fail(FERRY_NO_MEMORY, "the worker cannot start a thread");
     if (status == FERRY_OK)

@@ -1,19 +1,21 @@
-/* A FERRY_FOR promises that its iterations are independent. But a sum, a histogram or a scratch
- * variable that is declared outside the loop breaks that promise, and still works on one thread.
- * Neither GCC nor Clang will tell of those, so this reads the loop and the functions that it calls.
+/* Checks whether the iterations of a FERRY_FOR are independent, as the macro requires. A sum, a
+ * histogram or a temporary variable that is declared outside the loop makes them dependent, and
+ * still works on one thread. Neither GCC nor Clang reports such a loop, so this file reads the loop
+ * and the functions that it calls.
  *
- * Each store must go to a variable of the iteration's own, or to an address that keeps all of the
- * index (index_bits.c), and no iteration may reach into another's elements (subscripts.c). What is
- * not understood counts as a breach, which costs only speed. It is no proof: `x[i * 0]` passes.
- */
+ * Each store must go to a variable that is local to the iteration, or to an address that depends on
+ * all bits of the index (index_bits.c). No iteration may use another's elements (subscripts.c).
+ * Code that is not understood counts as dependent, which costs only speed. The check is no proof:
+ * `x[i * 0]` passes. */
 #include "async/backend/cpu/loops/reader.h"
 
 #define KEYWORDS "return goto else do case default sizeof if for while switch __extension__ "
 
-/* Words that a parenthesis follows. The last two are parts of an inner FERRY_FOR. */
+/* Words that are followed by a parenthesis but are not calls. The last two come from an inner
+ * FERRY_FOR. */
 #define NOT_CALLS KEYWORDS "typeof asm volatile ferry_claim_ ferry_whole_ "
 
-/* The C library's functions that change something, and take no pointer to it. */
+/* The C library's functions that change hidden state. */
 #define STATEFUL                                                                                   \
     "rand random drand48 lrand48 mrand48 printf puts putchar write read getchar gmtime localtime " \
     "ctime asctime strtok "
@@ -36,7 +38,7 @@ static bool is_declaration(const struct reader *reader, size_t at)
     return end > at + 1 && (has(reader, end, "= ; , [ { ") || has(reader, end - 1, TYPE_OPERATORS));
 }
 
-/* Returns the place of its semicolon. */
+/* Declares the variables of one declaration. Returns the position of its semicolon. */
 static size_t read_declaration(struct reader *reader, size_t from, size_t scope_end)
 {
     size_t semicolon = find(reader, from, scope_end, "; ");
@@ -48,7 +50,8 @@ static size_t read_declaration(struct reader *reader, size_t from, size_t scope_
         variable.is_static = type.is_static |= variable.is_static;
         variable.is_real = (type.is_real |= variable.is_real) && !variable.is_pointer;
         variable.scope_end = scope_end;
-        /* Its type may be an array or a struct. It is no pointer that leads anywhere yet. */
+        /* A variable with no initialiser, or with one in braces, may be an array or a struct
+         * through a typedef. It cannot be a pointer that points anywhere yet. */
         variable.is_array |=
             !variable.is_pointer && (equals == end || has(reader, equals + 1, "{ "));
         if (equals < end) {
@@ -62,7 +65,8 @@ static size_t read_declaration(struct reader *reader, size_t from, size_t scope_
     return max_size(from, semicolon);
 }
 
-/* Reads as far as the condition, which may name a counter and its bound. Returns that place. */
+/* Reads a `for` up to its condition, which may name a counter and its bound. Returns the position
+ * of the semicolon before the condition. */
 static size_t read_for(struct reader *reader, size_t at)
 {
     size_t condition = find(reader, at + 2, partner(reader, at + 1), "; ") + 1;
@@ -91,51 +95,52 @@ static void check_store(struct reader *reader, size_t from, size_t to)
         reader_report(reader, "several iterations may write to the same place in", base);
 }
 
-/* `[from, to)` is the target of the operator at `place`. */
-static void read_store(struct reader *reader, size_t from, size_t to, size_t place, size_t limit)
+/* Checks a store to the tokens `[from, to)` by the operator at `position`. */
+static void read_store(struct reader *reader, size_t from, size_t to, size_t position, size_t limit)
 {
     struct variable *variable = to == from + 1 ? reader_variable(reader, from) : NULL;
     if (!variable) {
         check_store(reader, from, to);
-    } else if (has(reader, place, ASSIGNMENTS)) {
-        size_t end = find(reader, place, limit, "; , ) ] } ");
-        variable->index_bits = has(reader, place, "= ")
-                                   ? index_bits_for(reader, variable, place + 1, end)
-                                   : index_bits_after(reader, place, variable->index_bits) |
-                                         index_bits_of_value(reader, place + 1, end);
+    } else if (has(reader, position, ASSIGNMENTS)) {
+        size_t end = find(reader, position, limit, "; , ) ] } ");
+        variable->index_bits = has(reader, position, "= ")
+                                   ? index_bits_for(reader, variable, position + 1, end)
+                                   : index_bits_after(reader, position, variable->index_bits) |
+                                         index_bits_of_value(reader, position + 1, end);
         variable->is_array = false;
         variable->may_hold_pointers = true;
         variable->stride = 0;
     }
 }
 
-static void read_assignment(struct reader *reader, size_t place, size_t limit)
+static void read_assignment(struct reader *reader, size_t position, size_t limit)
 {
-    size_t from = outline_operand_start(reader->text, place), before = from - 1;
+    size_t from = outline_operand_start(reader->text, position), before = from - 1;
     if (has(reader, from, "{ , ")) /* a designator in an initialiser */
         return;
     while (has(reader, before, ") ")) /* casts */
         before = partner(reader, before) - 1;
-    read_store(reader, has(reader, before, "* ") ? before : from, place, place, limit);
+    read_store(reader, has(reader, before, "* ") ? before : from, position, position, limit);
 }
 
-static void read_increment(struct reader *reader, size_t place, size_t limit)
+static void read_increment(struct reader *reader, size_t position, size_t limit)
 {
-    bool is_prefix = is_word(reader, place + 1) || has(reader, place + 1, "( ") ||
-                     (has(reader, place + 1, "* ") && !has(reader, place - 1, "] ") &&
-                      (!is_word(reader, place - 1) || has(reader, place - 1, KEYWORDS)));
+    bool is_prefix = is_word(reader, position + 1) || has(reader, position + 1, "( ") ||
+                     (has(reader, position + 1, "* ") && !has(reader, position - 1, "] ") &&
+                      (!is_word(reader, position - 1) || has(reader, position - 1, KEYWORDS)));
     if (is_prefix)
-        read_store(reader, place + 1,
-                   outline_operand_end(reader->text, address_base(reader, place + 1, limit)), place,
-                   limit);
+        read_store(reader, position + 1,
+                   outline_operand_end(reader->text, address_base(reader, position + 1, limit)),
+                   position, limit);
     else
-        read_store(reader, outline_operand_start(reader->text, place), place, place, limit);
+        read_store(reader, outline_operand_start(reader->text, position), position, position,
+                   limit);
 }
 
 /* ---- Calls ---- */
 
-/* A function of another file is taken to store through each pointer that is not `const`. So is one
- * that calls itself, whose body has been read already. */
+/* Checks a call whose body is not read: the function is in another file, or the call is recursive.
+ * The function is assumed to store through each pointer parameter that is not `const`. */
 static void check_pointers(struct reader *reader, size_t function, size_t call)
 {
     size_t last_parameter = partner(reader, function + 1),
@@ -151,8 +156,8 @@ static void check_pointers(struct reader *reader, size_t function, size_t call)
     }
 }
 
-/* Built-in functions, the atomic ones among them, begin with an underscore and have no declaration.
- */
+/* Checks a call. A name with no declaration is a function pointer, unless it begins with an
+ * underscore, as the compiler's built-in and atomic functions do. */
 static void read_call(struct reader *reader, size_t call)
 {
     struct token name = outline_at(reader->text, call);
@@ -174,7 +179,7 @@ static void read_call(struct reader *reader, size_t call)
     }
 }
 
-/* `table[k](x)` or `(*f)(x)`. */
+/* Whether the parenthesis at `open` calls an expression, as in `table[k](x)` or `(*f)(x)`. */
 static bool calls_result(const struct reader *reader, size_t open)
 {
     size_t before = partner(reader, open - 1);
@@ -222,7 +227,7 @@ struct dependence dependence_find(const struct outline *outline, struct token in
 {
     struct reader reader = {.text = outline, .variable_count = 1};
     reader.variables[0] = (struct variable){index, SIZE_MAX, .index_bits = UNIQUE};
-    if (outline->is_unfit)
+    if (outline->is_malformed)
         reader_give_up(&reader, body);
     else
         read_range(&reader, body, outline_statement_end(outline, body));

@@ -4,13 +4,14 @@
 
 #include "async/backend/cpu/loops/outline.h"
 
-/* Why they may not: `reason` is to be followed by `name`. It is NULL if they may. */
+/* Why a loop's iterations cannot run at the same time. A message prints `reason` and then `name`.
+ * `reason` is NULL if the iterations are independent. */
 struct dependence {
     const char *reason;
     struct token name;
 };
 
-/* Reads the statement that starts at `body`, whose iterations are counted by `index`. */
+/* Checks the loop body that starts at position `body`. `index` names the loop's index variable. */
 struct dependence dependence_find(const struct outline *outline, struct token index, size_t body);
 
 #endif

@@ -1,14 +1,15 @@
-/* How much of the loop's index an expression keeps. What is loaded from memory, or has been a
- * floating-point number, keeps none: it may be the same in any two iterations. */
+/* Works out which bits of the loop's index an expression depends on: see UNIQUE in reader.h. A
+ * value that is loaded from memory, or has been a floating-point number, has no index bits, because
+ * it may be the same in any two iterations. */
 #include "async/backend/cpu/loops/reader.h"
 
 #define INTEGER_TYPES                                                                              \
     "int long short char unsigned signed size_t int32_t uint32_t int64_t uint64_t "
 
-unsigned index_bits_after(const struct reader *reader, size_t place, unsigned bits)
+unsigned index_bits_after(const struct reader *reader, size_t position, unsigned bits)
 {
-    bool divides = has(reader, place, "/ /= >> >>= ");
-    if (!divides && !has(reader, place, "% %= & &= "))
+    bool divides = has(reader, position, "/ /= >> >>= ");
+    if (!divides && !has(reader, position, "% %= & &= "))
         return bits;
     if (__builtin_popcount(bits) < 2)
         return 0;
@@ -21,14 +22,16 @@ static bool is_integer_cast(const struct reader *reader, size_t open)
     return has(reader, open, "( ") && has(reader, partner(reader, open) - 1, INTEGER_TYPES);
 }
 
-/* Whether the operand at `place` is the first of its term, rather than a second factor. */
-static bool starts_operand(const struct reader *reader, size_t from, size_t place)
+/* Whether an operand starts at `position`. A `*` there is a dereference, not a multiplication. */
+static bool starts_operand(const struct reader *reader, size_t from, size_t position)
 {
-    return place == from || has(reader, place - 1, "+ - * / % | ^ & << >> ? : , ") ||
-           (has(reader, place - 1, ") ") && is_integer_cast(reader, partner(reader, place - 1)));
+    return position == from || has(reader, position - 1, "+ - * / % | ^ & << >> ? : , ") ||
+           (has(reader, position - 1, ") ") &&
+            is_integer_cast(reader, partner(reader, position - 1)));
 }
 
-/* Only a function that is one `return` is followed. */
+/* Returns the index bits of a call's result. They are 0 unless the function is a single
+ * `return`. */
 static unsigned index_bits_of_call(struct reader *reader, size_t call, bool is_address)
 {
     size_t function = outline_function(reader->text, outline_at(reader->text, call));
@@ -43,7 +46,7 @@ static unsigned index_bits_of_call(struct reader *reader, size_t call, bool is_a
     return bits;
 }
 
-/* Of factors with `*`, `/` and `%` between them. */
+/* Returns the index bits of factors that are joined by `*`, `/` and `%`. */
 static unsigned index_bits_of_product(struct reader *reader, size_t from, size_t to)
 {
     unsigned bits = 0;
@@ -111,14 +114,13 @@ static bool is_own_memory(const struct reader *reader, const struct variable *va
         return true;
     if (has(reader, base + 1, ". "))
         return !variable->may_hold_pointers || find(reader, base, end, "[ ") == end;
-    if (variable->is_array &&
-        variable->is_pointer) /* one of the pointers, and not where it leads */
+    if (variable->is_array && variable->is_pointer) /* an element of a local array of pointers */
         return end == partner(reader, base + 1) + 1 && has(reader, end, ASSIGNMENTS) &&
                !has(reader, base - 1, "* ");
     return variable->is_array;
 }
 
-/* The rows of a table of pointers are taken to lie apart. */
+/* The rows of a table of pointers are assumed not to overlap. */
 unsigned index_bits_of_address(struct reader *reader, size_t from, size_t to)
 {
     size_t choice = find(reader, from, to, "? ");

@@ -1,31 +1,32 @@
-/* Finding the way in C by its brackets and a few keywords, with no knowledge of types. */
+/* Finds the structure of C text from its brackets and a few keywords, with no knowledge of
+ * types. */
 #include "async/backend/cpu/loops/outline.h"
 
 #include <stdlib.h>
 
-struct token outline_at(const struct outline *outline, size_t place)
+struct token outline_at(const struct outline *outline, size_t position)
 {
-    return place < outline->tokens.count ? outline->tokens.items[place].token
-                                         : (struct token){"", 0};
+    return position < outline->tokens.count ? outline->tokens.items[position].token
+                                            : (struct token){"", 0};
 }
 
-size_t outline_partner(const struct outline *outline, size_t place)
+size_t outline_partner(const struct outline *outline, size_t position)
 {
-    return place < outline->tokens.count ? outline->tokens.items[place].partner : place;
+    return position < outline->tokens.count ? outline->tokens.items[position].partner : position;
 }
 
-bool outline_has(const struct outline *outline, size_t place, const char *list)
+bool outline_has(const struct outline *outline, size_t position, const char *list)
 {
-    return token_is_among(outline_at(outline, place), list);
+    return token_is_among(outline_at(outline, position), list);
 }
 
-/* Passes over one token, or over brackets with all that they hold. */
-static size_t skip(const struct outline *outline, size_t place)
+/* Returns the position after one token, or after a pair of brackets and their contents. */
+static size_t skip(const struct outline *outline, size_t position)
 {
-    return max_size(place, outline_partner(outline, place)) + 1;
+    return max_size(position, outline_partner(outline, position)) + 1;
 }
 
-/* Until a bracket is closed, its `partner` is the one that was open before it. */
+/* Until a bracket is closed, its `partner` is the enclosing open bracket, which makes a stack. */
 ferry_status outline_read(const char *text, struct outline *outline)
 {
     *outline = (struct outline){0};
@@ -34,25 +35,25 @@ ferry_status outline_read(const char *text, struct outline *outline)
         if (!VECTOR_RESERVE(&outline->tokens, 1) || !VECTOR_RESERVE(&outline->functions, 1))
             return FERRY_NO_MEMORY;
         struct outline_token *tokens = outline->tokens.items;
-        size_t place = outline->tokens.count++;
-        tokens[place] = (struct outline_token){token, place};
-        if (depth == 0 && *token.start == '(' && token_is_word(outline_at(outline, place - 1)) &&
-            !token_is(outline_at(outline, place - 1), "__attribute__"))
-            VECTOR_PUSH(&outline->functions) = place - 1;
+        size_t position = outline->tokens.count++;
+        tokens[position] = (struct outline_token){token, position};
+        if (depth == 0 && *token.start == '(' && token_is_word(outline_at(outline, position - 1)) &&
+            !token_is(outline_at(outline, position - 1), "__attribute__"))
+            VECTOR_PUSH(&outline->functions) = position - 1;
 
         if (strchr("([{", *token.start)) {
-            tokens[place].partner = open;
-            open = place;
-            outline->is_unfit |= ++depth > OUTLINE_DEPTH;
+            tokens[position].partner = open;
+            open = position;
+            outline->is_malformed |= ++depth > OUTLINE_DEPTH;
         } else if (strchr(")]}", *token.start) && depth > 0) {
             size_t outer = tokens[open].partner;
-            tokens[open].partner = place;
-            tokens[place].partner = open;
+            tokens[open].partner = position;
+            tokens[position].partner = open;
             open = outer;
             depth--;
         }
     }
-    outline->is_unfit |= depth > 0;
+    outline->is_malformed |= depth > 0;
     return FERRY_OK;
 }
 
@@ -121,9 +122,9 @@ size_t outline_operand_end(const struct outline *outline, size_t from)
 size_t outline_function(const struct outline *outline, struct token name)
 {
     size_t found = 0;
-    VECTOR_FOREACH(place, &outline->functions)
-        if (tokens_equal(outline_at(outline, *place), name) &&
-            (found == 0 || outline_has(outline, skip(outline, *place + 1), "{ ")))
-            found = *place;
+    VECTOR_FOREACH(position, &outline->functions)
+        if (tokens_equal(outline_at(outline, *position), name) &&
+            (found == 0 || outline_has(outline, skip(outline, *position + 1), "{ ")))
+            found = *position;
     return found;
 }

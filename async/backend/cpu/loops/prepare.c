@@ -1,5 +1,6 @@
-/* <ferry/kernel/cpu/shared.h> writes each FERRY_FOR for many threads and for vectors. This takes
- * back whichever of the two would be wrong or useless. */
+/* Rewrites the FERRY_FOR loops of a preprocessed file. <ferry/kernel/cpu/shared.h> gives each loop
+ * one OpenMP directive for threads and one for vectors. This file removes either directive where it
+ * would be wrong or useless. */
 #include "async/backend/cpu/loops/prepare.h"
 
 #include "async/backend/cpu/loops/dependence.h"
@@ -9,7 +10,7 @@
 
 #define DIRECTIVE "#pragma omp "
 
-/* The places of a FERRY_FOR's parts. */
+/* The positions of a FERRY_FOR's outer `for` (over parts), its inner `for`, and its body. */
 struct loop {
     size_t parts_for, index_for, body;
 };
@@ -28,12 +29,12 @@ static bool find_loop(const struct outline *outline, size_t from, struct loop *l
 }
 
 /* Blanks the directive that stands just before a token. */
-static void remove_directive(const struct outline *outline, size_t place)
+static void remove_directive(const struct outline *outline, size_t position)
 {
-    struct token before = outline_at(outline, place - 1);
+    struct token before = outline_at(outline, position - 1);
     const char *gap = before.start + before.length;
-    char *found =
-        memmem(gap, (size_t)(outline_at(outline, place).start - gap), DIRECTIVE, strlen(DIRECTIVE));
+    char *found = memmem(gap, (size_t)(outline_at(outline, position).start - gap), DIRECTIVE,
+                         strlen(DIRECTIVE));
     if (found)
         memset(found, ' ', strcspn(found, "\n"));
 }
@@ -47,19 +48,19 @@ static void keep_on_one_thread(const struct outline *outline, const struct loop 
         memcpy((char *)claim.start, "ferry_whole_", claim.length);
 }
 
-/* What keeps all the loops of a file on one thread. */
+/* Returns anything in the file that keeps all of its loops on one thread. */
 static struct dependence find_obstacle(const char *text, const struct outline *outline)
 {
-    /* Another thread has other thread-local variables, and a constructor runs before the device has
-     * told the file where its threads are. */
-    size_t place = 0, loops = 0, directives = 0;
-    for (; place < outline->tokens.count; place++)
-        if (outline_has(outline, place, "_Thread_local __thread ") ||
-            (outline_has(outline, place, "constructor __constructor__ ") &&
-             outline_has(outline, place - 1, "( , ")))
-            return (struct dependence){"its file has a", outline_at(outline, place)};
+    /* Helper threads would see other copies of thread-local variables. A constructor runs before
+     * module_open() has connected the module to the device's threads. */
+    size_t position = 0, loops = 0, directives = 0;
+    for (; position < outline->tokens.count; position++)
+        if (outline_has(outline, position, "_Thread_local __thread ") ||
+            (outline_has(outline, position, "constructor __constructor__ ") &&
+             outline_has(outline, position - 1, "( , ")))
+            return (struct dependence){"its file has a", outline_at(outline, position)};
 
-    /* The file's own directives are for OpenMP's runtime, if for any. */
+    /* Directives that do not come from a FERRY_FOR are meant for OpenMP's own runtime. */
     for (struct loop loop = {0}; find_loop(outline, loop.body, &loop);)
         loops++;
     for (const char *at = text; (at = strstr(at, DIRECTIVE));) {
@@ -71,7 +72,7 @@ static struct dependence find_obstacle(const char *text, const struct outline *o
     return (struct dependence){0};
 }
 
-/* The line that a token came from, by the preprocessor's last marker before it. */
+/* Returns a token's source line, counted from the last line marker before the token. */
 static long line_of(const char *text, struct token token)
 {
     long lines = 0;
@@ -87,9 +88,9 @@ static void explain(const char *text, const struct outline *outline, const struc
                     struct dependence why)
 {
     struct token function = {"", 0};
-    VECTOR_FOREACH(place, &outline->functions)
-        if (*place < loop->body)
-            function = outline_at(outline, *place);
+    VECTOR_FOREACH(position, &outline->functions)
+        if (*position < loop->body)
+            function = outline_at(outline, *position);
     print_to_stderr(
         "ferry: the FERRY_FOR on line %ld, in %.*s(), runs on one thread, as %s `%.*s`\n",
         line_of(text, outline_at(outline, loop->index_for)), (int)function.length, function.start,

@@ -1,4 +1,4 @@
-/* Settling how each FERRY_FOR of a kernel file runs, before it is compiled. No lock is needed. */
+/* Decides how each FERRY_FOR of a kernel file runs, before it is compiled. No lock is needed. */
 #ifndef ASYNC_BACKEND_CPU_LOOPS_PREPARE_H
 #define ASYNC_BACKEND_CPU_LOOPS_PREPARE_H
 

@@ -1,30 +1,31 @@
-/* The variables that are in scope at the place that is being read. */
+/* Tracks the variables that are in scope, and the calls that have been entered, while a loop is
+ * read. */
 #include "async/backend/cpu/loops/reader.h"
 
-void reader_report(struct reader *reader, const char *reason, size_t place)
+void reader_report(struct reader *reader, const char *reason, size_t position)
 {
     if (!reader->found.reason)
-        reader->found = (struct dependence){reason, outline_at(reader->text, place)};
+        reader->found = (struct dependence){reason, outline_at(reader->text, position)};
 }
 
-void reader_give_up(struct reader *reader, size_t place)
+void reader_give_up(struct reader *reader, size_t position)
 {
-    reader_report(reader, "it is too intricate to check, at", place);
+    reader_report(reader, "it is too intricate to check, at", position);
 }
 
-struct variable *reader_variable(struct reader *reader, size_t place)
+struct variable *reader_variable(struct reader *reader, size_t position)
 {
-    struct token name = outline_at(reader->text, place);
+    struct token name = outline_at(reader->text, position);
     for (size_t i = reader->variable_count; i > reader->first_visible; i--)
         if (tokens_equal(reader->variables[i - 1].name, name))
             return reader->variables[i - 1].is_static ? NULL : &reader->variables[i - 1];
     return NULL;
 }
 
-void reader_declare(struct reader *reader, struct variable variable, size_t place)
+void reader_declare(struct reader *reader, struct variable variable, size_t position)
 {
     if (reader->variable_count == MAX_VARIABLES)
-        reader_give_up(reader, place);
+        reader_give_up(reader, position);
     else
         reader->variables[reader->variable_count++] = variable;
 }
@@ -54,8 +55,8 @@ bool reader_enter(struct reader *reader, size_t function, size_t call)
            last_argument = partner(reader, call + 1);
     size_t first = reader->variable_count;
 
-    /* The parameters have no names until all arguments have been read, so that they hide nothing.
-     */
+    /* The parameters get their names only after all arguments have been read, so that a parameter
+     * does not hide a variable that a later argument uses. */
     for (size_t at = function + 2, from = call + 2; at < last_parameter;) {
         size_t end = find(reader, at, last_parameter, ", "),
                to = find(reader, from, last_argument, ", ");

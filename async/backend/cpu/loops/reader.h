@@ -9,15 +9,16 @@
 #define MAX_CALL_DEPTH 16
 #define MAX_STEPS 100000
 
-/* A value's *index bits* say how much of the loop's index it keeps. `i / width` has the upper half
- * of them and `i % width` the lower, and dividing again halves those. A value that has all is taken
- * to differ between any two iterations. */
+/* A value's *index bits* are a mask that says how much of the loop's index the value depends on. `i
+ * / width` has the upper half of the bits and `i % width` the lower half, and another division
+ * halves them again. A value that has all bits, UNIQUE, is assumed to differ between any two
+ * iterations. */
 #define UNIQUE 0xffffffffu
 
 #define ASSIGNMENTS "= += -= *= /= %= &= |= ^= <<= >>= "
 #define TYPE_OPERATORS "__attribute__ __typeof__ __typeof typeof _Alignas _Atomic "
 
-/* One that is declared inside the loop, or inside a function that it calls. */
+/* A variable that is declared inside the loop, or inside a function that the loop calls. */
 struct variable {
     struct token name;
     size_t scope_end;
@@ -25,14 +26,14 @@ struct variable {
     bool is_pointer, is_array, is_static, is_real;
     bool may_hold_pointers; /* a struct that was given values */
     bool is_counter;        /* of an inner `for` */
-    size_t bound;  /* a counter's: the place of what it stays below, if that is one token; or 0 */
-    size_t stride; /* if it was set to a multiple of the index: the place of the factor; or 0 */
+    size_t bound;           /* for a counter, the position of its one-token upper bound; or 0 */
+    size_t stride;          /* for a multiple of the index, the position of the factor; or 0 */
 };
 
 /* The subscripts of one array, or of one member of its elements. */
 struct array {
     struct token name, member;
-    uint64_t indexed_terms, other_terms; /* hashes of the first subscript's */
+    uint64_t indexed_terms, other_terms; /* hashes of the terms of the first subscript */
     bool is_stored, is_read, indexes_differ, offsets_differ, leaves_stride;
 };
 
@@ -42,7 +43,7 @@ struct reader {
     size_t steps;
 
     struct variable variables[MAX_VARIABLES]; /* the first is the index */
-    size_t variable_count, first_visible;     /* a function does not see those of its callers */
+    size_t variable_count, first_visible;     /* a function cannot see its callers' variables */
     struct call {
         size_t function, callers_first_visible;
     } calls[MAX_CALL_DEPTH];
@@ -52,19 +53,19 @@ struct reader {
     size_t array_count;
 };
 
-static inline bool has(const struct reader *reader, size_t place, const char *list)
+static inline bool has(const struct reader *reader, size_t position, const char *list)
 {
-    return outline_has(reader->text, place, list);
+    return outline_has(reader->text, position, list);
 }
 
-static inline bool is_word(const struct reader *reader, size_t place)
+static inline bool is_word(const struct reader *reader, size_t position)
 {
-    return token_is_word(outline_at(reader->text, place));
+    return token_is_word(outline_at(reader->text, position));
 }
 
-static inline size_t partner(const struct reader *reader, size_t place)
+static inline size_t partner(const struct reader *reader, size_t position)
 {
-    return outline_partner(reader->text, place);
+    return outline_partner(reader->text, position);
 }
 
 static inline size_t find(const struct reader *reader, size_t from, size_t to, const char *list)
@@ -74,19 +75,20 @@ static inline size_t find(const struct reader *reader, size_t from, size_t to, c
 
 /* ---- reader.c ---- */
 
-/* The first report stands. */
-void reader_report(struct reader *reader, const char *reason, size_t place);
-void reader_give_up(struct reader *reader, size_t place);
+/* Both record that the loop must stay on one thread. Only the first reason is kept. */
+void reader_report(struct reader *reader, const char *reason, size_t position);
+void reader_give_up(struct reader *reader, size_t position);
 
-/* NULL for one that is declared outside the loop, or is static. */
-struct variable *reader_variable(struct reader *reader, size_t place);
-void reader_declare(struct reader *reader, struct variable variable, size_t place);
+/* Returns the variable named at `position`, or NULL if it is static or declared outside the
+ * loop. */
+struct variable *reader_variable(struct reader *reader, size_t position);
+void reader_declare(struct reader *reader, struct variable variable, size_t position);
 
 /* Reads a declarator, with any type before it. */
 struct variable reader_declarator(const struct reader *reader, size_t from, size_t to);
 
-/* Makes the parameters of `function` the only variables, with the arguments of `call`. If it
- * succeeds, reader_return() follows. */
+/* Enters a call: the parameters of `function`, with the arguments of `call`, become the only
+ * visible variables. If it returns true, call reader_return() afterwards. */
 bool reader_enter(struct reader *reader, size_t function, size_t call);
 void reader_return(struct reader *reader);
 bool reader_is_in(const struct reader *reader, size_t function);
@@ -95,25 +97,27 @@ bool reader_is_in(const struct reader *reader, size_t function);
 
 unsigned index_bits_of_value(struct reader *reader, size_t from, size_t to);
 
-/* Of a pointer, or of the place that a store names. */
+/* Returns the index bits of a pointer, or of the address that a store writes to. */
 unsigned index_bits_of_address(struct reader *reader, size_t from, size_t to);
 
-/* Of either, as `receiver` takes it. */
+/* Returns the index bits that `receiver` gets when it is assigned `[from, to)`. */
 unsigned index_bits_for(struct reader *reader, const struct variable *receiver, size_t from,
                         size_t to);
 
-/* What is left of `bits` after the operator at `place`. */
-unsigned index_bits_after(const struct reader *reader, size_t place, unsigned bits);
+/* Returns what is left of `bits` after the operator at `position`. */
+unsigned index_bits_after(const struct reader *reader, size_t position, unsigned bits);
 
-/* The name or group that an address starts from, after any `*`, `&` and casts. */
+/* Returns the position of the name or group that an address starts from, after any `*`, `&` and
+ * casts. */
 size_t address_base(const struct reader *reader, size_t from, size_t to);
 
 /* ---- subscripts.c ---- */
 
-/* Takes note of the subscripted name at `place`. */
-void subscripts_note(struct reader *reader, size_t place);
+/* Records a use of the subscripted name at `position`, and reports a conflict with earlier uses. */
+void subscripts_note(struct reader *reader, size_t position);
 
-/* If `[from, to)` is a multiple of the index, the place of the factor. Otherwise 0. */
+/* If `[from, to)` is a multiple of the index, returns the position of the factor. Otherwise returns
+ * 0. */
 size_t subscripts_stride(struct reader *reader, size_t from, size_t to);
 
 #endif

@@ -1,22 +1,22 @@
-/* An array that a loop both reads and writes must keep each iteration to its own elements. So all
- * of its subscripts must have the same terms in the index, and what is added to those must stay
- * within their stride. `x[2 * i]` with `x[2 * i + 1]` does. `x[i]` with `x[i - 1]` or `x[j]` does
- * not. */
+/* Checks the subscripts of arrays that a loop both reads and writes. Each iteration must use only
+ * its own elements. So all subscripts of such an array must have the same terms in the index, and
+ * any offset must be less than the stride. `x[2 * i]` with `x[2 * i + 1]` passes. `x[i]` with `x[i
+ * - 1]` or `x[j]` does not. */
 #include "async/backend/cpu/loops/reader.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
 
-/* What all the brackets after one name hold. */
+/* A summary of all the subscripts that follow one name. */
 struct subscript {
     uint64_t indexed_terms, other_terms;
     bool varies, leaves_stride;
 };
 
-/* Of an integer literal, or else -1. */
-static long number_at(const struct reader *reader, size_t place)
+/* Returns the value of the integer literal at `position`, or -1. */
+static long number_at(const struct reader *reader, size_t position)
 {
-    const char *start = outline_at(reader->text, place).start;
+    const char *start = outline_at(reader->text, position).start;
     return *start >= '0' && *start <= '9' ? strtol(start, NULL, 0) : -1;
 }
 
@@ -90,30 +90,31 @@ static struct array *find_array(struct reader *reader, struct array wanted)
     return &reader->arrays[reader->array_count++];
 }
 
-void subscripts_note(struct reader *reader, size_t place)
+void subscripts_note(struct reader *reader, size_t position)
 {
-    const struct variable *variable = reader_variable(reader, place);
+    const struct variable *variable = reader_variable(reader, position);
     if (variable && (variable->is_array || variable->index_bits == UNIQUE))
         return;
     struct subscript subscript = {0};
-    size_t at = place + 1, end = outline_operand_end(reader->text, place);
+    size_t at = position + 1, end = outline_operand_end(reader->text, position);
     for (; has(reader, at, "[ "); at = partner(reader, at) + 1)
         read_brackets(reader, at, &subscript);
     struct token member =
         has(reader, at, ". -> ") ? outline_at(reader->text, at + 1) : (struct token){"", 0};
-    struct array *array = find_array(reader, (struct array){outline_at(reader->text, place), member,
-                                                            subscript.indexed_terms,
+    struct array *array = find_array(reader, (struct array){outline_at(reader->text, position),
+                                                            member, subscript.indexed_terms,
                                                             .other_terms = subscript.other_terms});
     if (!array) {
-        reader_give_up(reader, place);
+        reader_give_up(reader, position);
         return;
     }
-    array->is_stored |= has(reader, end, ASSIGNMENTS "++ -- ") || has(reader, place - 1, "++ -- ");
+    array->is_stored |=
+        has(reader, end, ASSIGNMENTS "++ -- ") || has(reader, position - 1, "++ -- ");
     array->is_read |= !has(reader, end, "= ");
     array->indexes_differ |= subscript.indexed_terms != array->indexed_terms;
     array->offsets_differ |= subscript.other_terms != array->other_terms || subscript.varies;
     array->leaves_stride |= subscript.leaves_stride;
     if (array->is_stored && array->is_read &&
         (array->indexes_differ || (array->offsets_differ && array->leaves_stride)))
-        reader_report(reader, "its iterations may use one another's elements of", place);
+        reader_report(reader, "its iterations may use one another's elements of", position);
 }
