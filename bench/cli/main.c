@@ -39,7 +39,7 @@ static void print_version(FILE *out, struct argp_state *state)
 
 static int run(const struct subcommand *subcommand, int argc, char **argv)
 {
-    /* argp begins a subcommand's usage and its complaints with argv[0]. */
+    /* argp begins a subcommand's usage and error messages with argv[0]. */
     static char title[32];
     snprintf(title, sizeof title, "ferry %s", subcommand->name);
     argv[0] = title;

@@ -1,5 +1,5 @@
-/* `ferry serve`: lends this rank's devices to the other ranks of its MPI job. Every other command
- * is a client of such ranks. */
+/* `ferry serve`: offers this rank's devices to the other ranks of its MPI job. Every other
+ * subcommand is a client of such ranks. */
 #include "bench/cli/serve.h"
 
 #include "bench/common/command.h"
@@ -12,8 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A launcher sends these to every rank, and a client that handles one needs its devices to save its
- * results. If a client dies of the signal instead, the launcher kills the servers. */
+/* A launcher sends these signals to every rank. A server ignores them, because a client that
+ * handles one still needs its devices to save its results. If the client dies of the signal
+ * instead, the launcher kills the servers. */
 static void leave_signals_to_clients(void)
 {
     static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
@@ -48,14 +49,15 @@ static bool job_may_have_servers(void)
            (getenv("MPI_LOCALNRANKS") && is_above_one("PMI_SIZE"));
 }
 
-/* Then it is a script or a program that may need the servers later, and a rank joins only once. */
+/* Whether a script or program of this rank started the command. Such a parent may need the servers
+ * later, and a rank can join the job only once, so the servers must not be dismissed. */
 static bool parent_is_a_rank(void)
 {
     char path[32], *entry = NULL;
     snprintf(path, sizeof path, "/proc/%d/environ", getppid());
     FILE *file = fopen(path, "re");
     if (!file)
-        return false; /* it is another user's daemon */
+        return false; /* the parent is another user's daemon */
     bool found = false;
     for (size_t room = 0; !found && getdelim(&entry, &room, '\0', file) > 0;)
         found =
@@ -70,8 +72,8 @@ static void dismiss(int status, void *unused)
     (void)unused;
     if (status != COMMAND_OK || parent_is_a_rank())
         return;
-    fflush(stdout);          /* the other ranks may be long in coming */
-    ferry_dismiss_servers(); /* it is refused if this rank has left the job already */
+    fflush(stdout);          /* the call below may wait long for the other ranks */
+    ferry_dismiss_servers(); /* fails harmlessly if this rank has left the job already */
 }
 
 void serve_dismiss_at_exit(void)

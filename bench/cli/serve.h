@@ -5,8 +5,8 @@
 /* `argv[0]` names the subcommand. Returns an exit code. */
 int serve_main(int argc, char **argv);
 
-/* The servers of this rank's job wait for it even if it opens none of their devices. This lets them
- * go when the command succeeds. When it fails, the launcher ends the job. */
+/* The servers of an MPI job wait for this rank even if it opens none of their devices. This
+ * function makes a successful exit dismiss them. After a failure, the launcher ends the job. */
 void serve_dismiss_at_exit(void);
 
 #endif

@@ -1,9 +1,10 @@
-/* The input and the output: skipping, failing, and leaving the user's files unharmed. */
+/* The input and output of `ferry stream`: skipping, failures, and leaving the user's files
+ * unharmed. */
 #include "support/shell.h"
 
-SHELL_SUITE(ends);
+SHELL_SUITE(endpoints);
 
-Test(ends, skip_works_on_files_and_pipes)
+Test(endpoints, skip_works_on_files_and_pipes)
 {
     PRINTS("{ head -c 200K /dev/zero; printf abc; } > in", "");
     PRINTS("ferry stream k.c:next --skip 200K -i in", "bcd");
@@ -12,21 +13,21 @@ Test(ends, skip_works_on_files_and_pipes)
     PRINTS("ferry stream k.c:next --skip 204803 -i in", "");
 }
 
-Test(ends, skipping_past_the_end_is_an_error)
+Test(endpoints, skipping_past_the_end_is_an_error)
 {
     scratch_text("in", "abc");
     EXITS("ferry stream k.c:next --skip 4 -i in", 4, "cannot skip 4 bytes: in ends after 3");
     EXITS("cat in | ferry stream k.c:next --skip 4", 4, "standard input ends after 3");
 }
 
-Test(ends, a_longer_output_is_replaced_but_a_redirection_may_append)
+Test(endpoints, a_longer_output_is_replaced_but_a_redirection_may_append)
 {
     scratch_text("out", "something longer");
     PRINTS("printf ab | ferry stream k.c:next -o out && cat out", "bc");
     PRINTS("printf cd | ferry stream k.c:next >> out && cat out", "bcde");
 }
 
-Test(ends, a_refused_job_leaves_the_output_alone)
+Test(endpoints, a_refused_command_leaves_the_output_alone)
 {
     scratch_text("out", "precious");
     EXITS("ferry stream k.c:next -D STEP=oops -o out", 3, "oops");
@@ -38,7 +39,7 @@ Test(ends, a_refused_job_leaves_the_output_alone)
     PRINTS("test ! -e new && cat out", "precious");
 }
 
-Test(ends, an_output_keeps_its_contents_until_the_first_new_byte_or_a_success)
+Test(endpoints, an_output_keeps_its_contents_until_the_first_new_byte_or_a_success)
 {
     scratch_text("out", "precious");
     EXITS("printf '!' | ferry stream k.c:fragile -o out", 5, "lost");
@@ -49,21 +50,21 @@ Test(ends, an_output_keeps_its_contents_until_the_first_new_byte_or_a_success)
     PRINTS("ferry stream k.c:next -o out && cat out", "");
 }
 
-Test(ends, a_failure_to_replace_an_output_gives_its_cause)
+Test(endpoints, a_failure_to_replace_an_output_gives_its_reason)
 {
     scratch_text("out", "old");
     EXITS("ulimit -f 2048; ferry stream k.c:next -d host -i /dev/zero -o out", 4,
           "cannot write out: File too large");
 }
 
-Test(ends, skip_may_end_inside_a_packet_of_a_pipe)
+Test(endpoints, skip_may_end_inside_a_packet_of_a_pipe)
 {
     PRINTS("printf ..abcd | dd bs=6 iflag=fullblock oflag=direct status=none |"
            "ferry stream k.c:next --skip 2 --chunk 3",
            "bcde");
 }
 
-Test(ends, a_refused_job_consumes_no_input)
+Test(endpoints, a_refused_command_consumes_no_input)
 {
     PRINTS("printf abc | { ferry stream k.c:next -D STEP=oops --skip 1 2> log; cat; }", "abc");
     PRINTS("printf abc | { ferry stream k.c:add --skip 1 2> log; cat; }", "abc");
@@ -71,7 +72,7 @@ Test(ends, a_refused_job_consumes_no_input)
     EXITS("mkfifo idle && ferry stream absent.c -i idle", 3, "absent.c");
 }
 
-Test(ends, no_input_is_overwritten_under_any_name)
+Test(endpoints, no_input_is_overwritten_under_any_name)
 {
     PRINTS("printf 012 > in && ln in hard && ln -s in soft && cp k.c k.saved", "");
     const char *rests[] = {"k.c:next -i in -o in",   "k.c:next -i in -o hard",
@@ -84,14 +85,14 @@ Test(ends, no_input_is_overwritten_under_any_name)
     PRINTS("ferry stream k.c:next -i /dev/null -o /dev/null", "");
 }
 
-Test(ends, an_output_that_feeds_the_input_through_a_pipe_is_read_to_its_end)
+Test(endpoints, an_output_that_feeds_the_input_through_a_pipe_is_read_to_its_end)
 {
     PRINTS("head -c 8M /dev/zero | tr '\\0' a > z && chmod 640 z && ln -s z link", "");
     PRINTS("cat z | ferry stream k.c:next --chunk 4K -o link", "");
     PRINTS("test -L link && stat -c '%s %a' z && tr -d b < z", "8388608 640\n");
 }
 
-Test(ends, a_failure_to_write_gives_4)
+Test(endpoints, a_failure_to_write_gives_4)
 {
     EXITS("printf abc | ferry stream k.c:next -o /dev/full", 4, "No space left");
     EXITS("ferry stream k.c:next -o no/out", 4, "cannot write no/out");
@@ -99,7 +100,7 @@ Test(ends, a_failure_to_write_gives_4)
     EXITS("ferry stream k.c:next <&-", 4, "standard input");
 }
 
-Test(ends, a_reader_that_leaves_ends_it_quietly_as_it_would_cat)
+Test(endpoints, a_reader_that_leaves_ends_it_quietly_as_it_would_cat)
 {
     PRINTS("ferry stream k.c:add --arg i32:97 < /dev/zero | head -c 3; echo \" $PIPESTATUS\"",
            "aaa 141\n");

@@ -1,5 +1,6 @@
-/* The command line of `ferry stream`, a word to a line: it is refused with a message, or gives a
- * job that can be run. The linker sends the parser's ways out of the process to this file. */
+/* Fuzzes the command line of `ferry stream`, with one word on each line of the input. The parser
+ * must refuse it with a message, or give a configuration that can run. The linker redirects the
+ * parser's calls that would print or exit to the wrappers in this file. */
 #include "fuzz.h"
 
 #include "bench/cli/stream/job.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 
 static argp_parser_t parse_option;
-static jmp_buf way_out;
+static jmp_buf on_error;
 static bool refused;
 
 error_t __real_argp_parse(const struct argp *argp, int argc, char **argv, unsigned flags, int *end,
@@ -20,12 +21,12 @@ error_t __real_argp_parse(const struct argp *argp, int argc, char **argv, unsign
 void __wrap_argp_error(const struct argp_state *state, const char *format, ...)
 {
     MUST(state && *format);
-    longjmp(way_out, 1);
+    longjmp(on_error, 1);
 }
 
 static error_t parse_or_refuse(int key, char *text, struct argp_state *state)
 {
-    return setjmp(way_out) ? EINVAL : parse_option(key, text, state);
+    return setjmp(on_error) ? EINVAL : parse_option(key, text, state);
 }
 
 error_t __wrap_argp_parse(const struct argp *given, int argc, char **argv, unsigned flags, int *end,
@@ -43,7 +44,7 @@ void __wrap_warnx(const char *format, ...)
     MUST(*format);
 }
 
-/* The one file that there is. */
+/* Pretends that "a:b" is the only file that exists. */
 int __wrap_access(const char *path, int mode)
 {
     (void)mode;
@@ -62,26 +63,27 @@ void fuzz_set_up(void)
                "u64:18446744073709551615");
 }
 
-static void check_job(const struct job *job)
+static void check_config(const struct config *config)
 {
-    MUST(job->step_count > 0 && job->device_count > 0 && !(job->max_latency < 0));
-    for (size_t i = 0; i < job->step_count; i++) {
-        const struct step *step = &job->steps[i];
-        MUST(step->in_item > 0 && step->out_item > 0);
-        MUST(i == 0 || step->in_item == step[-1].out_item);
-        MUST(step->history <= PTRDIFF_MAX / step->in_item);
-        MUST(i == 0 || job->device_count == 1 || step->history == 0);
-        MUST(strncmp(step->label, step->path, strlen(step->path)) == 0);
-        MUST(!step->name || (*step->name && step->name == step->label + strlen(step->path) + 1));
+    MUST(config->kernel_count > 0 && config->device_count > 0 && !(config->max_latency < 0));
+    for (size_t i = 0; i < config->kernel_count; i++) {
+        const struct kernel_spec *spec = &config->specs[i];
+        MUST(spec->in_item > 0 && spec->out_item > 0);
+        MUST(i == 0 || spec->in_item == spec[-1].out_item);
+        MUST(spec->history <= PTRDIFF_MAX / spec->in_item);
+        MUST(i == 0 || config->device_count == 1 || spec->history == 0);
+        MUST(strncmp(spec->label, spec->path, strlen(spec->path)) == 0);
+        MUST(!spec->name || (*spec->name && spec->name == spec->label + strlen(spec->path) + 1));
     }
-    for (size_t i = 0; i < job->argument_count; i++) {
-        const struct job_argument *argument = &job->arguments[i];
-        MUST(argument->step == EVERY_STEP || argument->step < job->step_count);
-        MUST(argument->value.kind != ARGUMENT_STATE || job->device_count == 1);
+    for (size_t i = 0; i < config->argument_count; i++) {
+        const struct config_argument *argument = &config->arguments[i];
+        MUST(argument->kernel_index == EVERY_KERNEL ||
+             argument->kernel_index < config->kernel_count);
+        MUST(argument->value.kind != ARGUMENT_STATE || config->device_count == 1);
     }
 }
 
-/* A plain integer is accepted just if its type can hold it. */
+/* A plain integer must be accepted if and only if its type can hold it. */
 static void check_integer(const char *text)
 {
     static const struct {
@@ -112,10 +114,10 @@ void fuzz_try(const char *input, size_t size)
     int argc = 0;
     while (rest && argc < 63)
         argv[argc++] = strsep(&rest, "\n");
-    struct job job;
-    job_parse(&job, argc, argv);
+    struct config config;
+    config_parse(&config, argc, argv);
     if (!refused)
-        check_job(&job);
-    job_free(&job);
+        check_config(&config);
+    config_free(&config);
     free(words);
 }

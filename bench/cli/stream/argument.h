@@ -11,10 +11,12 @@ struct argument {
     size_t state_bytes; /* of state */
 };
 
-/* Reads TYPE:VALUE. Returns NULL, or else what is wrong, as words that follow the text. */
+/* Parses TYPE:VALUE. Returns NULL on success, or else a description of the problem, to be printed
+ * after the text. */
 const char *argument_parse(const char *text, struct argument *argument);
 
-/* Reads the whole of a file, which may be a pipe. Returns an exit code; free `*contents` anyway. */
+/* Reads a whole file, which may be a pipe. Returns an exit code. The caller frees `*contents`, even
+ * after a failure. */
 int argument_read_file(const struct argument *argument, char **contents, size_t *bytes);
 
 #endif

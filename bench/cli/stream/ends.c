@@ -1,4 +1,4 @@
-/* Opens the input and the output without ever harming the user's files. */
+/* Opens the stream's input and output, and protects the user's files from being lost. */
 #include "bench/cli/stream/ends.h"
 
 #include "bench/common/command.h"
@@ -26,11 +26,13 @@ static bool path_leads_to(const char *path, const struct stat *file)
     return stat(path, &found) == 0 && same_file(&found, file);
 }
 
-/* A name such as /dev/stdout has to be understood now: soon it will lead to stderr. */
-static bool writes_stdout(const struct job *job)
+/* Whether the output is standard output, perhaps under a name such as /dev/stdout. Call it before
+ * descriptor 1 is redirected to stderr. */
+static bool writes_stdout(const struct config *config)
 {
     struct stat out;
-    return !job->output || (fstat(STDOUT_FILENO, &out) == 0 && path_leads_to(job->output, &out));
+    return !config->output ||
+           (fstat(STDOUT_FILENO, &out) == 0 && path_leads_to(config->output, &out));
 }
 
 static int claim(int standard, const char *name, int *fd)
@@ -39,18 +41,21 @@ static int claim(int standard, const char *name, int *fd)
     return *fd >= 0 ? COMMAND_OK : command_fail(COMMAND_IO, "cannot use %s: %m", name);
 }
 
-int ends_claim(struct ends *ends, const struct job *job)
+int endpoints_claim(struct endpoints *endpoints, const struct config *config)
 {
-    *ends = (struct ends){.in = -1,
-                          .out = -1,
-                          .in_name = job->input ? job->input : "standard input",
-                          .out_name = job->output ? job->output : "standard output"};
-    if (!job->input && claim(STDIN_FILENO, ends->in_name, &ends->in) != COMMAND_OK)
+    *endpoints =
+        (struct endpoints){.in = -1,
+                           .out = -1,
+                           .in_name = config->input ? config->input : "standard input",
+                           .out_name = config->output ? config->output : "standard output"};
+    if (!config->input && claim(STDIN_FILENO, endpoints->in_name, &endpoints->in) != COMMAND_OK)
         return COMMAND_IO;
-    if (writes_stdout(job) && claim(STDOUT_FILENO, ends->out_name, &ends->out) != COMMAND_OK)
+    if (writes_stdout(config) &&
+        claim(STDOUT_FILENO, endpoints->out_name, &endpoints->out) != COMMAND_OK)
         return COMMAND_IO;
 
-    /* Were a standard descriptor left closed, the output could take its number and get messages. */
+    /* If a standard descriptor stayed closed, the output could get its number and receive
+     * messages. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return command_fail(COMMAND_IO, "cannot open /dev/null: %m");
@@ -60,25 +65,25 @@ int ends_claim(struct ends *ends, const struct job *job)
     return COMMAND_OK;
 }
 
-int ends_open_input(struct ends *ends, const struct job *job)
+int endpoints_open_input(struct endpoints *endpoints, const struct config *config)
 {
-    if (ends->in < 0)
-        ends->in = open(job->input, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (endpoints->in < 0)
+        endpoints->in = open(config->input, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat in;
-    if (ends->in < 0 || fstat(ends->in, &in) != 0)
-        return command_fail(COMMAND_IO, "cannot open %s: %m", ends->in_name);
+    if (endpoints->in < 0 || fstat(endpoints->in, &in) != 0)
+        return command_fail(COMMAND_IO, "cannot open %s: %m", endpoints->in_name);
     if (S_ISDIR(in.st_mode))
-        return command_fail(COMMAND_IO, "cannot read %s: it is a directory", ends->in_name);
+        return command_fail(COMMAND_IO, "cannot read %s: it is a directory", endpoints->in_name);
 
-    ends->live = !S_ISREG(in.st_mode) && !S_ISBLK(in.st_mode);
+    endpoints->live = !S_ISREG(in.st_mode) && !S_ISBLK(in.st_mode);
     if (S_ISREG(in.st_mode))
-        ends->expected = (uint64_t)MAX(in.st_size - lseek(ends->in, 0, SEEK_CUR), 0);
+        endpoints->expected = (uint64_t)MAX(in.st_size - lseek(endpoints->in, 0, SEEK_CUR), 0);
     return COMMAND_OK;
 }
 
-/* The name under which the job reads `out`, or NULL. It compares files, not names, and so sees
- * through links and the shell's redirections. */
-static const char *also_read_as(const struct ends *ends, const struct job *job,
+/* If the command also reads the file `out`, returns the name under which it does; otherwise NULL.
+ * It compares files, not names, and so sees through links and the shell's redirections. */
+static const char *also_read_as(const struct endpoints *endpoints, const struct config *config,
                                 const struct stat *out)
 {
     /* A terminal or a socket carries two streams, one each way. */
@@ -86,20 +91,21 @@ static const char *also_read_as(const struct ends *ends, const struct job *job,
         return NULL;
 
     struct stat in;
-    if (fstat(ends->in, &in) == 0 && same_file(&in, out))
-        return ends->in_name;
-    for (size_t i = 0; i < job->step_count; i++)
-        if (path_leads_to(job->steps[i].path, out))
-            return job->steps[i].path;
-    for (size_t i = 0; i < job->argument_count; i++) {
-        const struct argument *argument = &job->arguments[i].value;
+    if (fstat(endpoints->in, &in) == 0 && same_file(&in, out))
+        return endpoints->in_name;
+    for (size_t i = 0; i < config->kernel_count; i++)
+        if (path_leads_to(config->specs[i].path, out))
+            return config->specs[i].path;
+    for (size_t i = 0; i < config->argument_count; i++) {
+        const struct argument *argument = &config->arguments[i].value;
         if (argument->kind == ARGUMENT_FILE && path_leads_to(argument->path, out))
             return argument->path;
     }
     return NULL;
 }
 
-/* A read() that ends inside a packet of a pipe discards the rest of it, and splice() does not. */
+/* Discards up to `bytes` of input. It tries splice() first, because a read() that ends inside a
+ * packet of a pipe drops the rest of the packet. */
 static ssize_t discard(int fd, size_t bytes)
 {
     int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -114,47 +120,47 @@ static ssize_t discard(int fd, size_t bytes)
     return read(fd, unwanted, MIN(bytes, sizeof unwanted));
 }
 
-/* Seeks where the file is known to be long enough. Reading finds the end of anything else. */
-static int skip_input(struct ends *ends, size_t bytes)
+/* Seeks if the file is known to be long enough. Otherwise reads, to find where the input ends. */
+static int skip_input(struct endpoints *endpoints, size_t bytes)
 {
-    if (bytes <= ends->expected && lseek(ends->in, (off_t)bytes, SEEK_CUR) >= 0) {
-        ends->expected -= bytes;
+    if (bytes <= endpoints->expected && lseek(endpoints->in, (off_t)bytes, SEEK_CUR) >= 0) {
+        endpoints->expected -= bytes;
         return COMMAND_OK;
     }
 
     for (size_t skipped = 0; skipped < bytes;) {
-        ssize_t got = discard(ends->in, bytes - skipped);
+        ssize_t got = discard(endpoints->in, bytes - skipped);
         if (got > 0)
             skipped += (size_t)got;
         else if (got == 0)
             return command_fail(COMMAND_IO, "cannot skip %zu bytes: %s ends after %zu", bytes,
-                                ends->in_name, skipped);
+                                endpoints->in_name, skipped);
         else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = ends->in, .events = POLLIN}, 1, -1);
+            poll(&(struct pollfd){.fd = endpoints->in, .events = POLLIN}, 1, -1);
         else
-            return command_fail(COMMAND_IO, "cannot read %s: %m", ends->in_name);
+            return command_fail(COMMAND_IO, "cannot read %s: %m", endpoints->in_name);
     }
     return COMMAND_OK;
 }
 
-int ends_start(struct ends *ends, const struct job *job)
+int endpoints_start(struct endpoints *endpoints, const struct config *config)
 {
-    bool by_name = ends->out < 0;
+    bool by_name = endpoints->out < 0;
     if (by_name)
-        ends->out = open(job->output, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+        endpoints->out = open(config->output, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
     struct stat out;
-    if (ends->out < 0 || fstat(ends->out, &out) != 0)
-        return command_fail(COMMAND_IO, "cannot write %s: %m", ends->out_name);
+    if (endpoints->out < 0 || fstat(endpoints->out, &out) != 0)
+        return command_fail(COMMAND_IO, "cannot write %s: %m", endpoints->out_name);
 
-    const char *twin = also_read_as(ends, job, &out);
-    if (twin)
+    const char *input_name = also_read_as(endpoints, config, &out);
+    if (input_name)
         return command_fail(COMMAND_USAGE,
                             "will not overwrite an input: %s is the same file as %s; write to "
                             "another file, and rename that afterwards",
-                            ends->out_name, twin);
+                            endpoints->out_name, input_name);
 
-    ends->replaces = by_name && S_ISREG(out.st_mode) && out.st_size > 0;
-    return job->skip > 0 ? skip_input(ends, job->skip) : COMMAND_OK;
+    endpoints->replaces = by_name && S_ISREG(out.st_mode) && out.st_size > 0;
+    return config->skip > 0 ? skip_input(endpoints, config->skip) : COMMAND_OK;
 }
 
 /* Returns 0 if only `fd` has its file open, EAGAIN if something else has, or another errno value if
@@ -170,11 +176,11 @@ static int check_sole_user(int fd)
 
 /* Gives the output's name to a new, empty file with the same owner and mode, and points `out` at
  * the new file. A process that has the old file open can still read all of it. */
-static bool switch_to_new_file(struct ends *ends)
+static bool switch_to_new_file(struct endpoints *endpoints)
 {
     char path[PATH_MAX], folder[PATH_MAX], temporary[PATH_MAX + 16];
     struct stat old;
-    if (fstat(ends->out, &old) != 0 || !realpath(ends->out_name, path))
+    if (fstat(endpoints->out, &old) != 0 || !realpath(endpoints->out_name, path))
         return false;
     snprintf(folder, sizeof folder, "%s", path);
     snprintf(temporary, sizeof temporary, "%s/.ferry-XXXXXX", dirname(folder));
@@ -183,7 +189,7 @@ static bool switch_to_new_file(struct ends *ends)
         return false;
     bool switched = fchown(fd, old.st_uid, old.st_gid) == 0 &&
                     fchmod(fd, old.st_mode & 0777) == 0 && rename(temporary, path) == 0 &&
-                    dup3(fd, ends->out, O_CLOEXEC) >= 0;
+                    dup3(fd, endpoints->out, O_CLOEXEC) >= 0;
     int error = errno;
     if (!switched)
         unlink(temporary);
@@ -193,30 +199,31 @@ static bool switch_to_new_file(struct ends *ends)
 }
 
 /* In `cat z | ferry stream k.c -o z`, truncating z would cut the input short. */
-static bool empty_output(struct ends *ends)
+static bool empty_output(struct endpoints *endpoints)
 {
-    int other_user = ends->live ? check_sole_user(ends->out) : 0;
-    if (other_user != 0 && switch_to_new_file(ends))
+    int other_user = endpoints->live ? check_sole_user(endpoints->out) : 0;
+    if (other_user != 0 && switch_to_new_file(endpoints))
         return true;
-    ends->is_in_use = other_user == EAGAIN;
-    return !ends->is_in_use && ftruncate(ends->out, 0) == 0;
+    endpoints->is_in_use = other_user == EAGAIN;
+    return !endpoints->is_in_use && ftruncate(endpoints->out, 0) == 0;
 }
 
-static bool empty_once(struct ends *ends)
+static bool empty_once(struct endpoints *endpoints)
 {
-    if (!ends->emptied)
-        ends->emptied = empty_output(ends);
-    return ends->emptied;
+    if (!endpoints->emptied)
+        endpoints->emptied = empty_output(endpoints);
+    return endpoints->emptied;
 }
 
 static ferry_status write_replacing(const void *from, size_t bytes, void *user)
 {
-    struct ends *ends = user;
+    struct endpoints *endpoints = user;
     for (size_t done = 0; done < bytes;) {
-        ssize_t count =
-            empty_once(ends) ? write(ends->out, (const char *)from + done, bytes - done) : -1;
+        ssize_t count = empty_once(endpoints)
+                            ? write(endpoints->out, (const char *)from + done, bytes - done)
+                            : -1;
         if (count <= 0) {
-            ends->write_error = count < 0 ? errno : ENOSPC;
+            endpoints->write_error = count < 0 ? errno : ENOSPC;
             return FERRY_IO;
         }
         done += (size_t)count;
@@ -224,41 +231,42 @@ static ferry_status write_replacing(const void *from, size_t bytes, void *user)
     return FERRY_OK;
 }
 
-ferry_sink ends_sink(struct ends *ends)
+ferry_sink endpoints_sink(struct endpoints *endpoints)
 {
-    return ends->replaces ? ferry_to_callback(write_replacing, ends) : ferry_to_fd(ends->out);
+    return endpoints->replaces ? ferry_to_callback(write_replacing, endpoints)
+                               : ferry_to_fd(endpoints->out);
 }
 
-int ends_report(const struct ends *ends)
+int endpoints_report(const struct endpoints *endpoints)
 {
-    errno = ends->write_error;
-    if (ends->is_in_use)
+    errno = endpoints->write_error;
+    if (endpoints->is_in_use)
         return command_fail(COMMAND_IO,
                             "will not overwrite %s: another process has it open, and a new file "
                             "cannot take its place: %m; write to another file",
-                            ends->out_name);
+                            endpoints->out_name);
     return errno == 0 ? COMMAND_OK
-                      : command_fail(COMMAND_IO, "cannot write %s: %m", ends->out_name);
+                      : command_fail(COMMAND_IO, "cannot write %s: %m", endpoints->out_name);
 }
 
-int ends_succeed(struct ends *ends)
+int endpoints_succeed(struct endpoints *endpoints)
 {
-    if (ends->replaces && !empty_once(ends))
-        ends->write_error = errno;
-    return ends_report(ends);
+    if (endpoints->replaces && !empty_once(endpoints))
+        endpoints->write_error = errno;
+    return endpoints_report(endpoints);
 }
 
-bool ends_reader_left(const struct ends *ends)
+bool endpoints_reader_left(const struct endpoints *endpoints)
 {
-    struct pollfd out = {.fd = ends->out};
+    struct pollfd out = {.fd = endpoints->out};
     return poll(&out, 1, 0) == 1 && (out.revents & (POLLERR | POLLHUP));
 }
 
-int ends_close(struct ends *ends)
+int endpoints_close(struct endpoints *endpoints)
 {
-    if (ends->in >= 0)
-        close(ends->in);
-    if (ends->out >= 0 && close(ends->out) != 0)
-        return command_fail(COMMAND_IO, "cannot finish writing %s: %m", ends->out_name);
+    if (endpoints->in >= 0)
+        close(endpoints->in);
+    if (endpoints->out >= 0 && close(endpoints->out) != 0)
+        return command_fail(COMMAND_IO, "cannot finish writing %s: %m", endpoints->out_name);
     return COMMAND_OK;
 }

@@ -1,4 +1,4 @@
-/* Words the progress line and the table of --stats. */
+/* Prints the progress line and the table of --stats. */
 #include "bench/cli/stream/figures.h"
 
 #include "bench/common/size.h"

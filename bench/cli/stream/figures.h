@@ -1,4 +1,4 @@
-/* A run's figures, as shown on stderr. */
+/* Prints a run's progress and statistics on stderr. */
 #ifndef BENCH_CLI_STREAM_FIGURES_H
 #define BENCH_CLI_STREAM_FIGURES_H
 

@@ -1,4 +1,4 @@
-/* Reads the command line of `ferry stream`, and settles which option is for which kernel. */
+/* Parses the command line of `ferry stream`, and decides which option applies to which kernel. */
 #include "bench/cli/stream/job.h"
 
 #include "bench/common/command.h"
@@ -79,11 +79,11 @@ static const char help[] =
     "failed, 5 the device was lost.";
 
 struct parser {
-    struct job *job;
+    struct config *config;
     size_t in_item;
-    struct step whole; /* takes the options that come before any kernel */
-    bool tailored;     /* there has been an option for one kernel */
-    bool interleaved;  /* and a kernel after that */
+    struct kernel_spec defaults; /* takes the options that come before any kernel */
+    bool has_kernel_option;      /* a per-kernel option has been seen */
+    bool interleaved;            /* a kernel has come after such an option */
 };
 
 static size_t parse_size(struct argp_state *state, const char *option, const char *text)
@@ -143,22 +143,22 @@ static enum tail parse_tail(struct argp_state *state, const char *text)
     return TAIL_ERROR;
 }
 
-/* A path may hold colons too, so the last one begins a NAME only if no file is called by the whole
- * text and the rest could not be the end of a path. */
-static void add_step(struct job *job, const char *text)
+/* Adds a kernel, given as FILE[:NAME]. A path may hold colons too. So the last colon begins a NAME
+ * only if the whole text names no file, and no dot or slash follows the colon. */
+static void add_kernel(struct config *config, const char *text)
 {
     const char *colon = strrchr(text, ':');
     bool named = colon && !strpbrk(colon, "./") && access(text, F_OK) != 0;
-    job->steps[job->step_count++] = (struct step){
+    config->specs[config->kernel_count++] = (struct kernel_spec){
         .label = text,
         .path = command_need(named ? strndup(text, (size_t)(colon - text)) : strdup(text)),
         .name = named && colon[1] ? colon + 1 : NULL};
 }
 
-static void add_argument(struct argp_state *state, struct job *job, const char *text)
+static void add_argument(struct argp_state *state, struct config *config, const char *text)
 {
-    struct job_argument *argument = &job->arguments[job->argument_count++];
-    argument->step = job->step_count > 0 ? job->step_count - 1 : EVERY_STEP;
+    struct config_argument *argument = &config->arguments[config->argument_count++];
+    argument->kernel_index = config->kernel_count > 0 ? config->kernel_count - 1 : EVERY_KERNEL;
     const char *problem = argument_parse(text, &argument->value);
     if (problem)
         argp_error(state, "--arg '%s' %s", text, problem);
@@ -166,54 +166,55 @@ static void add_argument(struct argp_state *state, struct job *job, const char *
         command_path(state, argument->value.path);
 }
 
-static void settle_steps(struct argp_state *state, const struct parser *parser)
+static void resolve_specs(struct argp_state *state, const struct parser *parser)
 {
-    struct job *job = parser->job;
-    struct step *first = &job->steps[0], *last = &job->steps[job->step_count - 1];
+    struct config *config = parser->config;
+    struct kernel_spec *first = &config->specs[0], *last = &config->specs[config->kernel_count - 1];
 
-    /* Whoever lists the kernels and then all of the options may well mean the first kernel. */
+    /* A user who lists all the kernels and then all the options may well mean the first kernel. */
     if (last != first && last->history > 0 && !parser->interleaved)
         warnx("note: --history is for %s, which it follows; put '--history 0' after %s to say that "
               "this is meant",
               last->label, first->label);
 
     if (first->history == 0)
-        first->history = parser->whole.history;
+        first->history = parser->defaults.history;
     if (last->out_item == 0)
-        last->out_item = parser->whole.out_item;
+        last->out_item = parser->defaults.out_item;
 
     size_t item = parser->in_item > 0 ? parser->in_item : 1;
-    for (struct step *step = first; step <= last; step++) {
-        step->in_item = item;
-        if (step->out_item == 0)
-            step->out_item = item;
-        item = step->out_item;
-        if (step->history > PTRDIFF_MAX / step->in_item)
-            argp_error(state, "--history for %s is more than any memory holds", step->label);
+    for (struct kernel_spec *spec = first; spec <= last; spec++) {
+        spec->in_item = item;
+        if (spec->out_item == 0)
+            spec->out_item = item;
+        item = spec->out_item;
+        if (spec->history > PTRDIFF_MAX / spec->in_item)
+            argp_error(state, "--history for %s is more than any memory holds", spec->label);
     }
 }
 
-/* Each device sees only some of the chunks, so nothing can be left on one for the next chunk. */
-static void refuse_carrying(struct argp_state *state, const struct job *job)
+/* Refuses options that carry data from one chunk to the next on a device. With several devices,
+ * each sees only some of the chunks. */
+static void refuse_carrying(struct argp_state *state, const struct config *config)
 {
-    for (size_t i = 0; i < job->argument_count; i++)
-        if (job->arguments[i].value.kind == ARGUMENT_STATE)
+    for (size_t i = 0; i < config->argument_count; i++)
+        if (config->arguments[i].value.kind == ARGUMENT_STATE)
             argp_error(state, "--arg state: needs a single --device, since each of several would "
                               "see only some of the chunks");
-    for (size_t i = 1; i < job->step_count; i++)
-        if (job->steps[i].history > 0)
+    for (size_t i = 1; i < config->kernel_count; i++)
+        if (config->specs[i].history > 0)
             argp_error(state,
                        "--history for %s needs a single --device; with several, only the first "
                        "kernel of a chain can have it",
-                       job->steps[i].label);
+                       config->specs[i].label);
 }
 
-/* The step that an option at this place on the command line is for. */
-static struct step *current_step(struct parser *parser)
+/* Returns the kernel that an option at this point of the command line applies to. */
+static struct kernel_spec *current_spec(struct parser *parser)
 {
-    size_t count = parser->job->step_count;
-    parser->tailored = true;
-    return count > 0 ? &parser->job->steps[count - 1] : &parser->whole;
+    size_t count = parser->config->kernel_count;
+    parser->has_kernel_option = true;
+    return count > 0 ? &parser->config->specs[count - 1] : &parser->defaults;
 }
 
 static const char *path_or_standard(struct argp_state *state, const char *text)
@@ -224,16 +225,16 @@ static const char *path_or_standard(struct argp_state *state, const char *text)
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct parser *parser = state->input;
-    struct job *job = parser->job;
+    struct config *config = parser->config;
 
     switch (key) {
     case 'i':
-        if (job->input)
+        if (config->input)
             argp_error(state, "there can be only one --input; join several with cat");
-        job->input = path_or_standard(state, text);
+        config->input = path_or_standard(state, text);
         break;
     case 'o':
-        job->output = path_or_standard(state, text);
+        config->output = path_or_standard(state, text);
         break;
     case KEY_IN_ITEM:
         if (parser->in_item > 0)
@@ -242,53 +243,53 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         parser->in_item = parse_positive(state, "--in-item", text);
         break;
     case KEY_SKIP:
-        job->skip = parse_size(state, "--skip", text);
+        config->skip = parse_size(state, "--skip", text);
         break;
     case KEY_TAIL:
-        job->tail = parse_tail(state, text);
+        config->tail = parse_tail(state, text);
         break;
     case KEY_MAX_LATENCY:
-        job->max_latency = parse_latency(state, text);
+        config->max_latency = parse_latency(state, text);
         break;
     case KEY_OUT_ITEM:
-        current_step(parser)->out_item = parse_positive(state, "--out-item", text);
+        current_spec(parser)->out_item = parse_positive(state, "--out-item", text);
         break;
     case KEY_HISTORY:
-        current_step(parser)->history = parse_size(state, "--history", text);
+        current_spec(parser)->history = parse_size(state, "--history", text);
         break;
     case KEY_ARG:
-        parser->tailored = true;
-        add_argument(state, job, text);
+        parser->has_kernel_option = true;
+        add_argument(state, config, text);
         break;
     case 'D':
-        job->defines[job->define_count++] = text;
+        config->defines[config->define_count++] = text;
         break;
     case 'd':
-        job->devices[job->device_count++] = text;
+        config->devices[config->device_count++] = text;
         break;
     case KEY_CORES:
-        job->cores = parse_cores(state, text);
+        config->cores = parse_cores(state, text);
         break;
     case KEY_CHUNK:
-        job->chunk = parse_positive(state, "--chunk", text);
+        config->chunk = parse_positive(state, "--chunk", text);
         break;
     case KEY_DEPTH:
-        job->depth = parse_positive(state, "--depth", text);
+        config->depth = parse_positive(state, "--depth", text);
         break;
     case KEY_STATS:
-        job->stats = true;
+        config->stats = true;
         break;
     case ARGP_KEY_ARG:
-        parser->interleaved = parser->tailored;
-        add_step(job, text);
+        parser->interleaved = parser->has_kernel_option;
+        add_kernel(config, text);
         break;
     case ARGP_KEY_NO_ARGS:
         argp_error(state, "name a kernel file, as in 'ferry stream gain.c'");
         break;
     case ARGP_KEY_END:
-        settle_steps(state, parser);
-        if (job->device_count > 1)
-            refuse_carrying(state, job);
+        resolve_specs(state, parser);
+        if (config->device_count > 1)
+            refuse_carrying(state, config);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -296,31 +297,31 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-void job_parse(struct job *job, int argc, char **argv)
+void config_parse(struct config *config, int argc, char **argv)
 {
     /* No list can be longer than the command line. */
     size_t most = (size_t)argc;
-    *job = (struct job){.steps = command_need(calloc(most, sizeof *job->steps)),
-                        .arguments = command_need(calloc(most, sizeof *job->arguments)),
-                        .defines = command_need(calloc(most, sizeof *job->defines)),
-                        .devices = command_need(calloc(most, sizeof *job->devices)),
-                        .max_latency = NAN};
+    *config = (struct config){.specs = command_need(calloc(most, sizeof *config->specs)),
+                              .arguments = command_need(calloc(most, sizeof *config->arguments)),
+                              .defines = command_need(calloc(most, sizeof *config->defines)),
+                              .devices = command_need(calloc(most, sizeof *config->devices)),
+                              .max_latency = NAN};
 
     static const struct argp argp = {
         .options = options, .parser = parse_option, .args_doc = "FILE.c[:NAME]...", .doc = help};
-    struct parser parser = {.job = job};
+    struct parser parser = {.config = config};
     if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &parser) != 0)
         exit(COMMAND_USAGE);
-    if (job->device_count == 0)
-        job->device_count = 1;
+    if (config->device_count == 0)
+        config->device_count = 1;
 }
 
-void job_free(struct job *job)
+void config_free(struct config *config)
 {
-    for (size_t i = 0; i < job->step_count; i++)
-        free(job->steps[i].path);
-    free(job->steps);
-    free(job->arguments);
-    free(job->defines);
-    free(job->devices);
+    for (size_t i = 0; i < config->kernel_count; i++)
+        free(config->specs[i].path);
+    free(config->specs);
+    free(config->arguments);
+    free(config->defines);
+    free(config->devices);
 }

@@ -1,4 +1,4 @@
-/* The job that a command line of `ferry stream` asks for. */
+/* The configuration that the command line of `ferry stream` gives. */
 #ifndef BENCH_CLI_STREAM_JOB_H
 #define BENCH_CLI_STREAM_JOB_H
 
@@ -7,31 +7,31 @@
 #include <stdbool.h>
 
 /* One kernel of the chain. */
-struct step {
+struct kernel_spec {
     const char *label; /* FILE[:NAME], as typed */
     char *path;
     const char *name;         /* NULL: the file's only kernel */
-    size_t in_item, out_item; /* in bytes; `in_item` is the previous step's `out_item` */
+    size_t in_item, out_item; /* in bytes; `in_item` is the previous kernel's `out_item` */
     size_t history;           /* in items of its own input */
 };
 
-#define EVERY_STEP SIZE_MAX
+#define EVERY_KERNEL SIZE_MAX
 
-struct job_argument {
+struct config_argument {
     struct argument value;
-    size_t step; /* the index of the step that takes it, or EVERY_STEP */
+    size_t kernel_index; /* the kernel that takes the argument, or EVERY_KERNEL */
 };
 
 enum tail { TAIL_ERROR, TAIL_DROP, TAIL_PAD };
 
-struct job {
-    struct step *steps;
-    struct job_argument *arguments;
+struct config {
+    struct kernel_spec *specs;
+    struct config_argument *arguments;
     const char **defines;
     const char **devices; /* one at least; NULL is the default device */
-    size_t step_count, argument_count, define_count, device_count;
+    size_t kernel_count, argument_count, define_count, device_count;
 
-    const char *input, *output; /* NULL: the standard one */
+    const char *input, *output; /* NULL: standard input or output */
     size_t skip;
     size_t cores, chunk, depth; /* 0: the library chooses */
     double max_latency;         /* NAN: not given; INFINITY: none */
@@ -39,8 +39,8 @@ struct job {
     bool stats;
 };
 
-/* Exits after --help or a usage error. The job points into `argv`. */
-void job_parse(struct job *job, int argc, char **argv);
-void job_free(struct job *job);
+/* Exits after --help or a usage error. The configuration points into `argv`. */
+void config_parse(struct config *config, int argc, char **argv);
+void config_free(struct config *config);
 
 #endif

@@ -1,5 +1,5 @@
-/* The pipeline whose stage is the chain. Functions that return an int give an exit code, and have
- * printed the cause of a failure. */
+/* The pipeline whose stage runs the chain. Functions that return an int return an exit code, and
+ * print the reason for a failure. */
 #ifndef BENCH_CLI_STREAM_STAGE_H
 #define BENCH_CLI_STREAM_STAGE_H
 
@@ -12,11 +12,11 @@ struct stage {
     size_t tail_bytes;        /* of an unfinished last item */
 };
 
-/* `live` says that the input may pause. Follow it with stage_free(), even if it fails, once the
- * chain has closed. */
+/* `live` says that the input may pause. Call stage_free() after chain_close(), even if this
+ * fails. */
 int stage_create(struct stage *stage, struct chain *chain, bool live);
 
-/* What a run that has just ended with `status` comes to. */
+/* Returns the exit code for a run that has just ended with `status`. */
 int stage_report(const struct stage *stage, ferry_status status);
 
 void stage_free(struct stage *stage);

@@ -1,4 +1,4 @@
-/* `ferry stream`: the order of events. Whatever can be refused is refused before any input is
+/* The top level of `ferry stream`. All checks that can refuse the command come before any input is
  * consumed or the output is touched. */
 #include "bench/cli/stream/stream.h"
 
@@ -10,47 +10,48 @@
 #include <signal.h>
 #include <stdlib.h>
 
-/* Ends as the signal would have, so that a shell can tell: it stops a loop after Ctrl-C, and says
- * nothing of SIGPIPE. Nothing is closed first, as a kernel may be stuck; workers die with us. */
+/* Dies of the signal, so that a shell can tell: a shell stops a loop after Ctrl-C, and is silent
+ * about SIGPIPE. Nothing is closed first, because a kernel may be stuck. Workers die with this
+ * process. */
 static _Noreturn void die_by(int number)
 {
     signal(number, SIG_DFL);
     raise(number);
-    _Exit(128 + number); /* it is blocked */
+    _Exit(128 + number); /* reached if the signal is blocked */
 }
 
-static int run(const struct job *job, const struct stage *stage, struct ends *ends)
+static int run(const struct config *config, const struct stage *stage, struct endpoints *endpoints)
 {
     int stopped_by;
-    ferry_status status = watch_run(stage->pipeline, ends, &stopped_by);
-    if (!stopped_by && status == FERRY_IO && ends_reader_left(ends))
+    ferry_status status = watch_run(stage->pipeline, endpoints, &stopped_by);
+    if (!stopped_by && status == FERRY_IO && endpoints_reader_left(endpoints))
         stopped_by = SIGPIPE;
 
-    int code = stopped_by ? COMMAND_FAILED : ends_report(ends);
+    int code = stopped_by ? COMMAND_FAILED : endpoints_report(endpoints);
     if (code == COMMAND_OK)
         code = stage_report(stage, status);
     if (code == COMMAND_OK)
-        code = ends_succeed(ends);
-    if (job->stats)
+        code = endpoints_succeed(endpoints);
+    if (config->stats)
         figures_print_stats(stage->pipeline);
     if (stopped_by)
         die_by(stopped_by);
     return code;
 }
 
-static int run_on_devices(const struct job *job, struct ends *ends)
+static int run_on_devices(const struct config *config, struct endpoints *endpoints)
 {
     struct chain chain;
     struct stage stage = {0};
-    int code = chain_open(&chain, job);
+    int code = chain_open(&chain, config);
     if (code == COMMAND_OK)
-        code = ends_open_input(ends, job);
+        code = endpoints_open_input(endpoints, config);
     if (code == COMMAND_OK)
-        code = stage_create(&stage, &chain, ends->live);
+        code = stage_create(&stage, &chain, endpoints->live);
     if (code == COMMAND_OK)
-        code = ends_start(ends, job);
+        code = endpoints_start(endpoints, config);
     if (code == COMMAND_OK)
-        code = run(job, &stage, ends);
+        code = run(config, &stage, endpoints);
 
     int closed = chain_close(&chain);
     stage_free(&stage);
@@ -59,14 +60,14 @@ static int run_on_devices(const struct job *job, struct ends *ends)
 
 int stream_main(int argc, char **argv)
 {
-    struct job job;
-    job_parse(&job, argc, argv);
+    struct config config;
+    config_parse(&config, argc, argv);
 
-    struct ends ends;
-    int code = ends_claim(&ends, &job);
+    struct endpoints endpoints;
+    int code = endpoints_claim(&endpoints, &config);
     if (code == COMMAND_OK)
-        code = run_on_devices(&job, &ends);
-    int closed = ends_close(&ends);
-    job_free(&job);
+        code = run_on_devices(&config, &endpoints);
+    int closed = endpoints_close(&endpoints);
+    config_free(&config);
     return code != COMMAND_OK ? code : closed;
 }

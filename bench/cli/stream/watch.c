@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-static const double tick = 0.1;        /* between looks at signals and progress */
+static const double tick = 0.1;        /* seconds between checks of signals and progress */
 static const double quiet_start = 0.5; /* a shorter run shows no progress */
 static const double grace = 1;         /* for a cancelled run to end */
 
@@ -21,7 +21,8 @@ static void catch_signal(int number)
     caught = number;
 }
 
-/* What was ignored stays so, as nohup and background jobs expect. A second Ctrl-C kills. */
+/* An ignored signal stays ignored, as nohup and background jobs expect. A second Ctrl-C kills the
+ * process. */
 static void catch_stop_signals(struct sigaction *old)
 {
     struct sigaction once = {.sa_handler = catch_signal, .sa_flags = (int)SA_RESETHAND};
@@ -37,15 +38,15 @@ static void restore_stop_signals(const struct sigaction *old)
 }
 
 static ferry_status wait_until_stopped(ferry_pipeline *pipeline, ferry_signal done,
-                                       const struct ends *ends)
+                                       const struct endpoints *endpoints)
 {
-    bool wanted = isatty(STDERR_FILENO) && !isatty(ends->out), shown = false;
+    bool wanted = isatty(STDERR_FILENO) && !isatty(endpoints->out), shown = false;
     ferry_status status;
     while ((status = ferry_wait(done, tick)) == FERRY_PENDING && !caught) {
         ferry_pipeline_info info = {.struct_size = sizeof info};
         if (wanted && ferry_pipeline_describe(pipeline, &info) == FERRY_OK &&
             info.seconds >= quiet_start) {
-            figures_show_progress(&info, ends->expected);
+            figures_show_progress(&info, endpoints->expected);
             shown = true;
         }
     }
@@ -54,16 +55,16 @@ static ferry_status wait_until_stopped(ferry_pipeline *pipeline, ferry_signal do
     return status;
 }
 
-ferry_status watch_run(ferry_pipeline *pipeline, struct ends *ends, int *stopped_by)
+ferry_status watch_run(ferry_pipeline *pipeline, struct endpoints *endpoints, int *stopped_by)
 {
     struct sigaction old[STOP_SIGNALS];
     catch_stop_signals(old);
 
     ferry_signal done;
-    ferry_status status =
-        ferry_pipeline_run(pipeline, ferry_from_fd(ends->in), ends_sink(ends), &done);
+    ferry_status status = ferry_pipeline_run(pipeline, ferry_from_fd(endpoints->in),
+                                             endpoints_sink(endpoints), &done);
     if (status == FERRY_OK)
-        status = wait_until_stopped(pipeline, done, ends);
+        status = wait_until_stopped(pipeline, done, endpoints);
     if (status == FERRY_PENDING && ferry_pipeline_cancel(pipeline) == FERRY_OK)
         status = ferry_wait(done, grace);
 
