@@ -1,5 +1,6 @@
-/* Feeds a target. With libFuzzer, the seeds go into the corpus, a folder that is the last argument.
- * Without it, the one argument is a number of tries, which $FERRY_TEST_SEED decides. */
+/* Feeds inputs to a fuzz target. With libFuzzer, the seeds go into the corpus folder, which is the
+ * last argument. Without libFuzzer, the only argument is the number of tries, and $FERRY_TEST_SEED
+ * seeds the mutations. */
 #include "fuzz.h"
 
 #include <ctype.h>
@@ -55,7 +56,8 @@ char *fuzz_format(const char *format, ...)
     return text;
 }
 
-/* In a block of its exact size, so that a sanitizer sees any step past the end. */
+/* Tries the input in a heap block of its exact size, so that a sanitizer sees any read past the
+ * end. */
 static void try_copy(const void *bytes, size_t size)
 {
     MUST(current = calloc(size + 1, 1));
@@ -96,23 +98,23 @@ static size_t below(size_t bound)
     return (size_t)random() % bound;
 }
 
-/* Replaces a few bytes, or none, by a piece of a seed or by one byte. */
+/* Replaces a few bytes, or none, by a part of a seed or by one byte. */
 static void mutate(struct input *input)
 {
     const struct input *donor = &seeds[below(seed_count)];
     char byte = (char)(below(2) ? below(256) : (size_t)-below(2));
     size_t at = below(input->size + 1), from = below(donor->size + 1);
     size_t added = below(MIN(donor->size - from, 64) + 1), removed = below(2) ? added : below(9);
-    const char *piece = donor->bytes + from;
+    const char *inserted = donor->bytes + from;
     if (below(3) == 0) {
-        piece = &byte;
+        inserted = &byte;
         added = removed = 1;
     }
     removed = below(16) ? MIN(removed, input->size - at) : input->size - at;
     if (input->size - removed + added > MAX_BYTES)
         return;
     memmove(input->bytes + at + added, input->bytes + at + removed, input->size - at - removed);
-    memcpy(input->bytes + at, piece, added);
+    memcpy(input->bytes + at, inserted, added);
     input->size += added - removed;
 }
 

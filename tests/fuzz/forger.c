@@ -1,4 +1,5 @@
-/* A kernel that writes what it is told to wherever the library reads from its own worker. */
+/* A kernel that forges its worker's messages: it follows a script, and writes to the ring and the
+ * sockets that the library reads. */
 #include "forger.h"
 
 #include "async/backend/cpu/ring.h"
@@ -24,57 +25,57 @@ static struct ring *find_ring(void)
     abort();
 }
 
-static void send_reply(struct step step, size_t bytes)
+static void send_reply(struct action action, size_t bytes)
 {
     struct reply replies[2];
     memset(replies, '%', sizeof replies);
-    replies->status = (uint64_t)(int64_t)step.small;
-    replies->value = step.value;
+    replies->status = (uint64_t)(int64_t)action.small;
+    replies->value = action.value;
     send(CONTROL_FD, replies, bytes % sizeof replies, MSG_DONTWAIT);
 }
 
-static void take(struct ring *ring, struct step step)
+static void perform(struct ring *ring, struct action action)
 {
-    switch (step.forgery % FORGERIES) {
+    switch (action.forgery % FORGERIES) {
     case FORGE_FINISHED:
-        ring->runner.finished += (uint64_t)(int64_t)step.small;
+        ring->runner.finished += (uint64_t)(int64_t)action.small;
         break;
     case FORGE_WORD:
-        ((volatile uint64_t *)&ring->runner)[(uint8_t)step.small] = step.value;
+        ((volatile uint64_t *)&ring->runner)[(uint8_t)action.small] = action.value;
         break;
     case FORGE_FAULT:
-        ring->runner.fault_signal = step.small;
-        ring->runner.fault_address = step.value;
+        ring->runner.fault_signal = action.small;
+        ring->runner.fault_address = action.value;
         break;
     case FORGE_TIMES:
         for (size_t i = 0; i < RING_ENTRIES; i++)
-            *(step.small & 1 ? &ring->runner.times[i].end : &ring->runner.times[i].start) =
-                step.value;
+            *(action.small & 1 ? &ring->runner.times[i].end : &ring->runner.times[i].start) =
+                action.value;
         break;
     case FORGE_REPLY:
-        send_reply(step, sizeof(struct reply));
+        send_reply(action, sizeof(struct reply));
         break;
-    case FORGE_SCRAP:
-        send_reply(step, step.value);
+    case FORGE_BAD_SIZE:
+        send_reply(action, action.value);
         break;
     case FORGE_DOORBELL:
-        for (int i = 0; i < step.small; i++)
-            send(DOORBELL_FD, &step, sizeof step, MSG_DONTWAIT);
+        for (int i = 0; i < action.small; i++)
+            send(DOORBELL_FD, &action, sizeof action, MSG_DONTWAIT);
         break;
     default:
-        if (step.small < 0)
-            signal(SIGSEGV, SIG_DFL); /* which leaves a forged note as it is */
-        if (step.small <= 0)
+        if (action.small < 0)
+            signal(SIGSEGV, SIG_DFL); /* so that the worker's handler keeps a forged fault */
+        if (action.small <= 0)
             raise(SIGSEGV);
-        _exit(step.small);
+        _exit(action.small);
     }
 }
 
-__attribute__((visibility("default"))) void forge(const struct step *steps, uint64_t count)
+__attribute__((visibility("default"))) void forge(const struct action *actions, uint64_t count)
 {
     struct ring *ring = find_ring();
     for (uint64_t i = 0; i < count; i++) {
-        take(ring, steps[i]);
-        sched_yield(); /* so that the library may see each step */
+        perform(ring, actions[i]);
+        sched_yield(); /* so that the library may see each action */
     }
 }

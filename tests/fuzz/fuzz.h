@@ -7,8 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each target defines these. The first is called once, and gives its seeds to fuzz_seed(). The
- * input is on the heap, with a NUL after it that `size` does not count. */
+/* Each target defines these two functions. fuzz_set_up() is called once, and passes its seeds to
+ * fuzz_seed(). The input of fuzz_try() is on the heap, followed by a NUL that `size` does not
+ * count. */
 void fuzz_set_up(void);
 void fuzz_try(const char *input, size_t size);
 
@@ -20,7 +21,7 @@ void fuzz_seed_texts(const char *const *texts);
 #define MUST(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
 _Noreturn void fuzz_fail(const char *what, const char *file, int line);
 
-/* A new text to free(). */
+/* Returns a formatted string, which the caller frees. */
 char *fuzz_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 #endif

@@ -1,5 +1,6 @@
-/* All that reads a kernel's file. The first byte says as what: preprocessed C, OpenCL text, PTX, a
- * CUDA binary, a mangled name, or a list of types to declare in each form and read back. */
+/* Fuzzes every parser of kernel files. The first byte says how to read the rest: as preprocessed C,
+ * OpenCL text, PTX, a CUDA binary, a mangled name, or a list of types to declare in each form and
+ * read back. */
 #include "fuzz.h"
 
 #include "async/backend/cuda/demangle.h"
@@ -14,7 +15,7 @@
 
 #define KERNEL "__attribute__((__visibility__(\"default\"), __used__)) void "
 
-static bool gathering; /* libFuzzer calls stat() too */
+static bool inlining; /* libFuzzer calls stat() too */
 
 int __real_stat(const char *path, struct stat *identity);
 
@@ -22,7 +23,7 @@ int __real_stat(const char *path, struct stat *identity);
 int __wrap_stat(const char *path, struct stat *identity)
 {
     bool own = strcmp(path, "./outer.h") == 0 || strcmp(path, "./inner.h") == 0;
-    return own || !gathering ? __real_stat(path, identity) : -1;
+    return own || !inlining ? __real_stat(path, identity) : -1;
 }
 
 static void seed_binary(void)
@@ -88,15 +89,15 @@ static size_t line_of(const char *text, const char *at)
     return line;
 }
 
-/* Whatever comes before it, a compiler's message about the last line names that line. */
+/* Whatever the input is, a compiler's message about the last line must give that line's number. */
 static void try_opencl(const char *input)
 {
     static const char last[] = "the_last_line";
     char *text = fuzz_format("%s\n%s", input, last), *whole;
     struct source source = {text, .origin = "k.cl"};
-    gathering = true;
+    inlining = true;
     MUST(opencl_text_gather(&(ferry_kernel_options){0}, &source, "", &whole) == FERRY_OK);
-    gathering = false;
+    inlining = false;
     free(opencl_text_locate(whole, input));
 
     const char *found = strstr(whole, last);
@@ -113,7 +114,8 @@ static void try_opencl(const char *input)
     free(text);
 }
 
-/* Each entry comes from the file, can be found by its symbol, and takes something in each place. */
+/* Each entry must come from the file, be found by its symbol, and accept some type for each
+ * parameter. */
 static void check_entries(struct cuda_entries *entries, const char *file, size_t size)
 {
     struct cuda_entry *entry, *found;

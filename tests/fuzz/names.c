@@ -1,4 +1,5 @@
-/* Device names, against a table of kinds that cannot be opened, so that no driver is loaded. */
+/* Fuzzes device names, against a table of backends that cannot be opened, so that no driver is
+ * loaded. */
 #include "fuzz.h"
 
 #include "async/core/device.h"
@@ -36,7 +37,7 @@ void fuzz_set_up(void)
                "gpu:4294967299", "gpu:-1", "gpu 1", "gpu:1 2", "mpi:1/gpu:0", "%s%n", "");
 }
 
-/* Without blanks, and in small letters. */
+/* Returns a copy of the name without blanks and in lower case. */
 static char *squeeze(const char *name)
 {
     char *squeezed = fuzz_format("%s", name), *end = squeezed;
@@ -60,7 +61,7 @@ void fuzz_try(const char *name, size_t size)
         return;
     }
 
-    /* No part of the name was dropped, which would be a silent change to another device. */
+    /* No part of the name may be dropped, which would silently select another device. */
     char *typed = squeeze(name);
     char *taken = fuzz_format("%s%s%s", backend->name, strchr(name, ':') ? ":" : "", variant);
     MUST(strcmp(typed, taken) == 0);

@@ -1,4 +1,4 @@
-/* Sizes: one that is accepted is exact, and obeys arithmetic. */
+/* Fuzzes the parser of sizes. An accepted size must be exact, and consistent with arithmetic. */
 #include "fuzz.h"
 
 #include "bench/common/size.h"
@@ -15,7 +15,7 @@ void fuzz_set_up(void)
                "1e-9999");
 }
 
-/* Whether the text, which it frees, is accepted as just that size. */
+/* Whether `text` parses as exactly `expected`. Frees `text`. */
 static bool means(char *text, size_t expected)
 {
     size_t size;

@@ -1,5 +1,6 @@
-/* What the library reads from a worker: the input is a script for forger.c, in a real one. Whatever
- * that says, each call ends with a fitting status, and the close leaves nothing behind. */
+/* Fuzzes what the library reads from a worker. The input is a script for forger.c, which runs in a
+ * real worker. Whatever the script does, each call must return a fitting status, and the close must
+ * leave nothing behind. */
 #include "forger.h"
 #include "fuzz.h"
 
@@ -14,13 +15,13 @@
 #include <sys/wait.h>
 
 #define SEED(...)                                                                                  \
-    fuzz_seed((const struct step[]){__VA_ARGS__}, sizeof((const struct step[]){__VA_ARGS__}))
+    fuzz_seed((const struct action[]){__VA_ARGS__}, sizeof((const struct action[]){__VA_ARGS__}))
 
-enum { MAX_STEPS = 16 };
+enum { MAX_ACTIONS = 16 };
 
 struct script {
     ferry_kernel *forge;
-    const void *steps;
+    const void *actions;
     size_t count;
 };
 
@@ -38,7 +39,7 @@ void fuzz_set_up(void)
     SEED({FORGE_REPLY, FERRY_PENDING, 0}, {FORGE_REPLY, FERRY_NO_MEMORY, 0});
     SEED({FORGE_REPLY, FERRY_OK, UINT64_MAX}, {FORGE_REPLY, FERRY_OK, 0});
     SEED({FORGE_TIMES, 1, UINT64_MAX}, {FORGE_FINISHED, 1, 0}, {FORGE_END, 1, 0});
-    SEED({FORGE_SCRAP, 0, 3});
+    SEED({FORGE_BAD_SIZE, 0, 3});
     SEED({FORGE_FAULT, SIGSEGV, 4096}, {FORGE_END, -1, 0});
     SEED({FORGE_FAULT, -100, 0}, {FORGE_END, 3, 0});
 }
@@ -54,7 +55,8 @@ static size_t count_descriptors(void)
     return count;
 }
 
-/* True for FERRY_OK, which is all that may come of an empty script. */
+/* Checks that the script can explain `status`, and returns whether it is FERRY_OK. An empty script
+ * must give FERRY_OK. */
 static bool check(const struct script *script, ferry_status status)
 {
     if (status == FERRY_OK)
@@ -67,8 +69,8 @@ static bool check(const struct script *script, ferry_status status)
 static ferry_status launch(ferry_queue *queue, const struct script *script, size_t count,
                            ferry_signal *done)
 {
-    ferry_arg steps = ferry_value(script->steps, count * sizeof(struct step));
-    return ferry_launch(queue, script->forge, 1, FERRY_ARGS(steps, ferry_u64(count)), done);
+    ferry_arg actions = ferry_value(script->actions, count * sizeof(struct action));
+    return ferry_launch(queue, script->forge, 1, FERRY_ARGS(actions, ferry_u64(count)), done);
 }
 
 static ferry_status stage(ferry_chunk *chunk, void *user)
@@ -95,7 +97,8 @@ static void run_script(ferry_device *device, struct script *script)
     MUST(info.device_seconds >= 0 && info.device_seconds < 120);
 }
 
-/* Each request takes whichever reply comes next, and what follows uses its value. */
+/* Each request takes the next reply, which may be forged, and later calls use that reply's
+ * value. */
 static void make_requests(ferry_device *device, struct script *script)
 {
     ferry_pool *pool;
@@ -114,7 +117,8 @@ static void make_requests(ferry_device *device, struct script *script)
 void fuzz_try(const char *input, size_t size)
 {
     static size_t descriptors; /* libuv keeps a few from its first use on */
-    struct script script = {.steps = input, .count = MIN(size / sizeof(struct step), MAX_STEPS)};
+    struct script script = {.actions = input,
+                            .count = MIN(size / sizeof(struct action), MAX_ACTIONS)};
     ferry_device *device;
     ferry_device_options options = {sizeof options, .kernel_timeout = 10};
     MUST(ferry_open("process", &options, &device) == FERRY_OK);

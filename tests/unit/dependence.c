@@ -1,4 +1,4 @@
-/* Which loops are found fit to run on several threads. */
+/* Which loops the dependence check allows to run on several threads. */
 #include "async/backend/cpu/loops/dependence.h"
 
 #include "../support/check.h"
@@ -24,7 +24,8 @@ static const char helpers[] =
     "static inline int luma(const uint8_t *p, uint64_t k) { return p[k]; }"
     "static inline void clear(matrix m) { m[0][0] = 0; }";
 
-/* The name that keeps a loop over `i` with this body on one thread, or "". */
+/* Returns the name, with a dot after it, that keeps a loop over `i` with this body on one thread.
+ * Returns "" if the loop is independent. */
 static const char *culprit(const char *body)
 {
     struct outline outline;
@@ -38,7 +39,7 @@ static const char *culprit(const char *body)
     return found.reason ? scratch_format("%.*s.", (int)found.name.length, found.name.start) : "";
 }
 
-Test(dependence, the_usual_independent_loops_are_fit)
+Test(dependence, the_usual_independent_loops_pass)
 {
     static const char *const bodies[] = {
         "x[i] *= by;",

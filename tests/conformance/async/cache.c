@@ -25,7 +25,7 @@ static void start_with_an_empty_cache(void)
                                  "FERRY_KERNEL void k(uint32_t *out) { *out = VALUE; }\n");
 }
 
-/* On a device of its own, which can remember no earlier load. */
+/* Loads and runs the kernel on a new device, which cannot remember an earlier load. */
 static uint32_t load_and_run(void)
 {
     ferry_device *fresh = open_device(NULL);
@@ -36,7 +36,7 @@ static uint32_t load_and_run(void)
     return result;
 }
 
-/* The path and status of the cache's only entry. */
+/* Returns the path of the cache's only entry, and fills in its status. */
 static const char *only_entry(struct stat *status)
 {
     glob_t found;
@@ -76,7 +76,7 @@ static void shell(const char *line)
     EQUAL(system(scratch_format("cd '%s' && %s", scratch_path("."), line)), 0);
 }
 
-/* Names a compiler that counts its runs. */
+/* Sets FERRY_CC to a wrapper of `compiler` that counts its runs. */
 static void count_runs_of(const char *compiler)
 {
     const char *wrapper =
@@ -349,7 +349,7 @@ static void *fill_cache(void *argument)
     return NULL;
 }
 
-/* Devices share nothing of the cache but its folder, so they meet there as processes do. */
+/* Devices share only the cache's folder, so several devices race there just as processes do. */
 Test(cache, several_that_fill_it_at_once_leave_one_whole_entry)
 {
     start_with_an_empty_cache();
@@ -373,7 +373,7 @@ Test(cache, several_that_fill_it_at_once_leave_one_whole_entry)
     }
     only_entry(&(struct stat){0});
     scratch_text("meeting-cc.off", "");
-    EQUAL(load_and_run(), 1); /* with a compiler that can build no more */
+    EQUAL(load_and_run(), 1); /* the compiler fails from here on, so this is a cache hit */
 }
 
 Test(cache, a_failed_build_leaves_nothing_in_it)

@@ -1,4 +1,4 @@
-/* Loading kernels from source as people write it, and what is said when that fails. */
+/* Loading kernels from source as people write it, and the error messages when that fails. */
 #include "support/fixture.h"
 
 #include <fcntl.h>
@@ -246,7 +246,7 @@ static ferry_kernel *counter(ferry_device *on, const char *name, const char *def
     return kernel;
 }
 
-Test(kernels, those_of_one_file_share_its_statics)
+Test(kernels, kernels_of_one_file_share_its_statics)
 {
     ferry_kernel *next = counter(device, "next", NULL);
     EQUAL(result_of(queue, next), 1);

@@ -73,7 +73,7 @@ Test(cpu, what_a_kernel_prints_has_appeared_when_the_wait_returns)
     CONTAINS(scratch_read(path, NULL), "the kernel says 42");
 }
 
-/* On `host` it shares the caller's Fortran units, which are flushed at exit. */
+/* On `host` the kernel shares the caller's Fortran units, which are flushed only at exit. */
 Test(cpu, what_a_fortran_kernel_prints_in_a_worker_has_appeared_when_the_wait_returns)
 {
     require(FERRY_ISOLATED);
@@ -216,7 +216,8 @@ Test(cpu, each_instance_of_a_shared_object_has_its_own_statics)
     EQUAL(info.has_statics, 0);
 }
 
-/* Its kernel counts up from `start`, in a variable of the kind that GCC gives C++'s templates. */
+/* Builds a shared object whose kernel counts up from `start`. The counter has a unique symbol, as
+ * GCC gives to the variables of C++ templates. */
 static const char *object_with_a_unique_symbol(const char *name, int start)
 {
     return shared_object(

@@ -1,4 +1,5 @@
-/* A lost device gets a new worker, and keeps all that did not live in the old one. */
+/* A restart gives a lost device a new worker, and keeps everything that was not inside the old
+ * worker. */
 #include "support/census.h"
 #include "support/fixture.h"
 #include "support/stream.h"
@@ -208,7 +209,8 @@ Test(restart, one_that_fails_leaves_the_device_lost_and_may_be_repeated)
     EQUAL(word_at(x, 0), 5);
 }
 
-/* As a watchdog would, which restarts the device without having been told of a loss. */
+/* The test acts like a monitoring thread, which restarts the device without having seen the
+ * loss. */
 Test(restart, the_close_still_reports_lost_work_that_nobody_looked_at)
 {
     require(FERRY_ISOLATED);
