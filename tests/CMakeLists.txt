@@ -124,7 +124,7 @@ endforeach()
 
 # It makes a plain build of its own, so the sanitizers' presets would only repeat it.
 if(NOT FERRY_SANITIZE)
-  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install/check)
 endif()
 
 if(NOT FERRY_SANITIZE)
