@@ -26,14 +26,14 @@ add_executable(conformance
   conformance/async/application.c
   conformance/async/arguments.c
   conformance/async/boxes.c
-  conformance/async/bulk_moves.c
+  conformance/async/bulk_copies.c
   conformance/async/cache.c
   conformance/async/callbacks.c
   conformance/async/failures.c
   conformance/async/fills.c
   conformance/async/kernels.c
   conformance/async/launches.c
-  conformance/async/notices.c
+  conformance/async/notifications.c
   conformance/async/nulls.c
   conformance/async/queues.c
   conformance/async/ranges.c
@@ -56,7 +56,7 @@ add_executable(conformance
   conformance/mapping/structs.c
   conformance/mapping/table.c
   conformance/pipeline/chunks.c
-  conformance/pipeline/ends.c
+  conformance/pipeline/endpoints.c
   conformance/pipeline/property.c
   conformance/pipeline/runs.c
   conformance/pipeline/shared.c

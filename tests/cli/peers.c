@@ -241,7 +241,7 @@ Test(peers, a_stream_runs_at_its_best_chunk)
     json_decref(document);
 }
 
-/* The mock driver answers with the words on either side of each array's start. The input begins
+/* The script answers with the words on either side of each array's start. The input begins
  * with 1, and the output with the complement of its due value, which the check left there. */
 Test(peers, the_shared_arrays_start_16_bytes_into_a_page)
 {

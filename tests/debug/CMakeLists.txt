@@ -1,13 +1,13 @@
 # Misused buffers: under FERRY_DEBUG on each device, and under the tools that watch the heap.
-target_sources(conformance PRIVATE canaries.c)
+target_sources(conformance PRIVATE redzones.c)
 
-# The point is a library that was built with no sanitizer.
+# The tests below need a library that was built with no sanitizer.
 if(FERRY_SANITIZE)
   return()
 endif()
 
-# The whole conformance suite under FERRY_DEBUG, on memory that the host can touch. tests/backends/opencl has
-# the suites that differ on other memory.
+# The whole conformance suite under FERRY_DEBUG, on memory that the host can touch.
+# tests/backends/opencl has the suites that differ on other memory.
 add_test(NAME conformance/debug COMMAND conformance --filter "!(${gibibytes})")
 set_tests_properties(conformance/debug PROPERTIES ENVIRONMENT "FERRY_DEVICE=process;FERRY_DEBUG=1")
 

@@ -1,4 +1,4 @@
-/* FERRY_DEBUG=1: poison, canaries, and the list of what was never freed. */
+/* FERRY_DEBUG=1: poison, redzones, and the list of what was never freed. */
 #include "support/fixture.h"
 
 #include <fcntl.h>
@@ -148,10 +148,10 @@ Test(debug, close_lists_what_was_never_freed_and_a_pool_still_holds_its_limit)
 Test(debug, a_stderr_whose_reader_has_gone_raises_no_signal)
 {
     require_pooled_buffers();
-    ferry_buffer spoilt = labelled("spoilt");
+    ferry_buffer overrun = labelled("overrun");
     labelled("forgotten");
     if (device_has(FERRY_HOST_VISIBLE))
-        ((char *)buffer_info(spoilt).host_address)[BYTES] = 0;
+        ((char *)buffer_info(overrun).host_address)[BYTES] = 0;
     int ends[2];
     EQUAL(pipe(ends), 0);
     close(ends[0]);
@@ -159,14 +159,14 @@ Test(debug, a_stderr_whose_reader_has_gone_raises_no_signal)
     capture_stderr();
     EQUAL(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
     close(ends[1]);
-    OK(ferry_free(spoilt));
+    OK(ferry_free(overrun));
     close_and_read_stderr();
 }
 
 static ferry_kernel *add;
 
-/* Each launch borrows more than half of the limit. */
-static void *borrow_often(void *on)
+/* The scratch of each launch takes more than half of the limit. */
+static void *launch_often(void *on)
 {
     static uint32_t words[MIB / sizeof(uint32_t)];
     ferry_status status = FERRY_OK;
@@ -177,13 +177,13 @@ static void *borrow_often(void *on)
     return (void *)(uintptr_t)(status == FERRY_OK ? ferry_finish(on) : status);
 }
 
-Test(debug, a_launch_still_waits_for_what_another_thread_has_borrowed)
+Test(debug, a_launch_still_waits_for_the_scratch_of_another_thread)
 {
     reopen(SIZED(ferry_device_options, .limit = 2 * MIB - 1));
     add = portable_kernel(device, "add");
     pthread_t threads[2];
     for (size_t i = 0; i < COUNT(threads); i++)
-        EQUAL(pthread_create(&threads[i], NULL, borrow_often, new_queue(device)), 0);
+        EQUAL(pthread_create(&threads[i], NULL, launch_often, new_queue(device)), 0);
     for (size_t i = 0; i < COUNT(threads); i++) {
         void *status;
         EQUAL(pthread_join(threads[i], &status), 0);

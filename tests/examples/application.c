@@ -15,7 +15,7 @@ void application_enter(const char *kernels, const char *tool, const char *probe)
     scratch_text(kernels, scratch_read(original, NULL));
 }
 
-void spoil(const char *file, const char *script)
+void mutate(const char *file, const char *script)
 {
     PRINTS(scratch_format("sed -i.good '%s' %s && ! cmp -s %s %s.good", script, file, file, file),
            "");

@@ -9,6 +9,6 @@
 void application_enter(const char *kernels, const char *tool, const char *probe);
 
 /* Puts a fault into a file of the folder, with a script for sed that must change something. */
-void spoil(const char *file, const char *script);
+void mutate(const char *file, const char *script);
 
 #endif

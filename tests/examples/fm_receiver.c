@@ -39,15 +39,15 @@ Test(fm_receiver, is_within_one_bit_of_scipy_with_any_chunk)
 }
 
 /* In one chunk nothing is carried, so each fault passes there. */
-Test(fm_receiver, spoilt_by_a_lost_state_or_history)
+Test(fm_receiver, detects_a_lost_state_or_history)
 {
-    spoil("fm_kernels.c", "s/\\*state = level/*state = 0/");
+    mutate("fm_kernels.c", "s/\\*state = level/*state = 0/");
     AT_MOST(worst_error("fm_receiver 20000 < iq"), 1);
     HOLDS(worst_error("fm_receiver < iq") > 1000);
 
     PRINTS("mv fm_kernels.c.good fm_kernels.c", "");
-    spoil("fm_kernels.c", "s/(float)window\\[\\([^]]*\\)\\]/"
-                          "(window + \\1 < iq + 23 * 50 ? 0.0f : &)/");
+    mutate("fm_kernels.c", "s/(float)window\\[\\([^]]*\\)\\]/"
+                           "(window + \\1 < iq + 23 * 50 ? 0.0f : &)/");
     AT_MOST(worst_error("fm_receiver 20000 < iq"), 1);
     HOLDS(worst_error("fm_receiver < iq") > 1000);
 }

@@ -123,7 +123,7 @@ Test(example, each_notices_a_wrong_result)
 {
     require_libc_kernels();
 
-    /* One kernel has no FERRY_FOR to spoil, so it gets the wrong type of item. */
+    /* One kernel has no FERRY_FOR to mutate, so it gets the wrong type of item. */
     scratch_text("short.h", "#include <ferry/kernel.h>\n"
                             "#undef FERRY_FOR\n"
                             "#define FERRY_FOR(i, n) for (uint64_t i = 0; i + 9 < (n); i++)\n");

@@ -139,16 +139,16 @@ Test(uv_server, gives_the_seat_of_a_client_that_hangs_up_to_one_that_waits)
     stop();
 }
 
-Test(uv_server, spoilt_by_a_wrong_kernel)
+Test(uv_server, detects_a_wrong_kernel)
 {
-    spoil("uv_kernels.c", "s/k <= left/k < left/");
+    mutate("uv_kernels.c", "s/k <= left/k < left/");
     start("uv_server");
     exchange(1000, 1);
     stop();
 }
 
 /* No wait would be long enough, so a slow machine cannot fail this. */
-Test(uv_server, spoilt_by_a_wait_on_the_loop)
+Test(uv_server, detects_a_wait_on_the_loop)
 {
     start("blocking_uv_server");
     int held = hold_a_seat(), second = call("abcd");

@@ -31,9 +31,9 @@ Test(video_filter, gives_the_bytes_of_ffmpegs_own)
     check_frames_that_differ("0\n");
 }
 
-Test(video_filter, spoilt_by_a_wrong_edge)
+Test(video_filter, detects_a_wrong_edge)
 {
-    spoil("video_kernels.c", "s/width - 1)/width - 2)/");
+    mutate("video_kernels.c", "s/width - 1)/width - 2)/");
     check_frames_that_differ("29\n");
 }
 

@@ -1,10 +1,10 @@
-/* Sources and sinks that fill up, close, dawdle or are interrupted: the sink gets the right bytes,
+/* Sources and sinks that fill up, close, stall or are interrupted: the sink gets the right bytes,
  * or a right prefix of them and the run gives FERRY_IO with the cause. */
-#include "api_walk/storm.h"
+#include "api_walk/signal_flood.h"
 #include "mounts.h"
+#include "stress.h"
 #include "support/peer.h"
 #include "support/stream.h"
-#include "trial.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +26,7 @@ static uint32_t *in, *expected;
 static uint8_t *out;
 static uint64_t state;
 
-TRIAL_SUITE(descriptors);
+STRESS_SUITE(descriptors);
 
 static size_t below(size_t bound)
 {
@@ -38,7 +38,7 @@ static ferry_pipeline *begin(void)
 {
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
-    state = trial_seed();
+    state = stress_seed();
     in = scratch_noise(BYTES, state);
     expected = tripled(in, ITEMS);
     out = scratch_zeros(BYTES);
@@ -70,7 +70,7 @@ Test(descriptors, a_full_disk)
     mount_own(disk, room);
     ferry_pipeline *pipeline = begin();
     int fd = open(disk, O_TMPFILE | O_RDWR, 0600);
-    uint64_t rounds = trial_length(5, 1000);
+    uint64_t rounds = stress_length(5, 1000);
     for (uint64_t round = 0; round < rounds; round++) {
         EQUAL(ftruncate(fd, 0), 0);
         EQUAL(lseek(fd, 0, SEEK_SET), 0);
@@ -83,7 +83,7 @@ Test(descriptors, a_full_disk)
     check_next_run(pipeline);
     close(fd);
     EQUAL(umount2(disk, MNT_DETACH), 0);
-    trial_report("%zu runs left a right prefix", (size_t)rounds);
+    stress_report("%zu runs left a right prefix", (size_t)rounds);
 }
 
 Test(descriptors, the_limit_on_a_files_size)
@@ -91,7 +91,7 @@ Test(descriptors, the_limit_on_a_files_size)
     ferry_pipeline *pipeline = begin();
     struct rlimit before;
     EQUAL(getrlimit(RLIMIT_FSIZE, &before), 0);
-    uint64_t rounds = trial_length(10, 1000);
+    uint64_t rounds = stress_length(10, 1000);
     char *path = scratch_path("sink");
     for (uint64_t round = 0; round < rounds; round++) {
         size_t room = round == 0 ? 0 : below(BYTES);
@@ -102,13 +102,13 @@ Test(descriptors, the_limit_on_a_files_size)
         close(fd);
     }
     check_next_run(pipeline);
-    trial_report("%zu runs left a right prefix", (size_t)rounds);
+    stress_report("%zu runs left a right prefix", (size_t)rounds);
 }
 
-enum conduit { PIPE, SOCKET, TERMINAL, CONDUITS };
+enum channel_type { PIPE, SOCKET, TERMINAL, CHANNEL_TYPES };
 
 /* Bytes written to ends[1] come out of ends[0], and few fit in between. */
-static void make_conduit(enum conduit kind, int ends[2])
+static void make_channel(enum channel_type kind, int ends[2])
 {
     if (kind == PIPE) {
         EQUAL(pipe(ends), 0);
@@ -126,7 +126,7 @@ static void make_conduit(enum conduit kind, int ends[2])
     }
 }
 
-/* Reads in pieces of any length, and now and then dawdles until the run has parked. */
+/* Reads in pieces of any length, and now and then pauses until the run has parked. */
 static void sip(int fd, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
@@ -155,14 +155,14 @@ static struct peer *feed_undisturbed(int fd)
 Test(descriptors, short_reads_and_writes_under_ten_thousand_signals_a_second)
 {
     ferry_pipeline *pipeline = begin();
-    uint64_t rounds = trial_length(12, 1200);
-    HOLDS(storm_start(10000));
+    uint64_t rounds = stress_length(12, 1200);
+    HOLDS(signal_flood_start(10000));
     for (uint64_t round = 0; round < rounds; round++) {
         int source[2], sink[2];
-        enum conduit from = round / CONDUITS % 2 ? PIPE : SOCKET;
-        make_conduit(from, source);
-        make_conduit(round % CONDUITS, sink);
-        int flags = round / CONDUITS / 2 % 2 ? O_NONBLOCK : 0;
+        enum channel_type from = round / CHANNEL_TYPES % 2 ? PIPE : SOCKET;
+        make_channel(from, source);
+        make_channel(round % CHANNEL_TYPES, sink);
+        int flags = round / CHANNEL_TYPES / 2 % 2 ? O_NONBLOCK : 0;
         EQUAL(fcntl(source[0], F_SETFL, flags), 0);
         EQUAL(fcntl(sink[1], F_SETFL, flags), 0);
 
@@ -176,18 +176,18 @@ Test(descriptors, short_reads_and_writes_under_ten_thousand_signals_a_second)
         if (from == SOCKET)
             close(source[1]);
     }
-    unsigned long signals = storm_stop();
+    unsigned long signals = signal_flood_stop();
     HOLDS(signals > 0);
-    trial_report("%zu runs were right, through %lu signals", (size_t)rounds, signals);
+    stress_report("%zu runs were right, through %lu signals", (size_t)rounds, signals);
 }
 
 Test(descriptors, a_reader_that_closes_at_any_point)
 {
     ferry_pipeline *pipeline = begin();
-    uint64_t rounds = trial_length(12, 1200);
+    uint64_t rounds = stress_length(12, 1200);
     for (uint64_t round = 0; round < rounds; round++) {
         int sink[2];
-        make_conduit(round % CONDUITS, sink);
+        make_channel(round % CHANNEL_TYPES, sink);
         EQUAL(fcntl(sink[1], F_SETFL, below(2) ? O_NONBLOCK : 0), 0);
         ferry_signal done = start_run(pipeline, ferry_from_memory(in, BYTES), ferry_to_fd(sink[1]));
         size_t taken = below(BYTES / 2);
@@ -195,19 +195,19 @@ Test(descriptors, a_reader_that_closes_at_any_point)
         close(sink[0]);
         GIVES(FERRY_IO, ferry_wait(done, FERRY_FOREVER));
         /* A socket that is closed with bytes unread resets the connection. */
-        if (round % CONDUITS != SOCKET || !strstr(ferry_error(), "Connection reset"))
-            ERROR_SAYS(round % CONDUITS == TERMINAL ? "Input/output error" : "Broken pipe");
+        if (round % CHANNEL_TYPES != SOCKET || !strstr(ferry_error(), "Connection reset"))
+            ERROR_SAYS(round % CHANNEL_TYPES == TERMINAL ? "Input/output error" : "Broken pipe");
         AT_MOST(taken, pipeline_info(pipeline).bytes_out);
         close(sink[1]);
     }
     check_next_run(pipeline);
-    trial_report("%zu runs gave the cause", (size_t)rounds);
+    stress_report("%zu runs gave the cause", (size_t)rounds);
 }
 
 Test(descriptors, a_source_that_breaks_has_all_before_that_delivered)
 {
     ferry_pipeline *pipeline = begin();
-    for (uint64_t round = 0; round < trial_length(5, 1000); round++) {
+    for (uint64_t round = 0; round < stress_length(5, 1000); round++) {
         int source[2];
         size_t bytes = below(60000);
         EQUAL(socketpair(AF_UNIX, SOCK_STREAM, 0, source), 0);

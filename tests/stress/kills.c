@@ -1,8 +1,8 @@
 /* The worker is killed at random, again and again, while a program opens its device, loads, warms,
  * streams and restarts. Every call ends, and the resumed stream is right. */
+#include "stress.h"
 #include "support/census.h"
 #include "support/stream.h"
-#include "trial.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-TRIAL_SUITE(kills);
+STRESS_SUITE(kills);
 
 enum { ITEMS = 200000, IN_ITEM = 2, OUT_ITEM = 3, HISTORY = 5 };
 enum phase { OPENING, LOADING, WARMING, STREAMING, RESTARTING, CLOSING, PHASES };
@@ -64,7 +64,7 @@ static pid_t find_worker(void)
     return found;
 }
 
-/* Only while that number is still a living child's. */
+/* Kills only if the pid still belongs to a living child. */
 static bool kill_child(pid_t pid)
 {
     int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -82,13 +82,13 @@ static bool kill_child(pid_t pid)
     return lives;
 }
 
-/* Each kill is aimed at a phase, as the longest would otherwise get nearly all. A restart comes
- * only after a kill, so it is hit by taking the next worker in whatever phase. */
+/* Each kill is aimed at one phase, as the longest phase would otherwise get nearly all kills. A
+ * restart comes only after a kill, so it is hit by taking the next worker in whatever phase. */
 static void *kill_workers(void *unused)
 {
-    uint64_t random = trial_seed();
+    uint64_t random = stress_seed();
     pid_t last = 0, worker;
-    for (uint64_t left = trial_length(15, 1000); left > 0;) {
+    for (uint64_t left = stress_length(15, 1000); left > 0;) {
         enum phase aim = (enum phase)(random_next(&random) % CLOSING);
         while ((aim != RESTARTING && phase != aim) || (worker = find_worker()) == 0 ||
                worker == last)
@@ -219,7 +219,7 @@ Test(kills, every_wait_ends_and_a_resumed_stream_is_right)
 {
     if (access("/proc/thread-self/children", R_OK) != 0)
         cr_skip_test("this Linux does not list a thread's children, so a new worker is not found");
-    struct stream stream = {.in = scratch_noise((size_t)(HISTORY + ITEMS) * IN_ITEM, trial_seed()),
+    struct stream stream = {.in = scratch_noise((size_t)(HISTORY + ITEMS) * IN_ITEM, stress_seed()),
                             .out = scratch_zeros((size_t)ITEMS * OUT_ITEM)};
     stream.expected = digested(stream.in);
     use_a_device(&stream);
@@ -234,10 +234,10 @@ Test(kills, every_wait_ends_and_a_resumed_stream_is_right)
 
     EQUAL(count_descriptors(), descriptors);
     HOLDS(longest_wait > 0);
-    trial_report(
+    stress_report(
         "kills while opening %u, loading %u, warming %u, streaming %u, restarting %u, "
         "closing %u; the longest wait ended %.0f ms after its kill, and the longest load %.0f ms",
         kills_in[OPENING], kills_in[LOADING], kills_in[WARMING], kills_in[STREAMING],
         kills_in[RESTARTING], kills_in[CLOSING], longest_wait * 1000, longest_load * 1000);
-    HOLDS(!trial_is_long() || longest_wait < 1);
+    HOLDS(!stress_is_long() || longest_wait < 1);
 }

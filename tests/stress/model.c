@@ -1,14 +1,14 @@
 /* Eight threads enqueue, free, cancel, reset, trim and destroy at random, on one device. Each logs
  * its work, and now and then replays the log on a plain model, in which a buffer is one number.
  * They share a pool, a queue, and the signals that they make each other's queues wait for. */
-#include "trial.h"
+#include "stress.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-TRIAL_SUITE(model);
+STRESS_SUITE(model);
 
 enum { THREADS = 8, SIZES = 3, SLOTS = 2 * SIZES, LOG_LENGTH = 32, MOST_WORDS = 40000 };
 
@@ -44,7 +44,7 @@ struct actor {
 
 static ferry_kernel *add;
 
-/* Relaxed, so that the trial orders no threads that the library should. */
+/* Relaxed, so that the test adds no ordering that would hide a race in the library. */
 static _Atomic uint64_t board[THREADS];
 enum { TIMELINE_BITS = 20 };
 
@@ -70,7 +70,7 @@ static size_t words_of(size_t slot)
     return words_of_size[slot % SIZES];
 }
 
-static size_t twin_of(size_t slot)
+static size_t partner_of(size_t slot)
 {
     return (slot + SIZES) % SLOTS;
 }
@@ -85,7 +85,7 @@ static void apply(struct actor *actor, const struct entry *entry)
     } else if (entry->action == ADD && *value != UNKNOWN) {
         *value = (uint32_t)(*value + entry->value);
     } else if (entry->action == COPY) {
-        *value = actor->model[twin_of(entry->slot)];
+        *value = actor->model[partner_of(entry->slot)];
     } else if (entry->action == READ && *value != UNKNOWN) {
         for (size_t i = 0; i < words_of(entry->slot); i += 7)
             MUST(entry->read[i] == *value);
@@ -163,7 +163,7 @@ static ferry_status submit(struct actor *actor, struct entry *entry)
             FERRY_ARGS(ferry_at(buffer, 0), ferry_u32(entry->value), ferry_u64(words)),
             &entry->done);
     case COPY:
-        return ferry_copy(own, buffer, 0, actor->buffers[twin_of(entry->slot)], 0, bytes,
+        return ferry_copy(own, buffer, 0, actor->buffers[partner_of(entry->slot)], 0, bytes,
                           &entry->done);
     case READ:
         entry->read = malloc(bytes);
@@ -237,7 +237,8 @@ static void settle(struct actor *actor)
         actor->failure = FERRY_OK;
 }
 
-/* Whoever cancels or resets it meanwhile, a call there runs just if its signal says so. */
+/* Whichever thread cancels or resets the shared queue, a call on it runs if and only if its signal
+ * says so. */
 static void use_shared_queue(struct actor *actor)
 {
     atomic_uint calls = 0;
@@ -297,7 +298,7 @@ static void run_on(const char *name)
     fixture_set_up();
     add = portable_kernel(device, "add");
     struct actor *actors = scratch_zeros(THREADS * sizeof *actors);
-    uint64_t steps = trial_length(300, 20000), seed = trial_seed(), compared = 0, failed = 0;
+    uint64_t steps = stress_length(300, 20000), seed = stress_seed(), compared = 0, failed = 0;
     for (size_t i = 0; i < THREADS; i++) {
         actors[i] = (struct actor){.random = random_next(&seed), .steps = steps};
         EQUAL(pthread_create(&actors[i].thread, NULL, act, &actors[i]), 0);
@@ -311,8 +312,8 @@ static void run_on(const char *name)
     OK(ferry_pool_trim(ferry_device_pool(device), 0));
     EQUAL(pool_info(ferry_device_pool(device)).in_use, 0);
     EQUAL(pool_info(ferry_device_pool(device)).reserved, 0);
-    trial_report("%zu steps; %zu reads matched the model, and %zu pieces failed as it said",
-                 (size_t)(THREADS * steps), (size_t)compared, (size_t)failed);
+    stress_report("%zu steps; %zu reads matched the model, and %zu submissions failed as it said",
+                  (size_t)(THREADS * steps), (size_t)compared, (size_t)failed);
 }
 
 Test(model, eight_threads_agree_with_it_on_host)

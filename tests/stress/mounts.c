@@ -1,3 +1,4 @@
+/* Mounts a tmpfs in a mount namespace of the test's own. */
 #include "mounts.h"
 
 #include "support/fixture.h"

@@ -1,6 +1,6 @@
-/* What becomes of the process and the thread that opened a device: a worker dies with the first and
- * outlives the second, and neither minds a fork. */
-#include "trial.h"
+/* A worker dies with the process that opened its device, outlives the thread that opened it, and is
+ * not disturbed by a fork. */
+#include "stress.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-TRIAL_SUITE(parents);
+STRESS_SUITE(parents);
 
 static pid_t start(const char *program, char *first, char *second)
 {
@@ -44,12 +44,12 @@ static unsigned reap_orphans(void)
 Test(parents, an_exit_with_work_in_flight_leaves_no_worker)
 {
     EQUAL(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
-    uint64_t rounds = trial_length(2, 200);
+    uint64_t rounds = stress_length(2, 200);
     for (uint64_t round = 0; round < rounds; round++) {
         EQUAL(status_of(start("parent", NULL, NULL)), 0);
         EQUAL(reap_orphans(), 1);
     }
-    trial_report("%zu exits", (size_t)rounds);
+    stress_report("%zu exits", (size_t)rounds);
 }
 
 Test(parents, a_killed_parent_leaves_no_worker)
@@ -57,9 +57,9 @@ Test(parents, a_killed_parent_leaves_no_worker)
     EQUAL(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
     EQUAL(status_of(start("parent", NULL, NULL)), 0); /* no build is cut short from here on */
     reap_orphans();
-    uint64_t random = trial_seed(), rounds = 0;
+    uint64_t random = stress_seed(), rounds = 0;
     unsigned workers = 0;
-    for (; rounds < trial_length(8, 500) || workers == 0; rounds++) {
+    for (; rounds < stress_length(8, 500) || workers == 0; rounds++) {
         pid_t parent = start("parent", "stay", NULL);
         uint64_t scale = 2000U << random_next(&random) % 8;
         usleep((useconds_t)(random_next(&random) % scale));
@@ -67,8 +67,8 @@ Test(parents, a_killed_parent_leaves_no_worker)
         EQUAL(status_of(parent), SIGKILL);
         workers += reap_orphans();
     }
-    trial_report("%zu parents killed, of which %u had a worker that Linux had to kill",
-                 (size_t)rounds, workers);
+    stress_report("%zu parents killed, of which %u had a worker that Linux had to kill",
+                  (size_t)rounds, workers);
 }
 
 static void *open_or_restart(void *status)
@@ -81,7 +81,7 @@ static void *open_or_restart(void *status)
 Test(parents, a_device_outlives_the_thread_that_opened_or_restarted_it)
 {
     ferry_kernel *own_pid = NULL;
-    for (uint64_t round = 0; round < trial_length(3, 200); round++) {
+    for (uint64_t round = 0; round < stress_length(3, 200); round++) {
         pthread_t thread;
         ferry_status status;
         EQUAL(pthread_create(&thread, NULL, open_or_restart, &status), 0);
@@ -108,8 +108,8 @@ Test(parents, forks_during_transfers_harm_neither_side)
            scratch_format("%s:detect_deadlocks=0:report_thread_leaks=0", getenv("TSAN_OPTIONS")),
            1);
     setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
-    char *forks = scratch_format("%zu", (size_t)trial_length(8, 1000));
+    char *forks = scratch_format("%zu", (size_t)stress_length(8, 1000));
     EQUAL(status_of(start("forker", "process", forks)), 0);
     EQUAL(status_of(start("forker", "host", forks)), 0);
-    trial_report("%s forks on each of process and host", forks);
+    stress_report("%s forks on each of process and host", forks);
 }

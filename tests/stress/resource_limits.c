@@ -1,8 +1,8 @@
-/* Low limits and odd surroundings: the whole interface works, or says what is short. */
-#include "api_walk/outing.h"
+/* Under low resource limits and in odd environments, the API works or names what it lacks. */
+#include "api_walk/run_child.h"
 #include "mounts.h"
+#include "stress.h"
 #include "support/census.h"
-#include "trial.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-TRIAL_SUITE(hardships);
+STRESS_SUITE(resource_limits);
 
 static const char *const devices[] = {"process", "host"};
 
@@ -22,36 +22,36 @@ static void require_plain_build(void)
 #endif
 }
 
-static bool works(const char *name, const char *hardship, size_t number, const char *complaints)
+static bool works(const char *name, const char *condition, size_t number, const char *complaints)
 {
-    const char *outcome = outing("hardship", "%s %s %zu", name, hardship, number);
+    const char *outcome = run_child("resource_limit", "%s %s %zu", name, condition, number);
     if (strcmp(outcome, "ok\n") == 0)
         return true;
     if (fnmatch(scratch_format("*@(%s)*", complaints), outcome, FNM_EXTMATCH) != 0)
-        check_fail(__FILE__, __LINE__, "%s with %s %zu: %s", name, hardship, number, outcome);
+        check_fail(__FILE__, __LINE__, "%s with %s %zu: %s", name, condition, number, outcome);
     return false;
 }
 
-static void must_work(const char *hardship, size_t number)
+static void must_work(const char *condition, size_t number)
 {
     for (size_t i = 0; i < COUNT(devices); i++)
-        HOLDS(works(devices[i], hardship, number, "no complaint"));
+        HOLDS(works(devices[i], condition, number, "no complaint"));
 }
 
-/* Raises the limit from `least` until the tour succeeds, by a step and a part of the limit. */
-static void climb(const char *hardship, size_t least, size_t step, size_t part,
-                  const char *complaints)
+/* Raises the limit from `least` until the API walk succeeds, each time by step + limit / part. */
+static void raise_limit_until_ok(const char *condition, size_t least, size_t step, size_t part,
+                                 const char *complaints)
 {
     require_plain_build();
     for (size_t i = 0; i < COUNT(devices); i++) {
         size_t limit = least, refusals = 0;
-        for (; !works(devices[i], hardship, limit, complaints); refusals++) {
+        for (; !works(devices[i], condition, limit, complaints); refusals++) {
             limit += step + limit / part;
             AT_MOST(limit, 4 * GIB);
         }
         HOLDS(refusals > 0);
-        trial_report("%s: %zu lower limits were named, and %zu was enough", devices[i], refusals,
-                     limit);
+        stress_report("%s: %zu lower limits were named, and %zu was enough", devices[i], refusals,
+                      limit);
     }
 }
 
@@ -59,69 +59,70 @@ static void climb(const char *hardship, size_t least, size_t step, size_t part,
     "Cannot allocate memory|out of memory|not enough memory|cannot start a thread|"                \
     "failed to map segment|limit on the address space"
 
-Test(hardships, little_address_space)
+Test(resource_limits, little_address_space)
 {
-    climb("address-space", 0, trial_length(4 * MIB, 64 * KIB), trial_length(1, 40), NO_MEMORY);
+    raise_limit_until_ok("address-space", 0, stress_length(4 * MIB, 64 * KIB), stress_length(1, 40),
+                         NO_MEMORY);
 }
 
-Test(hardships, few_descriptors)
+Test(resource_limits, few_descriptors)
 {
-    climb("descriptors", 4 + trial_length(trial_seed() % 3, 0), trial_length(3, 1), SIZE_MAX,
-          "oo many open files");
+    raise_limit_until_ok("descriptors", 4 + stress_length(stress_seed() % 3, 0),
+                         stress_length(3, 1), SIZE_MAX, "oo many open files");
 }
 
-Test(hardships, small_files)
+Test(resource_limits, small_files)
 {
-    outings_observe();
-    climb("file-size", 0, trial_length(30000, 100), trial_length(1, 8),
-          "File too large|limit on a file's size|File size limit exceeded");
+    run_child_enable_profiling();
+    raise_limit_until_ok("file-size", 0, stress_length(30000, 100), stress_length(1, 8),
+                         "File too large|limit on a file's size|File size limit exceeded");
 }
 
-Test(hardships, no_locked_memory)
+Test(resource_limits, no_locked_memory)
 {
     must_work("locked-memory", 0);
 }
 
-Test(hardships, little_locked_memory_in_a_program_that_locks_all_of_its_own)
+Test(resource_limits, little_locked_memory_in_a_program_that_locks_all_of_its_own)
 {
     require_plain_build();
     for (size_t i = 0; i < COUNT(devices); i++)
-        for (size_t limit = 64 * KIB; limit <= 8 * MIB; limit *= trial_length(11, 2))
+        for (size_t limit = 64 * KIB; limit <= 8 * MIB; limit *= stress_length(11, 2))
             works(devices[i], "all-memory-locked", limit,
                   NO_MEMORY "|Resource temporarily unavailable");
 }
 
-Test(hardships, no_huge_pages)
+Test(resource_limits, no_huge_pages)
 {
     must_work("no-huge-pages", 0);
 }
 
-Test(hardships, standard_streams_closed)
+Test(resource_limits, standard_streams_closed)
 {
-    outings_observe();
-    for (size_t bits = trial_length(7, 1); bits <= 7; bits++)
+    run_child_enable_profiling();
+    for (size_t bits = stress_length(7, 1); bits <= 7; bits++)
         must_work("closed-streams", bits);
 }
 
-Test(hardships, a_report_that_nobody_reads)
+Test(resource_limits, a_report_that_nobody_reads)
 {
-    outings_observe();
+    run_child_enable_profiling();
     must_work("broken-stderr", 0);
 }
 
-Test(hardships, sigchld_ignored)
+Test(resource_limits, sigchld_ignored)
 {
     must_work("sigchld-ignored", 0);
 }
 
-Test(hardships, ten_thousand_signals_a_second)
+Test(resource_limits, ten_thousand_signals_a_second)
 {
-    outings_observe();
-    for (uint64_t round = 0; round < trial_length(1, 100); round++)
+    run_child_enable_profiling();
+    for (uint64_t round = 0; round < stress_length(1, 100); round++)
         must_work("signals", 10000);
 }
 
-Test(hardships, no_home_or_a_missing_or_read_only_one)
+Test(resource_limits, no_home_or_a_missing_or_read_only_one)
 {
     require_plain_build();
     char *home = scratch_path("home");
@@ -138,7 +139,7 @@ Test(hardships, no_home_or_a_missing_or_read_only_one)
     EQUAL(count_entries(home), 0);
 }
 
-Test(hardships, a_cache_on_a_full_disk)
+Test(resource_limits, a_cache_on_a_full_disk)
 {
     char *cache = scratch_path("cache");
     EQUAL(mkdir(cache, 0700), 0);
@@ -160,7 +161,7 @@ static void set_group(const char *version_1, const char *version_2, size_t bytes
     }
 }
 
-Test(hardships, a_cgroup_bounds_the_default_limit_and_all_growth)
+Test(resource_limits, a_cgroup_bounds_the_default_limit_and_all_growth)
 {
     mount_own("/sys/fs/cgroup", MIB);
     EQUAL(mkdir("/sys/fs/cgroup/memory", 0700), 0);

@@ -1,13 +1,13 @@
 /* Large numbers and long runs: what the process holds stays flat, and counters pass 2^32. */
+#include "stress.h"
 #include "support/census.h"
-#include "trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-TRIAL_SUITE(scale);
+STRESS_SUITE(scale);
 
 /* ---- What is held ---- */
 
@@ -41,9 +41,9 @@ static struct holdings holdings(int64_t worker)
 
 static void check_flat(const char *what, struct holdings early, struct holdings late)
 {
-    trial_report("%s: %zu -> %zu KiB, %zu -> %zu descriptors, %zu -> %zu threads", what,
-                 early.bytes / KIB, late.bytes / KIB, early.descriptors, late.descriptors,
-                 early.threads, late.threads);
+    stress_report("%s: %zu -> %zu KiB, %zu -> %zu descriptors, %zu -> %zu threads", what,
+                  early.bytes / KIB, late.bytes / KIB, early.descriptors, late.descriptors,
+                  early.threads, late.threads);
     HOLDS(early.bytes > 0);
 #ifndef TEST_SANITIZED /* a sanitizer keeps what is freed, and finds leaks itself */
     AT_MOST(late.bytes, early.bytes + SPARE_BYTES);
@@ -108,7 +108,7 @@ static void hold_buffers(size_t count)
 Test(scale, many_live_buffers)
 {
     open_process();
-    repeat("buffers", hold_buffers, trial_length(5000, 100000), trial_length(4, 50));
+    repeat("buffers", hold_buffers, stress_length(5000, 100000), stress_length(4, 50));
 }
 
 /* ---- Queued work ---- */
@@ -142,7 +142,7 @@ static void queue_work(size_t count)
 Test(scale, much_queued_work)
 {
     open_process();
-    repeat("queued operations", queue_work, trial_length(1000, 10000), trial_length(4, 12));
+    repeat("queued operations", queue_work, stress_length(1000, 10000), stress_length(4, 12));
 }
 
 /* ---- Opens and closes ---- */
@@ -164,7 +164,7 @@ static void open_and_close(size_t count)
 
 Test(scale, many_opens_and_closes)
 {
-    repeat("opens and closes", open_and_close, 2, trial_length(6, 1000));
+    repeat("opens and closes", open_and_close, 2, stress_length(6, 1000));
 }
 
 /* ---- A long stream ----
@@ -222,7 +222,7 @@ Test(scale, a_long_stream)
 {
     open_process();
     struct stream stream = {.worker = device_info(device).pid,
-                            .length = trial_length(4 * GIB + 8 * MIB, 1024 * GIB)};
+                            .length = stress_length(4 * GIB + 8 * MIB, 1024 * GIB)};
     OK(ferry_kernel_build(device, turn_stamps, NULL, &stream.turn));
     ferry_pipeline *pipeline;
     OK(ferry_pipeline_create(

@@ -1,6 +1,6 @@
 /* The limits of docs/reference/guarantees.md: the limit itself works, and one more is refused by
  * name. */
-#include "trial.h"
+#include "stress.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,7 +63,7 @@ Test(stated_limits, the_size_of_a_source)
     GIVES(FERRY_INVALID, ferry_kernel_load(device, path, NULL, &kernel));
     ERROR_SAYS("67108864 bytes");
 
-    text[trial_length(MIB, 64 * MIB)] = '\0';
+    text[stress_length(MIB, 64 * MIB)] = '\0';
     OK(ferry_kernel_build(device, text, NULL, &kernel));
 }
 
@@ -117,7 +117,7 @@ static const ferry_layout layout = {sizeof(struct cell), &next, 1};
 
 Test(stated_limits, a_deep_copy_counts_pointers_and_not_levels)
 {
-    size_t levels = trial_length(10000, 1000000);
+    size_t levels = stress_length(10000, 1000000);
     struct cell *cells = scratch_zeros(2 * levels * sizeof *cells);
     for (size_t i = 1; i < levels; i++)
         cells[2 * (i - 1)].next = &cells[2 * i];
@@ -137,7 +137,7 @@ Test(stated_limits, a_deep_copy_counts_pointers_and_not_levels)
 
 Test(stated_limits, pools_and_so_devices)
 {
-    if (!trial_is_long())
+    if (!stress_is_long())
         cr_skip_test("only in the long form: it takes 4,000 pools");
     ferry_device *devices[100], *another;
     for (size_t i = 0; i < COUNT(devices); i++)
@@ -157,5 +157,5 @@ Test(stated_limits, pools_and_so_devices)
     OK(ferry_close(another));
     for (size_t i = 0; i < COUNT(devices); i++)
         OK(ferry_close(devices[i]));
-    trial_report("%zu pools, on %zu devices", count, 1 + COUNT(devices));
+    stress_report("%zu pools, on %zu devices", count, 1 + COUNT(devices));
 }

@@ -1,28 +1,29 @@
-#include "trial.h"
+/* The length, the seed and the report of a stress test. */
+#include "stress.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-bool trial_is_long(void)
+bool stress_is_long(void)
 {
     return getenv("FERRY_TEST_LONG") != NULL;
 }
 
-uint64_t trial_length(uint64_t quick, uint64_t full)
+uint64_t stress_length(uint64_t quick, uint64_t full)
 {
-    return trial_is_long() ? full : quick;
+    return stress_is_long() ? full : quick;
 }
 
-uint64_t trial_seed(void)
+uint64_t stress_seed(void)
 {
     const char *seed = getenv("FERRY_TEST_SEED");
     return seed ? strtoull(seed, NULL, 0) : 1;
 }
 
-void trial_report(const char *format, ...)
+void stress_report(const char *format, ...)
 {
-    if (!trial_is_long())
+    if (!stress_is_long())
         return;
     char line[512];
     va_list values;

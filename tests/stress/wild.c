@@ -1,6 +1,6 @@
-/* Kernels that do their worst cost the caller at most a restart. */
+/* Kernels that misbehave cost the caller at most a restart. */
+#include "stress.h"
 #include "support/stream.h"
-#include "trial.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -80,7 +80,7 @@ Test(wild, a_kernel_scribbles_over_every_shared_page)
 {
     ferry_kernel *scribble = wild_kernel("scribble"), *call_exit = wild_kernel("call_exit");
     ferry_buffer victim = new_words(device, 1, 0);
-    uint64_t random = trial_seed(), rounds = trial_length(12, 1000), lost = 0, spoilt = 0;
+    uint64_t random = stress_seed(), rounds = stress_length(12, 1000), lost = 0, corrupted = 0;
     for (uint64_t round = 0; round < rounds; round++) {
         /* Small numbers pass for counts of finished launches. */
         const uint64_t patterns[][2] = {
@@ -96,21 +96,21 @@ Test(wild, a_kernel_scribbles_over_every_shared_page)
         ferry_status status = add_one(&(uint32_t){0});
         HOLDS(status == FERRY_OK || status == FERRY_DEVICE_LOST);
         lost += status != FERRY_OK;
-        spoilt += *(volatile char *)buffer_info(victim).host_address != 'f';
+        corrupted += *(volatile char *)buffer_info(victim).host_address != 'f';
 
         /* It may be scribbling still, having made its launch look finished. */
         if (status == FERRY_OK)
             OK(ferry_launch(queue, call_exit, 1, FERRY_ARGS(ferry_i32(1)), NULL));
         expect_loss("its worker");
     }
-    HOLDS(spoilt > 0 && (lost > 0 || !trial_is_long()));
-    trial_report("%zu rounds, of which %zu lost the device", (size_t)rounds, (size_t)lost);
+    HOLDS(corrupted > 0 && (lost > 0 || !stress_is_long()));
+    stress_report("%zu rounds, of which %zu lost the device", (size_t)rounds, (size_t)lost);
 }
 
 Test(wild, a_kernel_calls_exit)
 {
     ferry_kernel *call_exit = wild_kernel("call_exit");
-    for (int round = 0; round < (int)trial_length(2, 256); round++) {
+    for (int round = 0; round < (int)stress_length(2, 256); round++) {
         OK(ferry_launch(queue, call_exit, 1, FERRY_ARGS(ferry_i32(round)), NULL));
         expect_loss(scratch_format("exited with status %d in kernel call_exit", round));
     }
@@ -126,7 +126,7 @@ Test(wild, a_kernels_child_that_returns_runs_no_launch)
 {
     ferry_kernel *fork_and_return = wild_kernel("fork_and_return");
     ferry_kernel *own_pid = libc_kernel(device, "own_pid");
-    for (uint64_t round = 0; round < trial_length(3, 1000); round++) {
+    for (uint64_t round = 0; round < stress_length(3, 1000); round++) {
         int64_t pid = 0;
         OK(ferry_launch(queue, fork_and_return, 1, NULL, 0, NULL));
         OK(ferry_launch(queue, own_pid, 1, FERRY_ARGS(ferry_out(&pid, sizeof pid)), NULL));
@@ -155,7 +155,7 @@ Test(wild, a_kernel_closes_its_descriptors_while_its_child_lives)
 Test(wild, a_kernel_closes_any_one_descriptor)
 {
     ferry_kernel *close_descriptors = wild_kernel("close_descriptors"), *number;
-    for (int fd = trial_is_long() ? 0 : 3; fd <= (int)trial_length(6, 20); fd++) {
+    for (int fd = stress_is_long() ? 0 : 3; fd <= (int)stress_length(6, 20); fd++) {
         char *source = scratch_format(
             "#include <ferry/kernel.h>\nFERRY_KERNEL void number(uint32_t *x) { *x = %d; }\n", fd);
         int last = fd < 5 ? fd : 99; /* the worker's sockets are below that */

@@ -15,7 +15,7 @@ endif()
 # The library builds these when a test loads them. Building them here as well puts them under
 # the project's warnings and in the compilation database.
 add_library(test_kernels OBJECT
-  kernels/atomic.c kernels/far.c kernels/heap.c kernels/libc.c kernels/pointers.c
+  kernels/atomic.c kernels/remote_gate.c kernels/heap.c kernels/libc.c kernels/pointers.c
   kernels/portable.c kernels/wild.c)
 target_include_directories(test_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(test_kernels PRIVATE -fopenmp-simd)

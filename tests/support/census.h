@@ -13,10 +13,10 @@ size_t count_entries(const char *folder);
 size_t count_threads(void);
 size_t count_descriptors(void);
 
-/* Page faults so far, of this process and of `pid` if that is another. With a far device this
- * process has none of its pages, and MPI takes faults as it pleases, so only `pid` counts. */
+/* Page faults so far, of this process and of `pid` if that is another. With a remote device this
+ * process has none of the device's pages, and MPI takes faults of its own, so only `pid` counts. */
 uint64_t count_faults(int64_t pid);
-uint64_t faults_of(int64_t pid); /* alone */
+uint64_t faults_of(int64_t pid); /* of that process alone */
 
 /* Skips the test under a sanitizer, whose shadow memory takes page faults of its own. */
 void require_true_fault_counts(void);

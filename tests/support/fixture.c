@@ -138,7 +138,7 @@ bool device_is_far(void)
 
 bool device_has_driver(void)
 {
-    /* A far device is never FERRY_NATIVE, so there only the name tells. */
+    /* A remote device is never FERRY_NATIVE, so there only the name tells. */
     const char *name = device_info(device).name;
     return device_has(FERRY_NATIVE) || strstr(name, "/opencl") || strstr(name, "/cuda");
 }

@@ -20,9 +20,10 @@
 /* A pointer to options or an info struct, with `struct_size` set. */
 #define SIZED(type, ...) (&(type){.struct_size = sizeof(type), __VA_ARGS__})
 
-/* A suite starts with the device open, or bare, or with a function of its own that calls one
- * of the two set-ups. The timeout only ends a hang: no test should come near it. In an MPI job all
- * tests share one process, so a set-up resets the statics that several of them use. */
+/* The tests of a SUITE start with the device open, and those of a BARE_SUITE without. SUITE_WITH
+ * takes a function that calls one of the two set-ups. The timeout only ends a hang: no test should
+ * come near it. In an MPI job all tests share one process, so a set-up resets the statics that
+ * several of them use. */
 #define SUITE(name) SUITE_WITH(name, fixture_set_up)
 #define BARE_SUITE(name) SUITE_WITH(name, fixture_set_up_bare)
 #define SUITE_WITH(name, set_up)                                                                   \
@@ -69,18 +70,18 @@ bool device_has(uint64_t features);
 /* FERRY_DEBUG is on, and no tool that watches the heap takes the place of its canaries. */
 bool pools_have_canaries(void);
 
-/* FERRY_DEVICE names a device of another rank. */
+/* Whether FERRY_DEVICE names a device of another MPI rank. */
 bool device_is_far(void);
 
-/* It is behind a driver, on this rank or on another. */
+/* Whether the device under test uses CUDA or OpenCL, on this rank or on another. */
 bool device_has_driver(void);
 
-/* True only if it is FERRY_UNSUPPORTED with good reason: without addresses nothing can be had
- * beyond a driver's own alignment, which is 128 bytes or more. */
+/* Whether `align` gets FERRY_UNSUPPORTED with good reason: a device without addresses cannot align
+ * beyond its driver's own alignment, which is 128 bytes or more. */
 bool alignment_is_refused(size_t align);
 
-/* Another device of the same kind. The fixture closes it, unless close_device() has. Of far
- * devices, every second one is $FERRY_TEST_SECOND_DEVICE if that is set. */
+/* Opens another device of the same backend. The fixture closes it, unless close_device() has. Of
+ * remote devices, every second one is $FERRY_TEST_SECOND_DEVICE if that is set. */
 ferry_device *open_device(const ferry_device_options *options);
 ferry_status close_device(ferry_device *which);
 
@@ -91,10 +92,10 @@ ferry_queue *new_queue(ferry_device *on);
 ferry_pool *new_pool(size_t reserve, size_t limit);
 ferry_buffer new_buffer(ferry_pool *pool, size_t bytes);
 
-/* From the device's own pool, with every word set to `value` by the time it returns. */
+/* Returns a buffer from the device's own pool, in which every word is already `value`. */
 ferry_buffer new_words(ferry_device *on, size_t count, uint32_t value);
 
-/* Read through `queue`, which it finishes. */
+/* Reads one word through `queue`, and finishes that queue. */
 uint32_t word_at(ferry_buffer buffer, size_t index);
 
 ferry_signal mark(ferry_queue *on);

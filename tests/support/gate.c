@@ -54,7 +54,8 @@ static struct gate *gate_new_in_a_file(ferry_device *on)
 {
     require_libc_kernels();
     struct gate *gate = gate_new();
-    OK(ferry_kernel_load(on, scratch_built(TEST_KERNEL_DIR "/far.c"), "hold", &gate->kernel));
+    OK(ferry_kernel_load(on, scratch_built(TEST_KERNEL_DIR "/remote_gate.c"), "hold",
+                         &gate->kernel));
     int file = memfd_create("gate", MFD_CLOEXEC);
     HOLDS(file > 0 && ftruncate(file, sizeof gate->own) == 0);
     void *words = mmap(NULL, sizeof gate->own, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -151,7 +152,7 @@ static void *open_when_blocked(void *argument)
     struct gate *gate = argument;
     AWAIT(atomic_load(&gate->sleeper));
 
-    /* Several looks in a row tell a real wait from a moment at a lock. */
+    /* Checking several times in a row tells a real wait from a brief wait for a lock. */
     for (int asleep = 0; asleep < 10 && !gate_is_open(gate); nap())
         asleep = thread_is_asleep(gate->sleeper) ? asleep + 1 : 0;
     gate_open(gate);

@@ -6,7 +6,7 @@
 #include <ferry.h>
 #include <stdbool.h>
 
-/* Polls until something that must happen has happened. The test's timeout ends a vain wait. */
+/* Polls until something that must happen has happened. If it never does, the test times out. */
 #define AWAIT(condition)                                                                           \
     while (!(condition))                                                                           \
     nap()
@@ -21,8 +21,8 @@ struct gate *gate_new(void);
 /* Blocks until the gate opens, and returns the status that it was opened with. */
 ferry_status gate_pass(void *gate);
 
-/* For a kernel, which stops in gate_enqueue(). Behind a driver, whose kernels cannot wait for the
- * host, native work stands for it: that too is in the device's hands, and holds its stream. */
+/* For a kernel, which stops in gate_enqueue(). CUDA and OpenCL kernels cannot wait for the host, so
+ * there the gate is native work, which also runs on the device and blocks its stream. */
 struct gate *gate_new_on(ferry_device *on);
 
 /* Enqueues work that stops at the gate: a kernel or a call, as the gate was made. */
@@ -47,10 +47,10 @@ bool gate_is_open(struct gate *gate);
  * thread's next call, that call has waited. */
 void gate_open_when_blocked(struct gate *gate);
 
-/* Lets go of whatever a failed test has left stopped. */
+/* Releases whatever a failed test has left stopped. */
 void gates_open_all(void);
 
-/* Ends every gate, once no work can reach one. */
+/* Frees every gate. Call it only when no work can reach a gate any more. */
 void gates_release(void);
 
 #endif

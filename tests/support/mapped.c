@@ -1,4 +1,4 @@
-/* Looks at mappings through ferry_lookup(), so that no look depends on the calls under test. */
+/* Looks at mappings through ferry_lookup(), so that no check depends on the calls under test. */
 #include "mapped.h"
 
 bool is_mapped(const void *host)

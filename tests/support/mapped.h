@@ -9,7 +9,8 @@
 #define UPDATE(...) ferry_update(queue, FERRY_ARGS(__VA_ARGS__), NULL)
 #define UNMAP(...) ferry_unmap(queue, FERRY_ARGS(__VA_ARGS__), NULL)
 
-/* Each finishes `queue` first. One checks the bytes moved so far, the other an empty table. */
+/* Each finishes `queue` first. MOVED checks the bytes copied so far in each direction, and
+ * NOTHING_IS_MAPPED checks that the table is empty. */
 #define MOVED(to_device, to_host)                                                                  \
     (OK(ferry_finish(queue)), EQUAL(device_info(device).bytes_to_device, to_device),               \
      EQUAL(device_info(device).bytes_to_host, to_host))

@@ -1,4 +1,5 @@
-/* Threads that stand at the far end of a pipe or socket, which must be a blocking one. */
+/* Threads that write to or read from the other end of a pipe or socket, which must be a blocking
+ * one. */
 #ifndef FERRY_TESTS_PEER_H
 #define FERRY_TESTS_PEER_H
 
@@ -7,14 +8,14 @@
 
 struct peer;
 
-/* Writes `bytes` in pieces of random lengths up to `longest`, then ends the stream: it shuts
+/* Writes `bytes` in writes of random lengths up to `longest`, then ends the stream: it shuts
  * down a socket for writing, and closes anything else. */
 struct peer *peer_feed(int fd, const void *from, size_t bytes, size_t longest, uint64_t seed);
 
 /* Reads until it has `bytes` or the stream ends. */
 struct peer *peer_drain(int fd, void *to, size_t bytes);
 
-/* Waits for the peer's end, and returns how many bytes it moved. */
+/* Joins the thread, and returns how many bytes it wrote or read. */
 size_t peer_join(struct peer *peer);
 
 #endif

@@ -22,13 +22,13 @@ char *scratch_text(const char *name, const char *text);
 /* The whole of a regular file, and a terminator after it. `bytes` may be NULL. */
 char *scratch_read(const char *path, size_t *bytes);
 
-/* A path that was compiled in. If the tree has been moved, $FERRY_TEST_ROOT says where to. */
+/* Returns a path that was compiled in, adjusted to $FERRY_TEST_ROOT if the tree has been moved. */
 char *scratch_built(const char *path);
 
 /* Frees and removes all of the above. The fixture calls it. */
 void scratch_release(void);
 
-/* The next of a sequence that depends on the first `*state` alone. */
+/* Returns the next number of a pseudo-random sequence that depends on the first `*state` alone. */
 uint64_t random_next(uint64_t *state);
 
 #endif

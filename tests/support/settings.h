@@ -5,7 +5,7 @@
 
 struct settings;
 
-/* Either ends the process if it cannot. Restoring releases them. */
+/* Both functions exit the process if they fail. settings_restore() frees `settings`. */
 struct settings *settings_save(void);
 void settings_restore(struct settings *settings);
 

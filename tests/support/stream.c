@@ -1,4 +1,4 @@
-/* The pipelines, stages and tapes of stream.h. */
+/* The pipelines, stages and memory endpoints of stream.h. */
 #include "stream.h"
 
 #include "fixture.h"
@@ -63,44 +63,45 @@ uint32_t *tripled(const uint32_t *words, size_t count)
     return result;
 }
 
-static ferry_status pass_gate(const struct tape *tape)
+static ferry_status pass_gate(const struct memory_endpoint *endpoint)
 {
-    return tape->gate && tape->at >= tape->gate_at ? gate_pass(tape->gate) : FERRY_OK;
+    return endpoint->gate && endpoint->at >= endpoint->gate_at ? gate_pass(endpoint->gate)
+                                                               : FERRY_OK;
 }
 
-static ferry_status read_tape(void *to, size_t capacity, size_t *bytes, void *user)
+static ferry_status read_memory_endpoint(void *to, size_t capacity, size_t *bytes, void *user)
 {
-    struct tape *tape = user;
-    ferry_status status = pass_gate(tape);
+    struct memory_endpoint *endpoint = user;
+    ferry_status status = pass_gate(endpoint);
     if (status != FERRY_OK)
         return status;
-    if (tape->piece && capacity > tape->piece)
-        capacity = tape->piece;
-    *bytes = tape->size - tape->at < capacity ? tape->size - tape->at : capacity;
-    memcpy(to, tape->bytes + tape->at, *bytes);
-    tape->at += *bytes;
+    if (endpoint->max_read && capacity > endpoint->max_read)
+        capacity = endpoint->max_read;
+    *bytes = endpoint->size - endpoint->at < capacity ? endpoint->size - endpoint->at : capacity;
+    memcpy(to, endpoint->bytes + endpoint->at, *bytes);
+    endpoint->at += *bytes;
     return FERRY_OK;
 }
 
-static ferry_status write_tape(const void *from, size_t bytes, void *user)
+static ferry_status write_memory_endpoint(const void *from, size_t bytes, void *user)
 {
-    struct tape *tape = user;
-    ferry_status status = pass_gate(tape);
+    struct memory_endpoint *endpoint = user;
+    ferry_status status = pass_gate(endpoint);
     if (status != FERRY_OK)
         return status;
-    if (bytes == 0 || bytes > tape->size - tape->at)
+    if (bytes == 0 || bytes > endpoint->size - endpoint->at)
         return FERRY_OUT_OF_RANGE;
-    memcpy(tape->bytes + tape->at, from, bytes);
-    tape->at += bytes;
+    memcpy(endpoint->bytes + endpoint->at, from, bytes);
+    endpoint->at += bytes;
     return FERRY_OK;
 }
 
-ferry_source from_tape(struct tape *tape)
+ferry_source from_memory_endpoint(struct memory_endpoint *endpoint)
 {
-    return ferry_from_callback(read_tape, tape);
+    return ferry_from_callback(read_memory_endpoint, endpoint);
 }
 
-ferry_sink to_tape(struct tape *tape)
+ferry_sink to_memory_endpoint(struct memory_endpoint *endpoint)
 {
-    return ferry_to_callback(write_tape, tape);
+    return ferry_to_callback(write_memory_endpoint, endpoint);
 }

@@ -1,4 +1,4 @@
-/* Pipelines whose right output is easy to compute, and callbacks for their two ends. */
+/* Pipelines whose right output is easy to compute, and callbacks for their endpoints. */
 #ifndef FERRY_TESTS_STREAM_H
 #define FERRY_TESTS_STREAM_H
 
@@ -11,7 +11,7 @@
 ferry_pipeline *new_pipeline(const ferry_pipeline_options *options);
 ferry_pipeline_info pipeline_info(ferry_pipeline *pipeline);
 
-/* The first starts a run; the second waits for it too, and returns how it went. */
+/* start_run() starts a run. run() also waits for the run, and returns its status. */
 ferry_signal start_run(ferry_pipeline *pipeline, ferry_source source, ferry_sink sink);
 ferry_status run(ferry_pipeline *pipeline, ferry_source source, ferry_sink sink);
 
@@ -26,18 +26,18 @@ ferry_pipeline *triple_pipeline(const ferry_pipeline_options *options);
 uint32_t *tripled(const uint32_t *words, size_t count);
 
 /* Memory as a callback's source or sink. */
-struct tape {
+struct memory_endpoint {
     uint8_t *bytes;
     size_t size;
-    size_t piece;      /* the most that one read gives; 0: no bound */
+    size_t max_read;   /* the most that one read gives; 0: no bound */
     struct gate *gate; /* if set, passed by each call from `gate_at` bytes on */
     size_t gate_at;
     atomic_size_t at;
 };
 
-ferry_source from_tape(struct tape *tape);
+ferry_source from_memory_endpoint(struct memory_endpoint *endpoint);
 
 /* Fails the run with FERRY_OUT_OF_RANGE when it is given no bytes, or too many. */
-ferry_sink to_tape(struct tape *tape);
+ferry_sink to_memory_endpoint(struct memory_endpoint *endpoint);
 
 #endif

@@ -1,4 +1,5 @@
-# What GPUs brought: more of the conformance suite, and the device that runs kernels as they may.
+# The conformance tests of what accelerators need, such as pinning and staging, and the tests of
+# `host:check`, the device that looks for races in kernels.
 target_sources(conformance PRIVATE
   buffers.c grids.c native.c pinned_free.c pinned_pools.c pins.c pipelines.c staging.c with_host.c)
 

@@ -37,9 +37,9 @@ target_compile_definitions(test_cuda PRIVATE TEST_EXAMPLE_DIR="${PROJECT_SOURCE_
 add_executable(test_cuda_calls calls.c machines.c nvidia.c)
 target_link_libraries(test_cuda_calls PRIVATE ferry test_support mock_cuda ${CMAKE_DL_LIBS})
 
-add_executable(tour_cuda ../../stress/api_walk/driven.c ../../stress/api_walk/driver_cuda.c)
-target_link_libraries(tour_cuda PRIVATE tour mock_cuda)
-add_dependencies(trials tour_cuda)
+add_executable(api_walk_cuda ../../stress/api_walk/with_driver_failure.c ../../stress/api_walk/driver_cuda.c)
+target_link_libraries(api_walk_cuda PRIVATE api_walk mock_cuda)
+add_dependencies(stress api_walk_cuda)
 
 # The sanitizers leave out the suites of CPU devices, and tests that are long for their size alone.
 # ThreadSanitizer keeps to those in which a stream's threads meet.

@@ -1,5 +1,5 @@
-/* The library is a guest: the application keeps its allocator, signals, descriptors, forks and
- * exit, and gets back every thread and descriptor at the last close. */
+/* The library does not disturb the application, which keeps its allocator, signals, descriptors,
+ * forks and exit, and gets back every thread and descriptor at the last close. */
 #include "support/census.h"
 #include "support/fixture.h"
 #include "support/peer.h"
@@ -30,10 +30,10 @@ static void use_everything(void)
     int ends[2];
     EQUAL(pipe(ends), 0);
     const uint32_t *in = scratch_noise(4000, 1);
-    struct tape out = {.bytes = scratch_zeros(4000), .size = 4000};
+    struct memory_endpoint out = {.bytes = scratch_zeros(4000), .size = 4000};
     ferry_pipeline *pipeline = triple_pipeline(SIZED(ferry_pipeline_options, .max_latency = 1));
     struct peer *feeder = peer_feed(ends[1], in, 4000, 100, 1);
-    OK(run(pipeline, ferry_from_fd(ends[0]), to_tape(&out)));
+    OK(run(pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&out)));
     peer_join(feeder);
     close(ends[0]);
     SAME_BYTES(out.bytes, tripled(in, 1000), 4000);

@@ -1,4 +1,4 @@
-/* Moves that are large enough to be shared among threads and written past the caches. */
+/* Copies that are large enough to be shared among threads and written past the caches. */
 #include "support/fixture.h"
 
 #include <stdlib.h>
@@ -10,11 +10,11 @@ static void set_up(void)
     require(FERRY_HOST_VISIBLE);
 }
 
-SUITE_WITH(bulk_moves, set_up);
+SUITE_WITH(bulk_copies, set_up);
 
 enum { BYTES = (17 << 20) + 21, ROOM = BYTES + 200 };
 
-Test(bulk_moves, a_write_a_copy_and_a_read_move_just_their_bytes)
+Test(bulk_copies, a_write_a_copy_and_a_read_move_just_their_bytes)
 {
     const char *from = scratch_noise(ROOM, 1);
     char *to = scratch_zeros(ROOM);
@@ -28,7 +28,7 @@ Test(bulk_moves, a_write_a_copy_and_a_read_move_just_their_bytes)
     EQUAL(to[98] | to[99 + BYTES], 0);
 }
 
-Test(bulk_moves, a_read_into_the_buffers_own_memory_may_overlap)
+Test(bulk_copies, a_read_into_the_buffers_own_memory_may_overlap)
 {
     const char *old = scratch_noise(ROOM, 2);
     ferry_buffer buffer = new_buffer(ferry_device_pool(device), ROOM);
@@ -39,7 +39,7 @@ Test(bulk_moves, a_read_into_the_buffers_own_memory_may_overlap)
     SAME_BYTES(memory + 100, old, BYTES);
 }
 
-Test(bulk_moves, a_fill_keeps_its_pattern_in_step)
+Test(bulk_copies, a_fill_keeps_its_pattern_in_step)
 {
     const size_t bytes = BYTES / 7 * 7;
     ferry_buffer buffer = new_words(device, ROOM / 4, 0);
@@ -51,7 +51,7 @@ Test(bulk_moves, a_fill_keeps_its_pattern_in_step)
     EQUAL(got[-1] | got[bytes], 0);
 }
 
-Test(bulk_moves, a_box_leaves_what_lies_between_its_rows)
+Test(bulk_copies, a_box_leaves_what_lies_between_its_rows)
 {
     enum { ROW = 5003, STRIDE = 5100, ROWS = 701, PLANES = 5, PLANE = STRIDE * (ROWS + 1) };
     const char *from = scratch_noise(ROW * ROWS * PLANES, 3);
@@ -69,7 +69,7 @@ Test(bulk_moves, a_box_leaves_what_lies_between_its_rows)
     SAME_BYTES(buffer_info(buffer).host_address, expected, PLANE * PLANES);
 }
 
-Test(bulk_moves, a_variable_forces_the_path)
+Test(bulk_copies, a_variable_forces_the_path)
 {
     setenv("FERRY_COPY", "portable", 1);
     cr_assert_str_eq(device_info(open_device(NULL)).copy_path, "portable");

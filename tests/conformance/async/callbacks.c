@@ -23,7 +23,7 @@ static void set_up(void)
 
 SUITE_WITH(callbacks, set_up);
 
-/* Enqueues `function` behind a gate, so that the test can set the scene before it runs. */
+/* Enqueues `function` behind a gate, so that the test can prepare before the function runs. */
 static void call_when_ready(ferry_status (*function)(void *user))
 {
     scene.gate = hold_queue(queue);
@@ -106,7 +106,7 @@ Test(callbacks, waiting_for_their_own_queue_is_busy_and_does_nothing)
     EQUAL(word_at(x, 0), 5);
 }
 
-static ferry_device *far_device;
+static ferry_device *other_device;
 
 static ferry_status wait_for_follower(void *unused)
 {
@@ -114,15 +114,15 @@ static ferry_status wait_for_follower(void *unused)
     scene.seen[0] = ferry_wait(scene.later, FERRY_FOREVER);
     scene.seen[1] = ferry_finish(scene.other);
     scene.seen[2] = ferry_queue_destroy(scene.other);
-    scene.seen[3] = ferry_close(far_device);
+    scene.seen[3] = ferry_close(other_device);
     return FERRY_OK;
 }
 
 Test(callbacks, waiting_for_their_own_queue_through_others_is_busy)
 {
-    far_device = open_device(NULL);
+    other_device = open_device(NULL);
     ferry_queue *between = new_queue(device);
-    scene.other = new_queue(far_device);
+    scene.other = new_queue(other_device);
     call_when_ready(wait_for_follower);
     OK(ferry_after(between, scene.own));
     OK(ferry_after(scene.other, mark(between)));

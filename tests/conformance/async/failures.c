@@ -91,7 +91,7 @@ static void check_failed_upload(enum moment moment)
     ferry_kernel *triple = portable_kernel(device, "triple_plus_one");
     ferry_queue *queues[3] = {new_queue(device), new_queue(device), new_queue(device)};
     ferry_buffer in = new_words(device, 1, 0);
-    uint32_t word = 9, borrowed = 9;
+    uint32_t word = 9, unmapped = 9;
     ferry_signal done[3];
 
     struct gate *gate = hold_queue(queues[0]);
@@ -102,7 +102,7 @@ static void check_failed_upload(enum moment moment)
     }
     OK(ferry_after(queues[1], done[0]));
     OK(ferry_launch(queues[1], triple, 1,
-                    FERRY_ARGS(ferry_at(in, 0), ferry_out(&borrowed, 4), ferry_u64(1)), &done[1]));
+                    FERRY_ARGS(ferry_at(in, 0), ferry_out(&unmapped, 4), ferry_u64(1)), &done[1]));
     if (moment == DURING)
         gate_open_with(gate, FERRY_IO);
     OK(ferry_after(queues[2], done[1]));
@@ -120,7 +120,7 @@ static void check_failed_upload(enum moment moment)
         ERROR_SAYS(cause);
     }
     EQUAL(word, 9);
-    EQUAL(borrowed, 9);
+    EQUAL(unmapped, 9);
     EQUAL(device_info(device).launches, 0);
 
     ferry_pool *pool = ferry_device_pool(device);

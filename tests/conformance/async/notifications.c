@@ -1,4 +1,5 @@
-/* The ways to hear of a signal: the first of several, a callback, a descriptor, a libuv loop. */
+/* The ways to be notified of a signal: the first of several, a callback, a descriptor, a libuv
+ * loop. */
 #include "support/census.h"
 #include "support/fixture.h"
 
@@ -12,7 +13,7 @@
 #include <unistd.h>
 #include <uv.h>
 
-SUITE(notices);
+SUITE(notifications);
 
 struct notice {
     struct gate *gate;    /* if set, the callback stops there */
@@ -101,20 +102,20 @@ static void check_every_way(ferry_signal done, struct gate *gate, ferry_status e
     HOLDS(called.calls == 1 && looped.calls == 1);
 }
 
-Test(notices, every_way_tells_of_success)
+Test(notifications, every_way_tells_of_success)
 {
     ferry_signal done;
     struct gate *gate = start_held(queue, &done);
     check_every_way(done, gate, FERRY_OK);
 }
 
-Test(notices, every_way_tells_of_a_failure_before_the_work)
+Test(notifications, every_way_tells_of_a_failure_before_the_work)
 {
     struct gate *gate = hold_queue(queue);
     check_every_way(mark(queue), gate, FERRY_IO);
 }
 
-Test(notices, every_way_tells_of_a_lost_device)
+Test(notifications, every_way_tells_of_a_lost_device)
 {
     require(FERRY_ISOLATED);
     ferry_signal done;
@@ -122,7 +123,7 @@ Test(notices, every_way_tells_of_a_lost_device)
     check_every_way(done, gate, FERRY_DEVICE_LOST);
 }
 
-Test(notices, work_that_has_ended_is_told_at_once_but_on_a_loop_only_after_the_return)
+Test(notifications, work_that_has_ended_is_told_at_once_but_on_a_loop_only_after_the_return)
 {
     ferry_signal signals[3] = {{0}};
     const ferry_status statuses[] = {FERRY_OK, FERRY_IO, FERRY_INVALID};
@@ -148,7 +149,7 @@ Test(notices, work_that_has_ended_is_told_at_once_but_on_a_loop_only_after_the_r
     }
 }
 
-Test(notices, wait_any_gives_the_first_to_end_and_of_several_the_lowest)
+Test(notifications, wait_any_gives_the_first_to_end_and_of_several_the_lowest)
 {
     ferry_queue *queues[] = {queue, new_queue(device), new_queue(open_device(NULL))};
     ferry_signal done[3];
@@ -167,7 +168,7 @@ Test(notices, wait_any_gives_the_first_to_end_and_of_several_the_lowest)
     EQUAL(which, 1);
 }
 
-Test(notices, wait_any_takes_hundreds_of_signals)
+Test(notifications, wait_any_takes_hundreds_of_signals)
 {
     ferry_signal done[300];
     size_t which = 0;
@@ -184,7 +185,7 @@ static ferry_status wait_for_own_end(void *signal)
     return ferry_wait_any(signal, 1, FERRY_FOREVER, &(size_t){0});
 }
 
-Test(notices, wait_any_in_a_call_for_only_its_own_end_is_busy)
+Test(notifications, wait_any_in_a_call_for_only_its_own_end_is_busy)
 {
     ferry_signal own;
     struct gate *gate = hold_queue(queue);
@@ -210,7 +211,7 @@ static ferry_status wait_for_first(void *user)
     return ferry_wait(((struct circle *)user)->first, FERRY_FOREVER);
 }
 
-Test(notices, a_wait_for_a_call_that_is_in_wait_any_for_this_one_is_busy)
+Test(notifications, a_wait_for_a_call_that_is_in_wait_any_for_this_one_is_busy)
 {
     ferry_queue *other = new_queue(device);
     struct gate *start = hold_queue(queue);
@@ -222,7 +223,7 @@ Test(notices, a_wait_for_a_call_that_is_in_wait_any_for_this_one_is_busy)
     GIVES(FERRY_BUSY, ferry_finish(queue));
 }
 
-Test(notices, a_callback_that_blocks_holds_up_nothing_but_the_close)
+Test(notifications, a_callback_that_blocks_holds_up_nothing_but_the_close)
 {
     struct notice slow = {.gate = gate_new()}, quick = {0};
     ferry_signal done;
@@ -250,7 +251,7 @@ static size_t spare_threads(void)
     return 64 + (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-Test(notices, thousands_of_callbacks_and_calls_that_do_not_block_share_a_few_threads)
+Test(notifications, thousands_of_callbacks_and_calls_that_do_not_block_share_a_few_threads)
 {
     enum { CALLBACKS = 5000, QUEUES = 500 };
     atomic_uint calls = 0;
@@ -296,17 +297,17 @@ static void check_all_meet(size_t count, bool spins)
     EQUAL(meeting.arrived, count);
 }
 
-Test(notices, callbacks_that_sleep_until_all_have_begun_each_get_a_thread)
+Test(notifications, callbacks_that_sleep_until_all_have_begun_each_get_a_thread)
 {
     check_all_meet(spare_threads(), false);
 }
 
-Test(notices, callbacks_that_spin_until_all_have_begun_each_get_a_thread)
+Test(notifications, callbacks_that_spin_until_all_have_begun_each_get_a_thread)
 {
     check_all_meet(20, true);
 }
 
-Test(notices, a_callback_cannot_close_the_device_that_would_wait_for_it)
+Test(notifications, a_callback_cannot_close_the_device_that_would_wait_for_it)
 {
     struct notice notice = {.closes = device};
     ferry_signal done;
@@ -317,7 +318,7 @@ Test(notices, a_callback_cannot_close_the_device_that_would_wait_for_it)
     EQUAL(notice.closed, FERRY_BUSY);
 }
 
-Test(notices, each_callback_comes_once_however_close_to_the_end_it_was_asked_for)
+Test(notifications, each_callback_comes_once_however_close_to_the_end_it_was_asked_for)
 {
     enum { MANY = 500 };
     struct notice *notices = scratch_zeros(MANY * sizeof *notices);
@@ -332,7 +333,7 @@ Test(notices, each_callback_comes_once_however_close_to_the_end_it_was_asked_for
         HOLDS(notices[i].calls == 1 && notices[i].status == FERRY_OK);
 }
 
-Test(notices, a_descriptor_never_blocks_and_may_be_closed_early_or_outlive_its_device)
+Test(notifications, a_descriptor_never_blocks_and_may_be_closed_early_or_outlive_its_device)
 {
     OK(close_device(device));
     size_t descriptors = count_descriptors();
@@ -351,7 +352,7 @@ Test(notices, a_descriptor_never_blocks_and_may_be_closed_early_or_outlive_its_d
     EQUAL(count_descriptors(), descriptors);
 }
 
-Test(notices, a_loop_hears_of_cancelled_work_after_its_device_has_closed)
+Test(notifications, a_loop_hears_of_cancelled_work_after_its_device_has_closed)
 {
     struct notice notice = {0};
     uv_loop_t loop;
@@ -366,7 +367,7 @@ Test(notices, a_loop_hears_of_cancelled_work_after_its_device_has_closed)
     CONTAINS(notice.message, "cancel");
 }
 
-Test(notices, a_callback_on_a_loop_may_close_the_device)
+Test(notifications, a_callback_on_a_loop_may_close_the_device)
 {
     struct notice notice = {.closes = device, .closed = FERRY_PENDING};
     uv_loop_t loop;
@@ -379,7 +380,7 @@ Test(notices, a_callback_on_a_loop_may_close_the_device)
     HOLDS(notice.calls == 1 && notice.status == FERRY_OK && notice.closed == FERRY_OK);
 }
 
-Test(notices, what_can_never_be_right_is_refused)
+Test(notifications, what_can_never_be_right_is_refused)
 {
     ferry_signal done = mark(queue);
     size_t which;

@@ -155,7 +155,7 @@ Test(queues, finish_reset_and_destroy_wait_for_all_work)
     }
 }
 
-Test(queues, the_default_backlog_holds_1024_pieces)
+Test(queues, the_default_backlog_holds_1024_submissions)
 {
     atomic_uint calls = 0;
     struct gate *gate = hold_queue(queue);

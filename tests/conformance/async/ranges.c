@@ -1,4 +1,5 @@
-/* Host ranges as arguments: each borrows pool memory for one launch, and moves as it says. */
+/* Host ranges as arguments: each gets scratch memory for one launch, and is copied in the
+ * directions that it names. */
 #include "support/fixture.h"
 
 #include <pthread.h>
@@ -151,7 +152,7 @@ Test(ranges, an_empty_one_is_fine_and_a_null_one_is_not)
     EQUAL(word, 1);
 }
 
-struct borrower {
+struct scratch_user {
     ferry_kernel *triple;
     ferry_queue *queue;
     uint32_t *in, *out;
@@ -159,16 +160,16 @@ struct borrower {
     ferry_status status;
 };
 
-static struct borrower new_borrower(size_t bytes, uint32_t value)
+static struct scratch_user new_scratch_user(size_t bytes, uint32_t value)
 {
-    return (struct borrower){.triple = portable_kernel(device, "triple_plus_one"),
-                             .queue = new_queue(device),
-                             .in = scratch_words(bytes / 4, value),
-                             .out = scratch_zeros(bytes),
-                             .bytes = bytes};
+    return (struct scratch_user){.triple = portable_kernel(device, "triple_plus_one"),
+                                 .queue = new_queue(device),
+                                 .in = scratch_words(bytes / 4, value),
+                                 .out = scratch_zeros(bytes),
+                                 .bytes = bytes};
 }
 
-static ferry_status borrow(const struct borrower *self)
+static ferry_status launch_with_scratch(const struct scratch_user *self)
 {
     return ferry_launch(self->queue, self->triple, self->bytes / 4,
                         FERRY_ARGS(ferry_in(self->in, self->bytes),
@@ -176,21 +177,21 @@ static ferry_status borrow(const struct borrower *self)
                         NULL);
 }
 
-static void *borrow_three_times(void *argument)
+static void *launch_three_times(void *argument)
 {
-    struct borrower *self = argument;
+    struct scratch_user *self = argument;
     for (int i = 0; i < 3 && self->status == FERRY_OK; i++)
-        self->status = borrow(self);
+        self->status = launch_with_scratch(self);
     return NULL;
 }
 
-/* starpu-runtime/starpu#38, as is the next. */
+/* starpu-runtime/starpu#38, like the next test. */
 Test(ranges, a_launch_that_can_never_fit_fails_at_once)
 {
     reopen(SIZED(ferry_device_options, .limit = 64 * MIB));
-    struct borrower greedy = new_borrower(40 * MIB, 1);
+    struct scratch_user greedy = new_scratch_user(40 * MIB, 1);
     hold_queue(greedy.queue);
-    GIVES(FERRY_NO_MEMORY, borrow(&greedy));
+    GIVES(FERRY_NO_MEMORY, launch_with_scratch(&greedy));
     EQUAL(pool_info(ferry_device_pool(device)).in_use, 0);
 }
 
@@ -198,28 +199,28 @@ Test(ranges, two_threads_whose_launches_fit_only_one_at_a_time_both_finish)
 {
     require_speed();
     reopen(SIZED(ferry_device_options, .limit = 64 * MIB));
-    struct borrower borrowers[2] = {new_borrower(24 * MIB, 0), new_borrower(24 * MIB, 1)};
+    struct scratch_user users[2] = {new_scratch_user(24 * MIB, 0), new_scratch_user(24 * MIB, 1)};
     pthread_t threads[2];
     for (size_t i = 0; i < 2; i++)
-        EQUAL(pthread_create(&threads[i], NULL, borrow_three_times, &borrowers[i]), 0);
+        EQUAL(pthread_create(&threads[i], NULL, launch_three_times, &users[i]), 0);
     for (size_t i = 0; i < 2; i++)
         EQUAL(pthread_join(threads[i], NULL), 0);
     for (uint32_t i = 0; i < 2; i++) {
-        OK(borrowers[i].status);
-        OK(ferry_finish(borrowers[i].queue));
-        ALL_WORDS(borrowers[i].out, 6 * MIB, i * 3 + 1);
+        OK(users[i].status);
+        OK(ferry_finish(users[i].queue));
+        ALL_WORDS(users[i].out, 6 * MIB, i * 3 + 1);
     }
 }
 
-Test(ranges, a_launch_waits_for_memory_that_an_earlier_one_has_borrowed)
+Test(ranges, a_launch_waits_for_the_scratch_of_an_earlier_one)
 {
     require_speed();
     reopen(SIZED(ferry_device_options, .limit = 8 * MIB));
-    struct borrower first = new_borrower(3 * MIB, 1), second = new_borrower(3 * MIB, 2);
+    struct scratch_user first = new_scratch_user(3 * MIB, 1), second = new_scratch_user(3 * MIB, 2);
     struct gate *gate = hold_queue(first.queue);
-    OK(borrow(&first));
+    OK(launch_with_scratch(&first));
     gate_open_when_blocked(gate);
-    OK(borrow(&second));
+    OK(launch_with_scratch(&second));
     OK(ferry_finish(second.queue));
     OK(ferry_finish(first.queue));
     ALL_WORDS(first.out, 3 * MIB / 4, 4);

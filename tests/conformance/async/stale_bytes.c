@@ -30,7 +30,7 @@ static void set_up(void)
 
 SUITE_WITH(stale_bytes, set_up);
 
-/* In words: packed with others, zeroed by a step of its own, and zeroed by several threads. */
+/* In words: packed with others, zeroed by a task of its own, and zeroed by several threads. */
 static const size_t counts[] = {16, 20 * KIB, 3 * MIB / 4};
 
 static uint32_t *read_words(ferry_buffer buffer, size_t count)
@@ -218,7 +218,7 @@ Test(stale_bytes, what_a_kernel_leaves_of_an_out_range_is_blank)
         }
 }
 
-Test(stale_bytes, so_is_a_borrowed_range_around_what_was_sent)
+Test(stale_bytes, so_is_a_scratch_range_around_what_was_sent)
 {
     ferry_kernel *triple = portable_kernel(device, "triple_plus_one");
     uint32_t in[3] = {7, 7, 7}, out[3];

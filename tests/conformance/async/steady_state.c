@@ -9,7 +9,7 @@
 
 SUITE(steady_state);
 
-/* Enough pieces of work to go round every ring that the library has, and then as many again. */
+/* Enough submissions to go round every ring that the library has, and then as many again. */
 enum { SETTLING = 2000, MEASURED = 2000, CHUNK_ITEMS = 256 };
 
 struct costs {
@@ -25,7 +25,7 @@ static struct costs costs_so_far(void)
 
 static void check_no_costs(struct costs before, struct costs after)
 {
-    /* A far device's three buffers of messages grow to the largest batch, whenever that comes. */
+    /* A remote device's three message buffers grow to the largest batch, whenever that comes. */
     AT_MOST(after.heap - before.heap, device_is_far() ? 12 : 0);
     EQUAL(after.device - before.device, 0);
 

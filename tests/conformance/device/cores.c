@@ -115,7 +115,8 @@ Test(cores, two_iterations_run_at_the_same_time)
     check_two_run_at_once();
 }
 
-/* A loop that loses its core seems long, and is shared the next time. So this asks only for most.
+/* A loop that loses its core seems long, and is shared the next time. So the test demands this only
+ * of most launches.
  */
 Test(cores, a_small_launch_stays_on_one_thread)
 {

@@ -249,7 +249,7 @@ Test(loss, new_work_on_a_lost_device_fails_and_its_things_can_be_released)
     ferry_buffer x = new_buffer(pool, 4);
     lose_to("give_up", NULL, 0);
 
-    /* Whether it is refused or accepted, the signal tells. */
+    /* The signal gives the failure, whether the call refuses or accepts the work. */
     ferry_signal done;
     ferry_status status =
         ferry_launch(idle, add, 1, FERRY_ARGS(ferry_at(x, 0), ferry_u32(1), ferry_u64(1)), &done);
@@ -278,8 +278,8 @@ Test(loss, a_crash_in_a_pipeline_leaves_a_correct_prefix)
     ferry_pipeline *pipeline = triple_pipeline(
         SIZED(ferry_pipeline_options, .stage = crash_at_item_640, .chunk_items = 64));
     const uint32_t *in = scratch_noise(8000, 1);
-    struct tape out = {.bytes = scratch_zeros(8000), .size = 8000};
-    GIVES(FERRY_DEVICE_LOST, run(pipeline, ferry_from_memory(in, 8000), to_tape(&out)));
+    struct memory_endpoint out = {.bytes = scratch_zeros(8000), .size = 8000};
+    GIVES(FERRY_DEVICE_LOST, run(pipeline, ferry_from_memory(in, 8000), to_memory_endpoint(&out)));
     ERROR_SAYS("give_up");
     AT_MOST(out.at, 640 * 4);
     SAME_BYTES(out.bytes, tripled(in, 2000), out.at);

@@ -42,7 +42,7 @@ Test(once, only_the_first_map_and_the_last_unmap_move)
     EQUAL(counter, 5);
 }
 
-Test(once, an_update_and_a_launch_that_borrows_move_it_too)
+Test(once, an_update_and_a_launch_with_scratch_move_it_too)
 {
     OK(add_to(ferry_once(ferry_inout(&counter, 4)), 1, 5));
     OK(enter(queue, NULL));

@@ -95,7 +95,7 @@ Test(rows, they_may_lie_in_one_block_that_is_mapped_before_with_or_never)
     NOTHING_IS_MAPPED();
 }
 
-Test(rows, no_plain_move_copies_the_pointers_either_way)
+Test(rows, no_plain_transfer_copies_the_pointers_either_way)
 {
     OK(MAP(whole()));
     OK(UPDATE(ferry_in(table, sizeof table)));
@@ -108,7 +108,7 @@ Test(rows, no_plain_move_copies_the_pointers_either_way)
     OK(UNMAP(whole()));
     check_rows_gained(1);
 
-    /* The next mapping of the same bytes knows nothing of that. */
+    /* A new mapping of the same bytes has no memory of the earlier one. */
     OK(MAP(ferry_in(table, sizeof table)));
     SAME_BYTES(copy_on_device(table, sizeof table), original, sizeof table);
 }
@@ -201,7 +201,7 @@ Test(rows, a_wrong_description_is_refused)
     NOTHING_IS_MAPPED();
 }
 
-Test(rows, thousands_of_small_ones_travel_as_one_piece_of_work)
+Test(rows, thousands_of_small_ones_travel_as_one_submission)
 {
     require(FERRY_POINTERS);
     enum { MANY = 5000, STRIDE = WORDS + 3 };
@@ -210,7 +210,7 @@ Test(rows, thousands_of_small_ones_travel_as_one_piece_of_work)
         many[r] = block + r * 7 % MANY * STRIDE;
     ferry_arg all = ferry_rows(ferry_inout(many, MANY * sizeof *many), &alike, 1);
 
-    /* With a piece for each row, this would wait for room that the gate never gives. */
+    /* With a submission for each row, this would wait for room that the gate never gives. */
     OK(ferry_queue_create(device, SIZED(ferry_queue_options, .backlog = 16), &queue));
     struct gate *gate = hold_queue(queue);
     OK(MAP(all));

@@ -91,7 +91,7 @@ Test(structs, a_long_list_does_not_exhaust_the_stack)
     EQUAL(list[LENGTH - 1].visits, 1);
 }
 
-Test(structs, a_plain_move_carries_all_but_the_pointers)
+Test(structs, a_plain_transfer_carries_all_but_the_pointers)
 {
     struct node tail = new_node(1, 0, NULL), head = new_node(2, 0, &tail), before = head;
     OK(MAP(deep(&head, 1)));
@@ -106,7 +106,7 @@ Test(structs, a_plain_move_carries_all_but_the_pointers)
     SAME_BYTES(head.values, ((uint32_t[]){1, 0}), 8);
 }
 
-Test(structs, a_move_that_was_queued_before_the_pointers_were_set_spares_the_hosts_too)
+Test(structs, a_transfer_that_was_queued_before_the_pointers_were_set_spares_the_hosts_too)
 {
     struct node node = new_node(2, 0, NULL), before = node;
     struct gate *gate = hold_queue(queue);

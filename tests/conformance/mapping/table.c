@@ -154,7 +154,7 @@ Test(mappings, a_copy_is_not_reused_while_another_queue_still_names_it)
 
 Test(mappings, a_section_moves_its_part_and_keeps_the_address_of_the_whole)
 {
-    uint32_t x[4] = {1, 2, 3, 4}, borrowed[4] = {1, 2, 3, 4};
+    uint32_t x[4] = {1, 2, 3, 4}, unmapped[4] = {1, 2, 3, 4};
     OK(MAP(ferry_section(ferry_in(x, 16), 4, 8)));
     HOLDS(is_mapped(x) && is_mapped(x + 3));
     OK(add_to(ferry_section(ferry_out(x, 16), 4, 4), 4, 10));
@@ -162,10 +162,10 @@ Test(mappings, a_section_moves_its_part_and_keeps_the_address_of_the_whole)
     SAME_BYTES(x, ((uint32_t[]){1, 12, 3, 4}), 16);
     OK(UPDATE(ferry_section(ferry_out(x, 16), 16, 0)));
     OK(UNMAP(ferry_section(ferry_out(x, 16), 8, 4)));
-    OK(add_to(ferry_section(ferry_inout(borrowed, 16), 4, 4), 2, 10));
+    OK(add_to(ferry_section(ferry_inout(unmapped, 16), 4, 4), 2, 10));
     MOVED(12, 12);
     SAME_BYTES(x, ((uint32_t[]){1, 12, 13, 4}), 16);
-    SAME_BYTES(borrowed, ((uint32_t[]){1, 12, 3, 4}), 16);
+    SAME_BYTES(unmapped, ((uint32_t[]){1, 12, 3, 4}), 16);
 }
 
 Test(mappings, a_copy_is_aligned_as_asked_and_a_later_range_cannot_move_it)

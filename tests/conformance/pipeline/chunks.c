@@ -165,8 +165,9 @@ Test(pipeline_chunks, without_flush_an_unfinished_item_fails_after_the_whole_one
     const uint32_t *in = scratch_noise(404, 1);
     const size_t counts[] = {100, 32, 0};
     for (size_t i = 0; i < COUNT(counts); i++) {
-        struct tape out = {.bytes = scratch_zeros(404), .size = 404};
-        GIVES(FERRY_IO, run(pipeline, ferry_from_memory(in, counts[i] * 4 + 3), to_tape(&out)));
+        struct memory_endpoint out = {.bytes = scratch_zeros(404), .size = 404};
+        GIVES(FERRY_IO,
+              run(pipeline, ferry_from_memory(in, counts[i] * 4 + 3), to_memory_endpoint(&out)));
         EQUAL(out.at, counts[i] * 4);
         SAME_BYTES(out.bytes, tripled(in, counts[i]), out.at);
     }
@@ -201,8 +202,8 @@ Test(pipeline_chunks, state_passes_from_each_to_the_next_and_flush_emits_it)
         new_pipeline(SIZED(ferry_pipeline_options, .stage = add_up, .flush = emit_total,
                            .user = &reduction, .item_bytes = 4, .chunk_items = 7, .depth = 4));
     uint32_t total = 0;
-    struct tape out = {.bytes = (uint8_t *)&total, .size = 4};
-    OK(run(pipeline, ferry_from_memory(scratch_words(1000, 3), 4000), to_tape(&out)));
+    struct memory_endpoint out = {.bytes = (uint8_t *)&total, .size = 4};
+    OK(run(pipeline, ferry_from_memory(scratch_words(1000, 3), 4000), to_memory_endpoint(&out)));
     EQUAL(total, 3000);
 }
 
@@ -228,12 +229,13 @@ Test(pipeline_chunks, the_device_may_say_how_much_comes_out_up_to_the_extra_room
         ferry_pipeline_options, .stage = keep_counted_letters, .item_bytes = sizeof(struct counted),
         .out_item_bytes = 2, .out_extra_bytes = 5, .chunk_items = 1));
     const struct counted in[] = {{3, "abc???"}, {0, "???"}, {7, "defghij"}, {1, "k?"}, {8, "?"}};
-    struct tape out = {.bytes = scratch_zeros(32), .size = 32};
-    OK(run(pipeline, ferry_from_memory(in, 4 * sizeof *in), to_tape(&out)));
+    struct memory_endpoint out = {.bytes = scratch_zeros(32), .size = 32};
+    OK(run(pipeline, ferry_from_memory(in, 4 * sizeof *in), to_memory_endpoint(&out)));
     SAME_BYTES(out.bytes, "abcdefghijk", 12);
 
     out.at = 0;
-    GIVES(FERRY_OUT_OF_RANGE, run(pipeline, ferry_from_memory(in, sizeof in), to_tape(&out)));
+    GIVES(FERRY_OUT_OF_RANGE,
+          run(pipeline, ferry_from_memory(in, sizeof in), to_memory_endpoint(&out)));
     AT_MOST(out.at, 11);
 }
 
@@ -251,8 +253,8 @@ Test(pipeline_chunks, several_devices_share_them_and_the_sink_gets_them_in_order
 
     /* A sink that takes nothing at first makes the pipeline fill every device. */
     const uint32_t *in = scratch_noise(40000, 1);
-    struct tape out = {.bytes = scratch_zeros(40000), .size = 40000, .gate = gate_new()};
-    ferry_signal done = start_run(pipeline, ferry_from_memory(in, 40000), to_tape(&out));
+    struct memory_endpoint out = {.bytes = scratch_zeros(40000), .size = 40000, .gate = gate_new()};
+    ferry_signal done = start_run(pipeline, ferry_from_memory(in, 40000), to_memory_endpoint(&out));
     for (size_t i = 0; i < COUNT(devices); i++)
         AWAIT(device_info(devices[i]).launches > 0);
     gate_open(out.gate);

@@ -24,7 +24,7 @@ static void set_up(void)
     expected = tripled(in, ITEMS);
 }
 
-SUITE_WITH(pipeline_ends, set_up);
+SUITE_WITH(pipeline_endpoints, set_up);
 
 /* Runs between two descriptors, which must stay open with the flags that they had. */
 static void run_between(int source, int sink)
@@ -49,7 +49,7 @@ static void check_stream(int feed, int source, int sink, int drain, int flags)
     SAME_BYTES(result, expected, BYTES);
 }
 
-Test(pipeline_ends, files_are_used_from_their_present_position)
+Test(pipeline_endpoints, files_are_used_from_their_present_position)
 {
     require_speed();
     const char *path = scratch_text("out", "head");
@@ -67,7 +67,7 @@ Test(pipeline_ends, files_are_used_from_their_present_position)
     SAME_BYTES(written + 4, expected + 11, BYTES - 44);
 }
 
-Test(pipeline_ends, a_file_opened_for_appending_is_appended_to)
+Test(pipeline_endpoints, a_file_opened_for_appending_is_appended_to)
 {
     require_speed();
     const char *path = scratch_text("out", "head");
@@ -80,7 +80,7 @@ Test(pipeline_ends, a_file_opened_for_appending_is_appended_to)
 
 static const int modes[] = {0, O_NONBLOCK};
 
-Test(pipeline_ends, pipes_may_block_or_not)
+Test(pipeline_endpoints, pipes_may_block_or_not)
 {
     require_speed();
     for (size_t i = 0; i < COUNT(modes); i++) {
@@ -100,7 +100,7 @@ static void open_fifo(const char *name, int ends[2])
     EQUAL(unlink(path), 0);
 }
 
-Test(pipeline_ends, fifos_may_block_or_not)
+Test(pipeline_endpoints, fifos_may_block_or_not)
 {
     require_speed();
     for (size_t i = 0; i < COUNT(modes); i++) {
@@ -111,7 +111,7 @@ Test(pipeline_ends, fifos_may_block_or_not)
     }
 }
 
-Test(pipeline_ends, sockets_may_block_or_not)
+Test(pipeline_endpoints, sockets_may_block_or_not)
 {
     require_speed();
     for (size_t i = 0; i < COUNT(modes); i++) {
@@ -122,7 +122,7 @@ Test(pipeline_ends, sockets_may_block_or_not)
     }
 }
 
-Test(pipeline_ends, one_socket_may_be_both)
+Test(pipeline_endpoints, one_socket_may_be_both)
 {
     require_speed();
     for (size_t i = 0; i < COUNT(modes); i++) {
@@ -132,12 +132,12 @@ Test(pipeline_ends, one_socket_may_be_both)
     }
 }
 
-Test(pipeline_ends, a_descriptor_keeps_its_flags_during_the_run_too)
+Test(pipeline_endpoints, a_descriptor_keeps_its_flags_during_the_run_too)
 {
     int ends[2];
     EQUAL(pipe(ends), 0);
-    struct tape sink = {.bytes = (uint8_t *)out, .size = BYTES};
-    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_tape(&sink));
+    struct memory_endpoint sink = {.bytes = (uint8_t *)out, .size = BYTES};
+    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&sink));
     EQUAL(write(ends[1], in, 4 * CHUNK_ITEMS), 4 * CHUNK_ITEMS);
     AWAIT(sink.at > 0);
     EQUAL(fcntl(ends[0], F_GETFL) & O_NONBLOCK, 0);
@@ -145,7 +145,7 @@ Test(pipeline_ends, a_descriptor_keeps_its_flags_during_the_run_too)
     OK(ferry_wait(done, FERRY_FOREVER));
 }
 
-Test(pipeline_ends, a_closed_reader_is_an_error_and_no_signal)
+Test(pipeline_endpoints, a_closed_reader_is_an_error_and_no_signal)
 {
     signal(SIGPIPE, SIG_DFL);
     for (int is_socket = 0; is_socket < 2; is_socket++) {
@@ -160,7 +160,7 @@ Test(pipeline_ends, a_closed_reader_is_an_error_and_no_signal)
     }
 }
 
-Test(pipeline_ends, a_descriptor_that_fails_gives_the_systems_reason)
+Test(pipeline_endpoints, a_descriptor_that_fails_gives_the_systems_reason)
 {
     GIVES(FERRY_IO,
           run(pipeline, ferry_from_memory(in, BYTES), ferry_to_fd(open("/dev/full", O_WRONLY))));
@@ -170,7 +170,7 @@ Test(pipeline_ends, a_descriptor_that_fails_gives_the_systems_reason)
     ERROR_SAYS("Is a directory");
 }
 
-Test(pipeline_ends, ends_that_can_never_work_are_refused)
+Test(pipeline_endpoints, ends_that_can_never_work_are_refused)
 {
     const ferry_source sources[] = {
         {{0}}, ferry_from_fd(-1), ferry_from_memory(NULL, 4), ferry_from_callback(NULL, NULL)};
@@ -183,7 +183,7 @@ Test(pipeline_ends, ends_that_can_never_work_are_refused)
     OK(run(pipeline, ferry_from_nothing(1), ferry_to_nothing()));
 }
 
-Test(pipeline_ends, memory_that_is_too_small_holds_a_prefix_and_is_not_overrun)
+Test(pipeline_endpoints, memory_that_is_too_small_holds_a_prefix_and_is_not_overrun)
 {
     require_speed();
     GIVES(FERRY_OUT_OF_RANGE,
@@ -194,14 +194,14 @@ Test(pipeline_ends, memory_that_is_too_small_holds_a_prefix_and_is_not_overrun)
     EQUAL(out[ITEMS - 1], 0);
 }
 
-Test(pipeline_ends, memory_may_be_overwritten_from_its_start)
+Test(pipeline_endpoints, memory_may_be_overwritten_from_its_start)
 {
     require_speed();
     OK(run(pipeline, ferry_from_memory(in, BYTES), ferry_to_memory(in, BYTES)));
     SAME_BYTES(in, expected, BYTES);
 }
 
-Test(pipeline_ends, any_other_overlap_of_memory_is_refused)
+Test(pipeline_endpoints, any_other_overlap_of_memory_is_refused)
 {
     GIVES(FERRY_INVALID, ferry_pipeline_run(pipeline, ferry_from_memory(in, 400),
                                             ferry_to_memory(in + 99, 400), NULL));
@@ -220,7 +220,7 @@ static ferry_status give_too_much(ferry_chunk *chunk, void *kernels)
     return stage_triple(chunk, kernels);
 }
 
-Test(pipeline_ends, output_that_would_pass_its_input_in_memory_fails)
+Test(pipeline_endpoints, output_that_would_pass_its_input_in_memory_fails)
 {
     pipeline =
         triple_pipeline(SIZED(ferry_pipeline_options, .stage = give_too_much, .out_item_bytes = 4,
@@ -245,7 +245,7 @@ static void check_file(const char *path, const void *contents, size_t length)
     SAME_BYTES(found, contents, length);
 }
 
-Test(pipeline_ends, a_file_that_is_open_twice_may_be_overwritten_from_the_source_or_before)
+Test(pipeline_endpoints, a_file_that_is_open_twice_may_be_overwritten_from_the_source_or_before)
 {
     require_speed();
     const char *path = scratch_file("both", in, BYTES);
@@ -257,7 +257,7 @@ Test(pipeline_ends, a_file_that_is_open_twice_may_be_overwritten_from_the_source
     SAME_BYTES(scratch_read(path, NULL), expected + 11, BYTES - 44);
 }
 
-Test(pipeline_ends, any_other_use_of_one_file_or_pipe_at_both_ends_is_refused)
+Test(pipeline_endpoints, any_other_use_of_one_file_or_pipe_at_both_ends_is_refused)
 {
     const char *path = scratch_file("both", in, 400);
     int both = open(path, O_RDWR), ends[2];
@@ -278,7 +278,7 @@ Test(pipeline_ends, any_other_use_of_one_file_or_pipe_at_both_ends_is_refused)
     check_file(path, in, 400);
 }
 
-Test(pipeline_ends, output_that_would_pass_its_input_in_a_file_fails)
+Test(pipeline_endpoints, output_that_would_pass_its_input_in_a_file_fails)
 {
     pipeline =
         triple_pipeline(SIZED(ferry_pipeline_options, .stage = give_too_much, .out_item_bytes = 4,
@@ -289,7 +289,7 @@ Test(pipeline_ends, output_that_would_pass_its_input_in_a_file_fails)
     check_file(path, in, 4000);
 }
 
-Test(pipeline_ends, a_pipe_loses_nothing_where_a_chunk_ends_inside_a_packet)
+Test(pipeline_endpoints, a_pipe_loses_nothing_where_a_chunk_ends_inside_a_packet)
 {
     pipeline = triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = 301));
     int ends[2];
@@ -304,12 +304,12 @@ Test(pipeline_ends, a_pipe_loses_nothing_where_a_chunk_ends_inside_a_packet)
     SAME_BYTES(out, expected, 24000);
 }
 
-Test(pipeline_ends, a_callback_source_may_stop_inside_an_item)
+Test(pipeline_endpoints, a_callback_source_may_stop_inside_an_item)
 {
     require_speed();
-    struct tape source = {.bytes = (uint8_t *)in, .size = BYTES, .piece = 1237};
-    struct tape sink = {.bytes = (uint8_t *)out, .size = BYTES};
-    OK(run(pipeline, from_tape(&source), to_tape(&sink)));
+    struct memory_endpoint source = {.bytes = (uint8_t *)in, .size = BYTES, .max_read = 1237};
+    struct memory_endpoint sink = {.bytes = (uint8_t *)out, .size = BYTES};
+    OK(run(pipeline, from_memory_endpoint(&source), to_memory_endpoint(&sink)));
     SAME_BYTES(out, expected, BYTES);
     EQUAL(pipeline_info(pipeline).chunks, ITEMS / CHUNK_ITEMS + 1);
 }
@@ -321,10 +321,11 @@ static ferry_status claim_too_much(void *to, size_t capacity, size_t *bytes, voi
     return FERRY_OK;
 }
 
-Test(pipeline_ends, a_callback_source_that_claims_more_than_fits_fails_the_run)
+Test(pipeline_endpoints, a_callback_source_that_claims_more_than_fits_fails_the_run)
 {
-    struct tape sink = {.bytes = (uint8_t *)out, .size = BYTES};
-    HOLDS(run(pipeline, ferry_from_callback(claim_too_much, NULL), to_tape(&sink)) != FERRY_OK);
+    struct memory_endpoint sink = {.bytes = (uint8_t *)out, .size = BYTES};
+    HOLDS(run(pipeline, ferry_from_callback(claim_too_much, NULL), to_memory_endpoint(&sink)) !=
+          FERRY_OK);
     EQUAL(sink.at, 0);
 }
 
@@ -336,7 +337,7 @@ static ferry_status fill_with_first(ferry_chunk *chunk, void *fill)
                         NULL);
 }
 
-Test(pipeline_ends, a_stage_can_generate_from_nothing)
+Test(pipeline_endpoints, a_stage_can_generate_from_nothing)
 {
     pipeline = new_pipeline(SIZED(ferry_pipeline_options, .stage = fill_with_first,
                                   .user = portable_kernel(device, "fill"), .item_bytes = 4,
@@ -345,7 +346,7 @@ Test(pipeline_ends, a_stage_can_generate_from_nothing)
     SAME_BYTES(out, ((uint32_t[]){0, 0, 2, 2, 4, 0}), 24);
 }
 
-Test(pipeline_ends, nothing_can_be_endless_and_is_counted_past_32_bits)
+Test(pipeline_endpoints, nothing_can_be_endless_and_is_counted_past_32_bits)
 {
     pipeline = new_pipeline(
         SIZED(ferry_pipeline_options, .stage = stage_nothing, .chunk_items = 4 * MIB, .depth = 2));
@@ -355,7 +356,7 @@ Test(pipeline_ends, nothing_can_be_endless_and_is_counted_past_32_bits)
     GIVES(FERRY_CANCELLED, ferry_wait(done, FERRY_FOREVER));
 }
 
-Test(pipeline_ends, a_socket_of_messages_is_no_source_as_it_would_lose_bytes)
+Test(pipeline_endpoints, a_socket_of_messages_is_no_source_as_it_would_lose_bytes)
 {
     int pair[2];
     EQUAL(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair), 0);
@@ -365,7 +366,7 @@ Test(pipeline_ends, a_socket_of_messages_is_no_source_as_it_would_lose_bytes)
     ERROR_SAYS("callback");
 }
 
-Test(pipeline_ends, only_a_pipe_that_cannot_hold_a_chunk_is_enlarged)
+Test(pipeline_endpoints, only_a_pipe_that_cannot_hold_a_chunk_is_enlarged)
 {
     int in[2], out[2];
     EQUAL(pipe(in), 0);

@@ -1,5 +1,5 @@
-/* Pipelines of random shapes, fed through a pipe in random pieces or from memory, agree with a
- * plain loop. FERRY_TEST_SEED chooses other shapes. */
+/* Pipelines of random shapes, fed through a pipe in writes of random sizes or from memory, agree
+ * with a plain loop. FERRY_TEST_SEED chooses other shapes. */
 #include "support/fixture.h"
 #include "support/peer.h"
 #include "support/stream.h"
@@ -50,7 +50,7 @@ static size_t pick(uint64_t *state, size_t most)
 }
 
 /* One run, whose `got` bytes of output end up at `out`. */
-struct trial {
+struct test_case {
     ferry_pipeline *pipeline;
     const ferry_pipeline_options *shape;
     const uint8_t *in;
@@ -58,18 +58,20 @@ struct trial {
     size_t in_bytes, out_bytes, got;
 };
 
-static ferry_status through_a_pipe(struct trial *trial, uint64_t *state)
+static ferry_status through_a_pipe(struct test_case *test_case, uint64_t *state)
 {
     int ends[2];
     EQUAL(pipe(ends), 0);
-    trial->out = scratch_zeros(trial->out_bytes);
-    struct tape out = {.bytes = trial->out, .size = trial->out_bytes};
-    size_t piece = 1 + pick(state, 3 * trial->shape->chunk_items * trial->shape->item_bytes);
-    struct peer *feeder = peer_feed(ends[1], trial->in, trial->in_bytes, piece, *state);
-    ferry_status status = run(trial->pipeline, ferry_from_fd(ends[0]), to_tape(&out));
-    trial->got = out.at;
+    test_case->out = scratch_zeros(test_case->out_bytes);
+    struct memory_endpoint out = {.bytes = test_case->out, .size = test_case->out_bytes};
+    size_t piece =
+        1 + pick(state, 3 * test_case->shape->chunk_items * test_case->shape->item_bytes);
+    struct peer *feeder = peer_feed(ends[1], test_case->in, test_case->in_bytes, piece, *state);
+    ferry_status status =
+        run(test_case->pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&out));
+    test_case->got = out.at;
     if (status == FERRY_OK) {
-        EQUAL(peer_join(feeder), trial->in_bytes);
+        EQUAL(peer_join(feeder), test_case->in_bytes);
         close(ends[0]);
     }
     return status;
@@ -80,23 +82,24 @@ static const size_t large = 16 * MIB;
 static uint8_t *large_sink;
 
 /* At any alignment, and now and then over the source itself. */
-static ferry_status between_memories(struct trial *trial, uint64_t *state)
+static ferry_status between_memories(struct test_case *test_case, uint64_t *state)
 {
-    const uint8_t *in = trial->in;
-    trial->out = large_sink + random_next(state) % 64;
-    memset(trial->out, 0, trial->out_bytes + 1);
-    bool over = trial->shape->out_item_bytes <= trial->shape->item_bytes && random_next(state) % 2;
+    const uint8_t *in = test_case->in;
+    test_case->out = large_sink + random_next(state) % 64;
+    memset(test_case->out, 0, test_case->out_bytes + 1);
+    bool over =
+        test_case->shape->out_item_bytes <= test_case->shape->item_bytes && random_next(state) % 2;
     if (over)
-        in = memcpy(trial->out, in, trial->in_bytes);
-    uint8_t after = trial->out[trial->out_bytes];
-    ferry_status status = run(trial->pipeline, ferry_from_memory(in, trial->in_bytes),
-                              ferry_to_memory(trial->out, large));
-    EQUAL(trial->out[trial->out_bytes], after);
-    trial->got = pipeline_info(trial->pipeline).bytes_out;
+        in = memcpy(test_case->out, in, test_case->in_bytes);
+    uint8_t after = test_case->out[test_case->out_bytes];
+    ferry_status status = run(test_case->pipeline, ferry_from_memory(in, test_case->in_bytes),
+                              ferry_to_memory(test_case->out, large));
+    EQUAL(test_case->out[test_case->out_bytes], after);
+    test_case->got = pipeline_info(test_case->pipeline).bytes_out;
     return status;
 }
 
-typedef ferry_status way(struct trial *trial, uint64_t *state);
+typedef ferry_status way(struct test_case *test_case, uint64_t *state);
 
 static void check_shape(uint64_t seed, way *send)
 {
@@ -122,18 +125,18 @@ static void check_shape(uint64_t seed, way *send)
 
     ferry_pipeline *pipeline;
     OK(ferry_pipeline_create(devices, count, &shape, &pipeline));
-    struct trial trial = {pipeline, &shape, padded + history_bytes, .in_bytes = bytes,
-                          .out_bytes = items * out_item};
-    ferry_status status = send(&trial, &state);
-    if (status != FERRY_OK || trial.got != trial.out_bytes ||
-        memcmp(trial.out, plain_loop(padded, items, shape.item_bytes, out_item, shape.history),
-               trial.out_bytes) != 0)
+    struct test_case test_case = {pipeline, &shape, padded + history_bytes, .in_bytes = bytes,
+                                  .out_bytes = items * out_item};
+    ferry_status status = send(&test_case, &state);
+    if (status != FERRY_OK || test_case.got != test_case.out_bytes ||
+        memcmp(test_case.out, plain_loop(padded, items, shape.item_bytes, out_item, shape.history),
+               test_case.out_bytes) != 0)
         check_fail(__FILE__, __LINE__,
                    "FERRY_TEST_SEED=%llu gave %s and %zu of %zu bytes, or wrong ones: items of %zu "
                    "and %zu bytes, history %zu, chunks of %zu, depth %zu, %zu devices",
-                   (unsigned long long)seed, ferry_status_name(status), trial.got, trial.out_bytes,
-                   shape.item_bytes, shape.out_item_bytes, shape.history, shape.chunk_items,
-                   shape.depth, count);
+                   (unsigned long long)seed, ferry_status_name(status), test_case.got,
+                   test_case.out_bytes, shape.item_bytes, shape.out_item_bytes, shape.history,
+                   shape.chunk_items, shape.depth, count);
     EQUAL(pipeline_info(pipeline).bytes_in, bytes);
     OK(ferry_pipeline_destroy(pipeline));
 }

@@ -9,7 +9,7 @@
 enum { CHUNK_ITEMS = 64, CHUNK_BYTES = 4 * CHUNK_ITEMS, DEPTH = 3, BYTES = 100 * CHUNK_BYTES };
 
 static ferry_pipeline *pipeline;
-static struct tape source, sink;
+static struct memory_endpoint source, sink;
 static const uint32_t *expected;
 
 /* The stage of chunk 51 passes one gate, and enqueues the other. */
@@ -36,8 +36,10 @@ static void set_up(void)
                                      .chunk_items = CHUNK_ITEMS, .depth = DEPTH));
     uint32_t *in = scratch_noise(BYTES, 1);
     expected = tripled(in, BYTES / 4);
-    source = (struct tape){.bytes = (uint8_t *)in, .size = BYTES, .gate_at = 52 * CHUNK_BYTES};
-    sink = (struct tape){.bytes = scratch_zeros(BYTES), .size = BYTES, .gate_at = 50 * CHUNK_BYTES};
+    source = (struct memory_endpoint){
+        .bytes = (uint8_t *)in, .size = BYTES, .gate_at = 52 * CHUNK_BYTES};
+    sink = (struct memory_endpoint){
+        .bytes = scratch_zeros(BYTES), .size = BYTES, .gate_at = 50 * CHUNK_BYTES};
 }
 
 SUITE_WITH(pipeline_runs, set_up);
@@ -49,7 +51,7 @@ static ferry_signal start(void)
 {
     source.at = sink.at = 0;
     memset(sink.bytes, 0, BYTES);
-    return start_run(pipeline, from_tape(&source), to_tape(&sink));
+    return start_run(pipeline, from_memory_endpoint(&source), to_memory_endpoint(&sink));
 }
 
 static void check_whole(ferry_signal done)
@@ -204,7 +206,7 @@ static ferry_signal start_on_an_idle_pipe(int ends[2])
 {
     EQUAL(pipe(ends), 0);
     EQUAL(write(ends[1], source.bytes, CHUNK_BYTES), CHUNK_BYTES);
-    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_tape(&sink));
+    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&sink));
     AWAIT(sink.at == CHUNK_BYTES);
     return done;
 }

@@ -12,10 +12,10 @@ Test(pipeline_timing, with_a_bound_whole_items_go_on_from_an_idle_pipe)
     ferry_pipeline *pipeline =
         triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = 1000, .max_latency = 0.005));
     const uint32_t *in = scratch_noise(20, 1);
-    struct tape out = {.bytes = scratch_zeros(20), .size = 20};
+    struct memory_endpoint out = {.bytes = scratch_zeros(20), .size = 20};
     int ends[2];
     EQUAL(pipe(ends), 0);
-    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_tape(&out));
+    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&out));
 
     /* Half an item is nothing to send, however long it waits. */
     const uint8_t *bytes = (const uint8_t *)in;
@@ -56,10 +56,10 @@ Test(pipeline_timing, with_no_bound_or_a_distant_one_only_the_last_chunk_is_shor
         ferry_pipeline *pipeline =
             new_pipeline(SIZED(ferry_pipeline_options, .stage = stage_nothing, .chunk_items = 4,
                                .max_latency = bounds[i]));
-        struct tape out = {.bytes = scratch_zeros(8), .size = 8};
+        struct memory_endpoint out = {.bytes = scratch_zeros(8), .size = 8};
         int ends[2];
         EQUAL(pipe(ends), 0);
-        ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_tape(&out));
+        ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&out));
         EQUAL(write(ends[1], "abcdef", 6), 6);
         AWAIT(out.at >= 4);
         GIVES(FERRY_PENDING, ferry_wait(done, 0.02));
@@ -75,10 +75,10 @@ Test(pipeline_timing, with_any_bound_what_a_callback_returns_goes_on_at_once)
     ferry_pipeline *pipeline =
         triple_pipeline(SIZED(ferry_pipeline_options, .chunk_items = 1000, .max_latency = 3600));
     uint32_t *words = scratch_noise(40, 1);
-    struct tape in = {
-        .bytes = (uint8_t *)words, .size = 40, .piece = 10, .gate = gate_new(), .gate_at = 10};
-    struct tape out = {.bytes = scratch_zeros(40), .size = 40};
-    ferry_signal done = start_run(pipeline, from_tape(&in), to_tape(&out));
+    struct memory_endpoint in = {
+        .bytes = (uint8_t *)words, .size = 40, .max_read = 10, .gate = gate_new(), .gate_at = 10};
+    struct memory_endpoint out = {.bytes = scratch_zeros(40), .size = 40};
+    ferry_signal done = start_run(pipeline, from_memory_endpoint(&in), to_memory_endpoint(&out));
     AWAIT(out.at == 8);
     gate_open(in.gate);
     OK(ferry_wait(done, FERRY_FOREVER));
@@ -91,7 +91,7 @@ Test(pipeline_timing, with_a_bound_little_is_queued_for_a_sink_that_does_not_kee
     ferry_pipeline *pipeline = new_pipeline(
         SIZED(ferry_pipeline_options, .stage = stage_nothing, .depth = DEPTH, .max_latency = 0.02));
     const uint8_t *in = scratch_noise(BYTES, 1);
-    struct tape out = {.bytes = scratch_zeros(BYTES), .size = BYTES, .gate = gate_new()};
+    struct memory_endpoint out = {.bytes = scratch_zeros(BYTES), .size = BYTES, .gate = gate_new()};
     int ends[2];
     EQUAL(pipe(ends), 0);
     int size = fcntl(ends[0], F_GETPIPE_SZ);
@@ -100,7 +100,7 @@ Test(pipeline_timing, with_a_bound_little_is_queued_for_a_sink_that_does_not_kee
     EQUAL(write(ends[1], in, BYTES), BYTES);
     close(ends[1]);
 
-    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_tape(&out));
+    ferry_signal done = start_run(pipeline, ferry_from_fd(ends[0]), to_memory_endpoint(&out));
     gate_await(out.gate);
     AWAIT(pipeline_info(pipeline).bytes_in >= DEPTH * PAGE);
     EQUAL(pipeline_info(pipeline).bytes_in, DEPTH * PAGE);
@@ -143,7 +143,8 @@ static bool stands_out(ferry_pipeline *pipeline, ferry_signal done, ferry_part p
                               [FERRY_PART_SINK] = info.sink_seconds};
     HOLDS(seconds[part] <= info.seconds);
 
-    /* Had they counted their waits for the slow one, they would have as much as it. */
+    /* If the other parts counted their waits for the slow part, their times would equal its time.
+     */
     for (ferry_part other = FERRY_PART_SOURCE; other <= FERRY_PART_SINK; other++)
         if (other != part && seconds[other] >= 0.8 * seconds[part])
             return false;
@@ -151,8 +152,8 @@ static bool stands_out(ferry_pipeline *pipeline, ferry_signal done, ferry_part p
     return seconds[part] >= 0.8 * slow;
 }
 
-/* A busy machine can stall any part, so the wait grows until it dwarfs such a stall. A part that is
- * counted wrongly is so at every length. */
+/* A busy machine can stall any part, so the wait grows until it dwarfs such a stall. A part whose
+ * time is counted wrongly fails however long the wait is. */
 static void check_at_some_length(bool (*is_named)(double slow))
 {
     HOLDS(is_named(0.05) || is_named(0.5) || is_named(5));
@@ -213,9 +214,9 @@ Test(pipeline_timing, a_slow_kernel_is_named)
 static bool sink_is_named(double slow)
 {
     ferry_pipeline *pipeline = small_pipeline(NULL);
-    struct tape out = {.bytes = scratch_zeros(40), .size = 40, .gate = gate_new()};
+    struct memory_endpoint out = {.bytes = scratch_zeros(40), .size = 40, .gate = gate_new()};
     ferry_signal done =
-        start_run(pipeline, ferry_from_memory(scratch_zeros(40), 40), to_tape(&out));
+        start_run(pipeline, ferry_from_memory(scratch_zeros(40), 40), to_memory_endpoint(&out));
     hold_up(out.gate, done, slow);
     return stands_out(pipeline, done, FERRY_PART_SINK, slow);
 }

@@ -3,7 +3,7 @@
 
 SUITE(adopt);
 
-/* No feature says that kernels have a heap, but those that have statics do. */
+/* No feature bit says that kernels have a heap, but kernels that have statics have a heap too. */
 static ferry_kernel *heap_kernel(ferry_device *on, const char *name)
 {
     require(FERRY_POINTERS | FERRY_STATICS);

@@ -17,7 +17,7 @@ static uint64_t address_in_kernel(ferry_kernel *address_of, ferry_buffer buffer)
     return address;
 }
 
-/* llnl/Umpire#358, as is the next. */
+/* llnl/Umpire#358, like the next test. */
 Test(buffers, odd_sizes_are_aligned_as_a_kernel_sees_them_before_and_after_reuse)
 {
     ferry_kernel *address_of = portable_kernel(device, "address_of");

@@ -54,7 +54,7 @@ Test(free, zero_is_no_buffer)
     GIVES(FERRY_INVALID, ferry_buffer_describe((ferry_buffer){0}, SIZED(ferry_buffer_info)));
 }
 
-/* With `gate` keeping `slow` from spoiling a buffer of `pool` that has been freed: a new buffer
+/* With `gate` keeping `slow` from overwriting a buffer of `pool` that has been freed: a new buffer
  * of that size must keep its zeros, whether the pool waits for the old bytes or finds others. */
 static void check_next_buffer_is_untouched(ferry_pool *pool, size_t bytes, ferry_queue *slow,
                                            struct gate *gate)

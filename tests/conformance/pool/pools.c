@@ -88,7 +88,7 @@ static void check_one_byte_more_is_refused(ferry_pool *pool)
     EQUAL(pool_info(pool).reserved, 64 * MIB);
 }
 
-/* rapidsai/rmm#1957, as is the next. */
+/* rapidsai/rmm#1957, like the next test. */
 Test(pools, a_small_reserve_grows_into_one_buffer_of_the_whole_limit)
 {
     ferry_pool *pool = new_pool(MIB, 64 * MIB);
@@ -166,7 +166,7 @@ static void idle(void)
         nap();
 }
 
-/* rapidsai/rmm#2510, as is the next. */
+/* rapidsai/rmm#2510, like the next test. */
 Test(pools, a_warm_pool_asks_the_device_for_nothing_until_it_is_trimmed)
 {
     require_no_canaries();
@@ -367,7 +367,7 @@ static void check_near_peak(ferry_pool *pool)
     AT_MOST(info.reserved, info.peak * 5 / 2);
 }
 
-/* cupy/cupy#8646, as is the next. */
+/* cupy/cupy#8646, like the next test. */
 Test(pools, a_buffer_that_grows_a_little_each_time_keeps_its_pool_near_the_peak)
 {
     ferry_pool *pool = new_pool(0, 0);

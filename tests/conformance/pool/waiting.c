@@ -26,8 +26,8 @@ static ferry_pool *full_pool(bool labelled)
     return pool;
 }
 
-/* realsenseai/librealsense#946, as is the next. */
-Test(waiting, a_full_pool_names_its_holders_with_a_timeout_or_without)
+/* realsenseai/librealsense#946, like the next test. */
+Test(waiting, a_full_pool_names_its_owners_with_a_timeout_or_without)
 {
     ferry_pool *pool = full_pool(true);
     ferry_buffer refused;

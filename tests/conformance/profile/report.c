@@ -81,7 +81,7 @@ Test(report, there_is_none_unless_it_is_asked_for)
     }
 }
 
-/* How many pieces of work zero a new buffer. The host's own zeroing is none. */
+/* How many submissions it takes to zero a new buffer: none if the host zeroes the buffer itself. */
 static size_t zeroing_fills(void)
 {
     return !device_has(FERRY_HOST_VISIBLE) && !pools_have_canaries();
@@ -164,7 +164,7 @@ Test(report, a_range_that_moves_again_and_again_is_waste)
     CONTAINS(report, scratch_format("%p", (void *)fetched));
 }
 
-Test(report, level_two_adds_a_line_for_each_piece_of_work)
+Test(report, level_two_adds_a_line_for_each_submission)
 {
     size_t lines[2], fills = 0;
     for (size_t i = 0; i < 2; i++) {

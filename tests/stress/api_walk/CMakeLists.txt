@@ -1,37 +1,37 @@
-# The programs that take the tour, each under a hardship of its own.
-add_library(tour_kernels MODULE kernels.c)
-target_include_directories(tour_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(tour_kernels PRIVATE -fno-sanitize=all -fopenmp-simd)
-set_target_properties(tour_kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# The programs that run the API walk of api_walk.h, each under one kind of limit or failure.
+add_library(api_walk_kernels MODULE kernels.c)
+target_include_directories(api_walk_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(api_walk_kernels PRIVATE -fno-sanitize=all -fopenmp-simd)
+set_target_properties(api_walk_kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(tour OBJECT remains.c tour.c)
-target_include_directories(tour PRIVATE ../..)
-target_link_libraries(tour PUBLIC ferry PkgConfig::TEST_UV)
-target_compile_definitions(tour PRIVATE
-  TOUR_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.c" TOUR_OBJECT="$<TARGET_FILE:tour_kernels>")
+add_library(api_walk OBJECT leak_check.c api_walk.c)
+target_include_directories(api_walk PRIVATE ../..)
+target_link_libraries(api_walk PUBLIC ferry PkgConfig::TEST_UV)
+target_compile_definitions(api_walk PRIVATE
+  API_WALK_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.c" API_WALK_OBJECT="$<TARGET_FILE:api_walk_kernels>")
 
-add_executable(tour_hardship hardship.c storm.c)
-target_link_libraries(tour_hardship PRIVATE tour)
-add_dependencies(trials tour_hardship tour_kernels)
-target_sources(trials PRIVATE outing.c storm.c)
-target_compile_definitions(trials PRIVATE
-  TOUR_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-  TOUR_POCL_CACHE="${FERRY_TEST_POCL_CACHE}"
-  TOUR_MOCK_DIR="${PROJECT_BINARY_DIR}/tests/backends/cuda/mock_driver/lib")
+add_executable(api_walk_resource_limit with_resource_limit.c signal_flood.c)
+target_link_libraries(api_walk_resource_limit PRIVATE api_walk)
+add_dependencies(stress api_walk_resource_limit api_walk_kernels)
+target_sources(stress PRIVATE run_child.c signal_flood.c)
+target_compile_definitions(stress PRIVATE
+  API_WALK_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  API_WALK_POCL_CACHE="${FERRY_TEST_POCL_CACHE}"
+  API_WALK_MOCK_DIR="${PROJECT_BINARY_DIR}/tests/backends/cuda/mock_driver/lib")
 
-# tour_cuda is in tests/backends/cuda, which knows whether there is a mock driver.
-add_executable(tour_opencl driven.c driver_opencl.c)
-target_include_directories(tour_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
-target_link_libraries(tour_opencl PRIVATE tour ${CMAKE_DL_LIBS})
-set_target_properties(tour_opencl PROPERTIES ENABLE_EXPORTS ON)
-add_dependencies(trials tour_opencl)
+# api_walk_cuda is in tests/backends/cuda, which knows whether there is a mock driver.
+add_executable(api_walk_opencl with_driver_failure.c driver_opencl.c)
+target_include_directories(api_walk_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+target_link_libraries(api_walk_opencl PRIVATE api_walk ${CMAKE_DL_LIBS})
+set_target_properties(api_walk_opencl PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(stress api_walk_opencl)
 
 if(NOT FERRY_SANITIZE MATCHES thread)
-  add_executable(tour_starved refuse.c starved.c)
-  target_link_libraries(tour_starved PRIVATE tour ${CMAKE_DL_LIBS})
+  add_executable(api_walk_refusal refuse.c with_refusal.c)
+  target_link_libraries(api_walk_refusal PRIVATE api_walk ${CMAKE_DL_LIBS})
   set_source_files_properties(refuse.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
   if(NOT FERRY_SANITIZE)
-    target_link_options(tour_starved PRIVATE -fsanitize=leak)
+    target_link_options(api_walk_refusal PRIVATE -fsanitize=leak)
   endif()
-  add_dependencies(trials tour_starved)
+  add_dependencies(stress api_walk_refusal)
 endif()

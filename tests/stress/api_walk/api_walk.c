@@ -1,4 +1,5 @@
-#include "tour.h"
+/* The API walk: one pass through the whole interface, with every result checked. */
+#include "api_walk.h"
 
 #include "support/kernels/node.h"
 
@@ -16,9 +17,10 @@
 
 #define SIZED(type, ...) (&(type){.struct_size = sizeof(type), __VA_ARGS__})
 #define CHECK(condition)                                                                           \
-    ((condition) ? (void)0 : tour_fail("line %d: not %s", __LINE__, #condition))
+    ((condition) ? (void)0 : api_walk_fail("line %d: not %s", __LINE__, #condition))
 
-/* Each makes a call until it succeeds, or leaves the function. The second finishes the queue too.
+/* Each macro repeats a call until it succeeds, or returns from the function. The second macro also
+ * finishes the queue.
  */
 #define TRY(call)                                                                                  \
     for (ferry_status status_; (status_ = (call)) != FERRY_OK;)                                    \
@@ -29,7 +31,7 @@
 /* Too long for a copy under the engine's lock. */
 enum { WORDS = 8192, BYTES = 4 * WORDS, ROWS = 40, ROW = 16, QUEUES = 6 };
 
-static const struct tour_options *options;
+static const struct api_walk_options *options;
 static int complaints = STDERR_FILENO, file;
 static ferry_device *device;
 static ferry_device_info info;
@@ -39,7 +41,7 @@ static uint32_t in[WORDS], out[WORDS], tripled[WORDS];
 static atomic_int told;
 static bool keeps_queue; /* a reset would not return, or would fail */
 
-void tour_fail(const char *format, ...)
+void api_walk_fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +51,7 @@ void tour_fail(const char *format, ...)
     _exit(1);
 }
 
-void tour_prepare(void)
+void api_walk_prepare(void)
 {
     for (uint32_t i = 0; i < WORDS; i++) {
         in[i] = i * 2654435761U;
@@ -91,10 +93,10 @@ static ferry_status list_one_device(void)
 
 static ferry_status load_kernels(void)
 {
-    TRY(ferry_kernel_load(device, TOUR_SOURCE, "triple", &triple));
+    TRY(ferry_kernel_load(device, API_WALK_SOURCE, "triple", &triple));
     if (!(info.features & FERRY_POINTERS))
         return FERRY_OK;
-    const char *objects = info.features & FERRY_NATIVE ? TOUR_SOURCE : TOUR_OBJECT;
+    const char *objects = info.features & FERRY_NATIVE ? API_WALK_SOURCE : API_WALK_OBJECT;
     TRY(ferry_kernel_load(device, objects, "copy_rows", &copy_rows));
     TRY(ferry_kernel_create(
         device, SIZED(ferry_kernel_options, .path = objects, .name = "copy_list"), &copy_list));
@@ -160,7 +162,7 @@ static ferry_status use_pools(void)
     return status == FERRY_OK ? use_a_pool(FERRY_PINNED) : status;
 }
 
-static ferry_status move_bytes(void)
+static ferry_status copy_bytes(void)
 {
     ferry_buffer buffer, adopted;
     TRY(ferry_alloc(ferry_device_pool(device), BYTES, 0, &buffer));
@@ -216,7 +218,7 @@ static ferry_status launch(void)
     return FERRY_OK;
 }
 
-/* The table changes even if the work then fails, so that is made good by an update. */
+/* The table changes even if the work then fails, so an update sends the bytes again. */
 static ferry_status map(ferry_arg range)
 {
     TRY(ferry_map(queue, &range, 1, NULL));
@@ -431,10 +433,10 @@ static ferry_status find_pool_empty(void)
     return FERRY_OK;
 }
 
-ferry_status tour_run(const struct tour_options *given)
+ferry_status api_walk_run(const struct api_walk_options *given)
 {
     static ferry_status (*const stops[])(void) = {
-        begin,        load_kernels, use_pools,      fill_a_pool, move_bytes,      launch,
+        begin,        load_kernels, use_pools,      fill_a_pool, copy_bytes,      launch,
         use_mappings, use_signals,  use_a_pipeline, restart,     find_pool_empty,
     };
     options = given;

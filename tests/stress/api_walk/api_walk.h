@@ -1,12 +1,13 @@
-/* One pass through the whole interface, with every result checked, for the trials that starve it.
- * It uses no Criterion, so that it can run in a child. A wrong result ends the process. */
-#ifndef FERRY_TESTS_TOUR_H
-#define FERRY_TESTS_TOUR_H
+/* One pass through the whole interface, with every result checked, for the stress tests to run
+ * under limits and failures. It uses no Criterion, so that it can run in a child. A wrong result
+ * ends the process. */
+#ifndef FERRY_TESTS_API_WALK_H
+#define FERRY_TESTS_API_WALK_H
 
 #include <ferry/uv.h>
 #include <stdbool.h>
 
-struct tour_options {
+struct api_walk_options {
     const char *device;
     struct uv_loop_s *loop; /* for ferry_uv_notify(), unless NULL */
 
@@ -15,14 +16,15 @@ struct tour_options {
     bool (*failed)(ferry_status status, const char *call);
 };
 
-/* Makes what the tour needs of the system, so that a shortage later meets only the library. */
-void tour_prepare(void);
+/* Obtains what the walk itself needs from the system, so that later shortages hit only the library.
+ */
+void api_walk_prepare(void);
 
 /* Stops at a failure that is not tried again or that loses the device, and returns its status. The
  * device is closed either way. */
-ferry_status tour_run(const struct tour_options *options);
+ferry_status api_walk_run(const struct api_walk_options *options);
 
-/* Prints the complaint where descriptor 2 was at tour_prepare(), and exits with 1. */
-_Noreturn void tour_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints the message to what was stderr at the time of api_walk_prepare(), and exits with 1. */
+_Noreturn void api_walk_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

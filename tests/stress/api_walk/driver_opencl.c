@@ -1,6 +1,6 @@
 /* The library prefers the program's own OpenCL functions, so these come before the loader's. */
+#include "api_walk.h"
 #include "driver.h"
-#include "tour.h"
 
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -20,7 +20,7 @@ static const char *_Atomic failed;
 void driver_fail_nth(unsigned nth, bool loses)
 {
     if (!loader && !(loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_GLOBAL)))
-        tour_fail("%s", dlerror());
+        api_walk_fail("%s", dlerror());
     stays_lost = loses;
     failing_call = nth;
 }

@@ -1,4 +1,4 @@
-/* The tour's kernels. None reads what it writes, so each may run twice. */
+/* The API walk's kernels. None reads what it writes, so each may run twice. */
 #include "../../support/kernels/node.h"
 
 FERRY_KERNEL void triple(FERRY_GLOBAL const uint32_t *in, FERRY_GLOBAL uint32_t *out, uint64_t n)

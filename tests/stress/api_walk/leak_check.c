@@ -1,6 +1,7 @@
-#include "remains.h"
+/* Looks in /proc for descriptors, threads and mappings that an API walk has left behind. */
+#include "leak_check.h"
 
-#include "tour.h"
+#include "api_walk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@ static int count(const char *folder)
 {
     DIR *listing = opendir(folder);
     if (!listing)
-        tour_fail("cannot list %s", folder);
+        api_walk_fail("cannot list %s", folder);
     int entries = 0;
     while (readdir(listing))
         entries++;
@@ -30,7 +31,7 @@ static int count_threads(void)
 {
     glob_t names;
     if (glob("/proc/self/task/*/comm", 0, NULL, &names) != 0)
-        tour_fail("cannot list the threads");
+        api_walk_fail("cannot list the threads");
     int found = 0;
     for (size_t i = 0; i < names.gl_pathc; i++) {
         char name[32] = "";
@@ -42,12 +43,12 @@ static int count_threads(void)
     return found;
 }
 
-/* The library's are the only ones that a fork would not copy. */
+/* Only the library's mappings are marked as not to be copied by a fork. */
 static int count_mappings(void)
 {
     FILE *maps = fopen("/proc/self/smaps", "re");
     if (!maps)
-        tour_fail("cannot read the mappings");
+        api_walk_fail("cannot read the mappings");
     int found = 0;
     for (char line[512]; fgets(line, sizeof line, maps);)
         found += (strstr(line, "VmFlags:") && strstr(line, " dc ")) || strstr(line, "memfd:ferry");
@@ -55,24 +56,24 @@ static int count_mappings(void)
     return found;
 }
 
-void remains_mark(int lasting)
+void leak_check_start(int lasting)
 {
     descriptors = count("/proc/self/fd") + lasting;
 }
 
-void remains_check(void)
+void leak_check(void)
 {
     int extra = count("/proc/self/fd") - descriptors;
     if (extra > 0)
-        tour_fail("%d descriptors are left", extra);
+        api_walk_fail("%d descriptors are left", extra);
     if (waitpid(-1, NULL, WNOHANG) >= 0)
-        tour_fail("a child is left");
+        api_walk_fail("a child is left");
     if ((extra = count_mappings()) > 0)
-        tour_fail("%d mappings are left", extra);
+        api_walk_fail("%d mappings are left", extra);
     /* A thread is still listed for a moment after it has been joined. */
     for (int naps = 0; (extra = count_threads()) > 0; naps++)
         if (naps < 10000)
             poll(NULL, 0, 1);
         else
-            tour_fail("%d threads are left", extra);
+            api_walk_fail("%d threads are left", extra);
 }

@@ -1,11 +1,11 @@
-/* What a tour must not leave behind. Each ends the process with a complaint if it has. */
-#ifndef FERRY_TESTS_REMAINS_H
-#define FERRY_TESTS_REMAINS_H
+/* Checks that an API walk has left nothing behind. On a leak, the process prints it and exits. */
+#ifndef FERRY_TESTS_LEAK_CHECK_H
+#define FERRY_TESTS_LEAK_CHECK_H
 
-/* Notes the descriptors that there are now, and how many more may stay. */
-void remains_mark(int lasting);
+/* Counts the open descriptors. `lasting` is how many more may be open at leak_check(). */
+void leak_check_start(int lasting);
 
-/* No more of those than at the mark, no child, and none of the library's threads or mappings. */
-void remains_check(void);
+/* Demands no extra descriptor, no child, and none of the library's threads or mappings. */
+void leak_check(void);
 
 #endif

@@ -1,4 +1,5 @@
-#include "storm.h"
+/* Floods this process with signals from a timer. */
+#include "signal_flood.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,7 +15,7 @@ static void count(int number)
     atomic_fetch_add_explicit(&handled, 1, memory_order_relaxed);
 }
 
-bool storm_start(long per_second)
+bool signal_flood_start(long per_second)
 {
     struct timespec period = {.tv_nsec = 1000000000 / per_second};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
@@ -23,7 +24,7 @@ bool storm_start(long per_second)
     return started && timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL) == 0;
 }
 
-unsigned long storm_stop(void)
+unsigned long signal_flood_stop(void)
 {
     if (started)
         timer_delete(timer);

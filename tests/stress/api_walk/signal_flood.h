@@ -1,12 +1,12 @@
-/* A stream of signals to this process, whose handler interrupts system calls for good. */
-#ifndef FERRY_TESTS_STORM_H
-#define FERRY_TESTS_STORM_H
+/* A stream of signals to this process, whose handler makes system calls fail with EINTR. */
+#ifndef FERRY_TESTS_SIGNAL_FLOOD_H
+#define FERRY_TESTS_SIGNAL_FLOOD_H
 
 #include <stdbool.h>
 
-bool storm_start(long per_second);
+bool signal_flood_start(long per_second);
 
 /* Returns how many were handled. */
-unsigned long storm_stop(void);
+unsigned long signal_flood_stop(void);
 
 #endif

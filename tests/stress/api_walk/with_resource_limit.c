@@ -1,10 +1,10 @@
-/* tour_hardship DEVICE HARDSHIP NUMBER
+/* api_walk_resource_limit DEVICE CONDITION NUMBER
  *
- * Takes the tour under a hardship, and prints "ok" or the first failure. Then it lifts any limit,
- * and the tour must succeed. */
-#include "remains.h"
-#include "storm.h"
-#include "tour.h"
+ * Runs the API walk under a resource limit or another hostile condition, and prints "ok" or the
+ * first failure. Then it lifts any limit, and the API walk must succeed. */
+#include "api_walk.h"
+#include "leak_check.h"
+#include "signal_flood.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -32,8 +32,8 @@ static bool note_failure(ferry_status status, const char *call)
 
 static bool allow_no_failure(ferry_status status, const char *call)
 {
-    tour_fail("with the limit lifted, %s gave %s: %s", call, ferry_status_name(status),
-              ferry_error());
+    api_walk_fail("with the limit lifted, %s gave %s: %s", call, ferry_status_name(status),
+                  ferry_error());
 }
 
 static bool limit(int resource, size_t most)
@@ -49,7 +49,7 @@ static size_t address_space_in_use(void)
     char pages[32] = "";
     int fd = open("/proc/self/statm", O_RDONLY);
     if (read(fd, pages, sizeof pages - 1) <= 0 || close(fd) != 0)
-        tour_fail("cannot read the size of this process");
+        api_walk_fail("cannot read the size of this process");
     return strtoul(pages, NULL, 10) * (size_t)getpagesize();
 }
 
@@ -79,7 +79,7 @@ static bool break_stderr(void)
 
 static bool impose(const char *name, size_t number)
 {
-#define IS(hardship) (strcmp(name, hardship) == 0)
+#define IS(condition) (strcmp(name, condition) == 0)
     if (IS("address-space")) /* beyond what is in use */
         return limit(RLIMIT_AS, address_space_in_use() + number);
     if (IS("descriptors"))
@@ -99,30 +99,30 @@ static bool impose(const char *name, size_t number)
     if (IS("sigchld-ignored"))
         return signal(SIGCHLD, SIG_IGN) != SIG_ERR;
     if (IS("signals"))
-        return storm_start((long)number);
+        return signal_flood_start((long)number);
     return IS("none");
 }
 
 int main(int argc, char **argv)
 {
     if (argc != 4)
-        tour_fail("usage: tour_hardship DEVICE HARDSHIP NUMBER");
+        api_walk_fail("usage: api_walk_resource_limit DEVICE CONDITION NUMBER");
     alarm(60); /* ends a hang */
     int output = dup(STDOUT_FILENO);
-    struct tour_options options = {argv[1], .failed = note_failure};
-    tour_prepare();
-    remains_mark(2); /* libuv keeps a pipe from its first loop on */
+    struct api_walk_options options = {argv[1], .failed = note_failure};
+    api_walk_prepare();
+    leak_check_start(2); /* libuv keeps a pipe from its first loop on */
     if (!drop_capabilities() || !impose(argv[2], strtoull(argv[3], NULL, 0)))
-        tour_fail("cannot impose %s", argv[2]);
-    ferry_status status = tour_run(&options);
+        api_walk_fail("cannot impose %s", argv[2]);
+    ferry_status status = api_walk_run(&options);
 
     if (limited >= 0 && (munlockall() != 0 || setrlimit(limited, &before) != 0))
-        tour_fail("cannot lift the limit");
+        api_walk_fail("cannot lift the limit");
     options.failed = allow_no_failure;
     if (limited >= 0 && status != FERRY_OK)
-        tour_run(&options);
-    storm_stop();
-    remains_check();
+        api_walk_run(&options);
+    signal_flood_stop();
+    leak_check();
     dprintf(output, "%s\n", outcome);
     return 0;
 }
