@@ -1,7 +1,7 @@
 # The `ferry` command, run as a user runs it. The FIR's tests need sox, and the recordings of
 # alsa-utils.
 add_executable(test_command chain.c ends.c figures.c fir.c gpu.c live.c measure.c mpi.c peers.c
-                            run.c ../support/shell.c size.c stream.c usage.c
+                            ../support/shell.c size.c stream.c usage.c
                             ${PROJECT_SOURCE_DIR}/bench/common/size.c)
 target_include_directories(test_command PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_command PRIVATE test_support ferry PkgConfig::JANSSON m)

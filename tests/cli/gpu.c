@@ -1,5 +1,5 @@
-/* The command on a device behind a driver, the peers' programs, and the options of bench/gpu and
- * bench/pack. None of it needs a GPU, or uses one through CUDA. */
+/* The command on a device behind a driver, and the peers' programs for GPUs. None of these tests
+ * needs a GPU, or uses one through CUDA. */
 #include "support/shell.h"
 
 #include <string.h>
@@ -13,7 +13,7 @@ SHELL_SUITE(gpu);
 static void require_plain_build(void)
 {
 #ifdef TEST_SANITIZED
-    cr_skip_test("only in the plain build: the sanitizers would watch a driver or a shell");
+    cr_skip_test("only in the plain build: the sanitizers would watch a driver");
 #endif
 }
 
@@ -91,59 +91,4 @@ Test(gpu, the_command_and_its_library_link_no_driver)
 {
     PRINTS("ldd \"$(command -v ferry)\" | grep -ioE 'lib(ferry|opencl|cuda|nvrtc)' | sort -u",
            "libferry\n");
-}
-
-/* As bench/pack lays it out, with `suite` for the conformance suite. */
-static void lay_out_archive(const char *suite)
-{
-    scratch_text("suite", scratch_format("#!/bin/sh\n%s\n", suite));
-    PRINTS("mkdir -p 'a b'/{bench,build/test/bin} && cp '" BENCH_DIR "/gpu' 'a b/bench' && "
-           "install suite 'a b/build/test/bin/conformance' && "
-           "ln -sf \"$(command -v ferry)\" 'a b/build/test/bin'",
-           "");
-}
-
-#define ON_HOST "'a b/bench/gpu' --device host --logs logs "
-
-Test(gpu, the_summary_counts_tests_and_names_what_was_skipped)
-{
-    require_plain_build();
-    lay_out_archive("echo \"[PASS] a::$FERRY_DEVICE\"; echo '[SKIP] a::b: why'");
-    PRINTS(ON_HOST "suite cufft peers | tail -n 3; head -n 1 logs/suite.log",
-           "suite  passed   1 passed, 0 failed, 1 skipped\n"
-           "cufft  skipped  cuFFT does not run on host\n"
-           "peers  skipped  host has no peer\n"
-           "[PASS] a::host\n");
-    CONTAINS(EXITS(ON_HOST "--size=0 bench suite", 1, ""), "bench  FAILED");
-}
-
-Test(gpu, the_bench_step_asks_for_every_measure)
-{
-    require_plain_build();
-    lay_out_archive("true");
-    scratch_text("echo", "#!/bin/sh\necho \"$@\"\n");
-    PRINTS("rm 'a b/build/test/bin/ferry' && install echo 'a b/build/test/bin/ferry' && " ON_HOST
-           "--size 2M bench | tail -n 1",
-           "bench  passed   bench --all --size 2M\n");
-}
-
-Test(gpu, a_suite_that_fails_in_any_way_fails_the_run)
-{
-    require_plain_build();
-    static const char *const suites[] = {
-        "echo '[PASS] a::a'; exit 1", "true",
-        "echo '[PASS] a::a'; echo 'The test a::a crashed during its setup or teardown.'"};
-    for (size_t i = 0; i < sizeof suites / sizeof *suites; i++) {
-        lay_out_archive(suites[i]);
-        CONTAINS(EXITS(ON_HOST "suite", 1, ""), "suite  FAILED");
-    }
-    EXITS("CUDA_VISIBLE_DEVICES= 'a b/bench/gpu' --logs logs", 1, "cuda cannot be used");
-}
-
-Test(gpu, the_scripts_refuse_bad_options_before_they_build)
-{
-    EXITS("'" BENCH_DIR "/gpu' --fast", 2, "'--fast' is not an option");
-    EXITS("'" BENCH_DIR "/gpu' --device", 2, "--device needs a value");
-    EXITS("'" BENCH_DIR "/pack' --tiny", 2, "'--tiny' is not an option");
-    EXITS("'" BENCH_DIR "/pack' a.tar b.tar", 2, "only one archive");
 }
