@@ -69,15 +69,17 @@ apt_in() {
     apt-get "${settings[@]/#/--option=}" -qq "$@"
 } </dev/null >&2
 
-# Builds PRESET in build/PRESET. Further arguments are for CMake's configure step.
+# Builds PRESET in build/PRESET. Further arguments are for CMake's configure step. If $build_targets
+# is set, only the targets that it names, with spaces between them, are built.
 build_preset() (
-    local preset=$1
+    local preset_name=$1 chosen
+    read -ra chosen <<<"${build_targets-}"
     shift
     cd "$root" || exit
-    if (($#)) || [[ ! -f build/$preset/build.ninja ]]; then
-        cmake --preset "$preset" --log-level=WARNING "$@" || exit
+    if (($#)) || [[ ! -f build/$preset_name/build.ninja ]]; then
+        cmake --preset "$preset_name" --log-level=WARNING "$@" || exit
     fi
-    cmake --build "build/$preset"
+    cmake --build "build/$preset_name" --target "${chosen[@]:-all}"
 ) </dev/null >&2
 
 # Reads the output of a build, and shows one line if there is work to do. On a terminal that line
@@ -105,6 +107,7 @@ show_progress() {
 build_preset_quietly() (
     set -o pipefail
     local build_log=$root/build/$1.log
+    mkdir -p "$root/build"
     {
         [[ -f $root/build/$1/build.ninja ]] || echo "Configuring the preset $1"
         NINJA_STATUS='[%f/%t] ' build_preset "$@"

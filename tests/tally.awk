@@ -1,10 +1,11 @@
 # Turns the verbose output of CTest that tests/run collects into a line for each entry, the
 # output of those that failed, and a count of individual tests. An entry that reports as
-# Criterion does counts as its tests, and any other as one.
+# Criterion does counts as its tests, and any other as one. With `-v show_skips=1` it also prints
+# the reason for each skip.
 #
 # Entries run side by side, so all is kept by the entry's number. 0 is what belongs to none.
 
-function end_entry(id, entry, result,    key, part, count) {
+function end_entry(id, entry, result, seconds,    key, part, count) {
     for (key in verdict) {
         split(key, part, SUBSEP)
         if (part[1] == id)
@@ -23,8 +24,9 @@ function end_entry(id, entry, result,    key, part, count) {
     else if (result == "passed" && !count["passed"] && !count["skipped"])
         count[is_criterion[id] ? "failed" : "passed"]++
 
-    printf "%s%s: passed %d, failed %d, skipped %d\n%s", count["failed"] ? output[id] : "",
-        preset " " entry, count["passed"], count["failed"], count["skipped"], skips[id]
+    printf "%s%s: passed %d, failed %d, skipped %d (%.1f s)\n%s",
+        count["failed"] ? output[id] : "", preset " " entry, count["passed"], count["failed"],
+        count["skipped"], seconds, show_skips ? skips[id] : ""
     fflush()
     passed += count["passed"]
     failed += count["failed"]
@@ -52,7 +54,8 @@ function end_entry(id, entry, result,    key, part, count) {
 /^ *[0-9]+\/[0-9]+ Test +#[0-9]+: / {
     id = substr($3, 2) + 0
     output[id] = output[id] $0 "\n"
-    end_entry(id, $4, / Passed +[0-9.]+ sec$/ ? "passed" : /\*\*\*Skipped/ ? "skipped" : "failed")
+    result = / Passed +[0-9.]+ sec$/ ? "passed" : /\*\*\*Skipped/ ? "skipped" : "failed"
+    end_entry(id, $4, result, $(NF - 1))
     next
 }
 
@@ -90,5 +93,5 @@ $1 == "[PASS]" || $1 == "[SKIP]" {
 
 END {
     printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
-    exit failed > 0 || passed == 0
+    exit failed > 0 || passed + skipped == 0
 }

@@ -1,15 +1,31 @@
-# The `ferry` command, run as a user runs it. The FIR's tests need sox, and the recordings of
-# alsa-utils.
-add_executable(test_command chain.c ends.c figures.c fir.c gpu.c live.c measure.c mpi.c peers.c
-                            ../support/shell.c size.c stream.c usage.c
-                            ${PROJECT_SOURCE_DIR}/bench/common/size.c)
-target_include_directories(test_command PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(test_command PRIVATE test_support ferry PkgConfig::JANSSON m)
-target_compile_definitions(test_command PRIVATE
-  COMMAND_DIR="$<TARGET_FILE_DIR:ferry_command>"
+# The `ferry` command, run as a user runs it.
+add_library(command_support OBJECT figures.c ../support/shell.c)
+target_include_directories(command_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(command_support PUBLIC test_support ferry PkgConfig::JANSSON m)
+target_compile_definitions(command_support PUBLIC
+  COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   COMMAND_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels/stream.c"
-  EXAMPLE_FIR="${PROJECT_SOURCE_DIR}/docs/examples/fir.c")
-target_compile_definitions(test_command PRIVATE BENCH_DIR="${PROJECT_SOURCE_DIR}/bench")
+  EXAMPLE_FIR="${PROJECT_SOURCE_DIR}/docs/examples/fir.c"
+  BENCH_DIR="${PROJECT_SOURCE_DIR}/bench")
+
+add_executable(test_command chain.c ends.c live.c measure.c size.c stream.c usage.c
+                            ${PROJECT_SOURCE_DIR}/bench/common/size.c)
+target_link_libraries(test_command PRIVATE command_support test_support)
+add_dependencies(test_command ferry_command faulty_ferry)
+add_test(NAME command COMMAND test_command)
+
+# The tests that need other software: sox, the recordings of alsa-utils, OpenCL, and the peers.
+add_executable(test_command_external fir.c gpu.c mpi.c peers.c)
+target_link_libraries(test_command_external PRIVATE command_support test_support)
+add_dependencies(test_command_external ferry_command)
+if(TARGET peers)
+  add_dependencies(test_command_external peers)
+endif()
+add_test(NAME command/external COMMAND test_command_external)
+
+# `ferry bench` forks, and jemalloc then holds more locks than the deadlock detector can follow.
+set_tests_properties(command command/external PROPERTIES
+  ENVIRONMENT TSAN_OPTIONS=detect_deadlocks=0:halt_on_error=1:atexit_sleep_ms=0)
 
 # The command once more, with faults between it and the library.
 add_executable(faulty_ferry faults.c $<TARGET_OBJECTS:ferry_command>)
@@ -17,15 +33,6 @@ target_link_libraries(faulty_ferry PRIVATE ferry_bench_common)
 target_link_options(faulty_ferry PRIVATE
   LINKER:--wrap=ferry_write,--wrap=ferry_open,--wrap=ferry_pool_create)
 set_target_properties(faulty_ferry PROPERTIES OUTPUT_NAME faulty-ferry)
-
-add_dependencies(test_command ferry_command faulty_ferry)
-if(TARGET peers)
-  add_dependencies(test_command peers)
-endif()
-add_test(NAME command COMMAND test_command)
-# `ferry bench` forks, and jemalloc then holds more locks than the deadlock detector can follow.
-set_tests_properties(command PROPERTIES
-  ENVIRONMENT TSAN_OPTIONS=detect_deadlocks=0:halt_on_error=1:atexit_sleep_ms=0)
 
 # The command builds these when it runs. This puts them under the project's warnings too.
 add_library(command_kernels OBJECT kernels/stream.c ${PROJECT_SOURCE_DIR}/docs/examples/fir.c)

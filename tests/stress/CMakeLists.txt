@@ -14,7 +14,8 @@ add_executable(stress
   wild.c
 )
 target_link_libraries(stress PRIVATE ferry m test_support)
-add_test(NAME stress COMMAND stress)
+add_test(NAME stress COMMAND stress --filter "!(drivers/*)")
+add_test(NAME stress/drivers COMMAND stress --filter "drivers/*")
 add_subdirectory(api_walk)
 
 # For parents.c, which needs processes with a main() of their own.

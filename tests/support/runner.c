@@ -1,4 +1,4 @@
-/* runner [PATTERN]
+/* runner [[--filter] PATTERN]
  * Runs the Criterion tests that it is linked with, one after another in this process. Criterion's
  * own runner starts a process for each. But only one process can take a rank's place in an MPI job,
  * and a driver may take longer to load than a test does to run.
@@ -149,7 +149,7 @@ int main(int argc, char **argv)
 
     unsigned counts[VERDICTS] = {0};
     for (struct criterion_test **at = __start_cr_tst; at < __stop_cr_tst; at++)
-        if (*at && (argc < 2 || fnmatch(argv[1], (*at)->data->identifier_, FNM_EXTMATCH) == 0))
+        if (*at && (argc < 2 || fnmatch(argv[argc - 1], (*at)->data->identifier_, FNM_EXTMATCH) == 0))
             counts[run_test(*at)]++;
     dprintf(report, "[====] Passing: %u | Failing: %u | Skipped: %u\n", counts[PASSED],
             counts[FAILED], counts[SKIPPED]);

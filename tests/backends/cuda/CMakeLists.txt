@@ -33,6 +33,7 @@ add_executable(test_cuda files.c grids.c nvidia.c sharing.c)
 target_include_directories(test_cuda SYSTEM PRIVATE ${MOCK_HEADERS})
 target_link_libraries(test_cuda PRIVATE ferry test_support ${CMAKE_DL_LIBS})
 target_compile_definitions(test_cuda PRIVATE TEST_EXAMPLE_DIR="${PROJECT_SOURCE_DIR}/docs/examples")
+add_dependencies(test_cuda mock_cuda)
 
 add_executable(test_cuda_calls calls.c machines.c nvidia.c)
 target_link_libraries(test_cuda_calls PRIVATE ferry test_support mock_cuda ${CMAKE_DL_LIBS})

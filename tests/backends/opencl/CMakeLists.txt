@@ -1,6 +1,7 @@
 # The `opencl` device, on PoCL with and without SVM and on Oclgrind.
 add_executable(opencl_tests
-  application.c cl_files.c native.c platforms.c portable.c support.c unsupported.c ../../support/shell.c)
+  application.c cl_files.c native.c platforms.c portable.c support.c unsupported.c
+  ../../support/shell.c)
 target_include_directories(opencl_tests SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(opencl_tests PRIVATE ferry test_support ${CMAKE_DL_LIBS})
 target_compile_definitions(opencl_tests PRIVATE
@@ -23,7 +24,8 @@ function(add_opencl_test name setup program)
     list(APPEND environment
          "LSAN_OPTIONS=suppressions='${here}/leaks.txt':print_suppressions=0")
   endif()
-  add_test(NAME ${name}/${setup} COMMAND ${here}/on ${implementation} $<TARGET_FILE:${program}> ${ARGN})
+  add_test(NAME ${name}/${setup}
+           COMMAND ${here}/on ${implementation} $<TARGET_FILE:${program}> ${ARGN})
   set_tests_properties(${name}/${setup} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
 endfunction()
@@ -36,6 +38,7 @@ if(NOT FERRY_SANITIZE)
   add_opencl_test(applications pocl test_applications ${application_results})
   add_opencl_test(conformance pocl conformance_in_turn "!(${fresh}|${gibibytes})")
   add_opencl_test(conformance oclgrind conformance_in_turn "!(${fresh})")
+  set_tests_properties(conformance/pocl conformance/oclgrind PROPERTIES COST 100)
   foreach(setup pocl oclgrind)
     add_opencl_test(conformance/fresh ${setup} conformance --filter "@(${fresh})")
   endforeach()

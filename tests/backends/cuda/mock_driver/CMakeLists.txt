@@ -66,7 +66,6 @@ add_library(mock_cuda SHARED
   store.c stream.c)
 set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(mock_cuda INTERFACE ..)
-target_include_directories(mock_cuda INTERFACE ..)
 add_dependencies(mock_cuda mock-runner mock_nvrtc)
 
 foreach(library mock_cuda mock_nvrtc)

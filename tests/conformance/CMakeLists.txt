@@ -1,0 +1,61 @@
+# The conformance suite: one program on the public interface, run once for each device.
+add_executable(conformance
+  async/application.c async/arguments.c async/boxes.c async/bulk_copies.c async/cache.c
+  async/callbacks.c async/failures.c async/fills.c async/kernels.c async/launches.c
+  async/notifications.c async/nulls.c async/queues.c async/ranges.c async/signals.c
+  async/stale_bytes.c async/steady_state.c async/transfers.c
+  device/cores.c device/cpu.c device/devices.c device/loops.c device/loss.c device/old_kernel.c
+  device/restart.c device/several.c
+  mapping/mistakes.c mapping/model.c mapping/once.c mapping/rows.c mapping/structs.c mapping/table.c
+  pipeline/chunks.c pipeline/endpoints.c pipeline/property.c pipeline/runs.c pipeline/shared.c
+  pipeline/timing.c
+  pool/adopt.c pool/buffers.c pool/errors.c pool/free.c pool/pools.c pool/waiting.c
+  profile/report.c profile/trace.c
+  ../support/heap.c ../support/mapped.c)
+target_link_libraries(conformance PRIVATE
+  ferry test_support PkgConfig::TEST_UV PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
+target_compile_definitions(conformance PRIVATE
+  TEST_LIBRARY="$<TARGET_FILE:ferry>"
+  TEST_PLAIN_OBJECT="$<TARGET_FILE:test_plain>"
+  TEST_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(conformance test_plain)
+
+# The same tests in one process, for a device whose driver is slow to load.
+add_executable(conformance_in_turn $<TARGET_OBJECTS:conformance>)
+get_target_property(libraries conformance LINK_LIBRARIES)
+target_link_libraries(conformance_in_turn PRIVATE ${libraries} test_in_turn)
+add_dependencies(conformance_in_turn conformance)
+
+if(TARGET ferry_fortran AND CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+  set(gfortran ${CMAKE_Fortran_COMPILER})
+endif()
+set_property(SOURCE device/cpu.c PROPERTY COMPILE_DEFINITIONS TEST_GFORTRAN="${gfortran}")
+
+# For the tests that need a process with a main() of its own.
+foreach(program background daemon fork_first fork_later handle_signals leave_early)
+  add_executable(${program} programs/${program}.c)
+  target_link_libraries(${program} PRIVATE ferry)
+  add_dependencies(conformance ${program})
+endforeach()
+
+add_executable(many_cores programs/many_cores.c)
+target_link_libraries(many_cores PRIVATE ferry)
+add_test(NAME many-cores COMMAND many_cores)
+
+# `host` and `process` differ only in their memory and in the process that runs the kernels. So each
+# sanitizer runs everything on the device where it sees most, and on the other device only the
+# suites that depend on the difference.
+if(FERRY_SANITIZE MATCHES address)
+  set(host_filter --filter
+      "@(adopt|buffers|cores|cpu|debug|devices|free|pinned_*|pools|ranges|rows|several|waiting)/*")
+elseif(FERRY_SANITIZE MATCHES thread)
+  set(process_filter --filter
+      "@(adopt|application|cpu|devices|kernels|loss|pipeline_@(runs|shared)|pools|restart|several)/*")
+elseif(NOT FERRY_SANITIZE)
+  set(host_filter --filter "!(${gibibytes})")
+  set(process_filter ${host_filter})
+endif()
+foreach(device host process)
+  add_test(NAME conformance/${device} COMMAND conformance ${${device}_filter})
+  set_tests_properties(conformance/${device} PROPERTIES ENVIRONMENT FERRY_DEVICE=${device})
+endforeach()
