@@ -56,7 +56,7 @@ endif()
 # devices run `application_results` alone.
 if(NOT FERRY_SANITIZE)
   add_executable(test_applications
-    application.c fm_receiver.c pictures.c uv_server.c video_filter.c ../support/shell.c)
+    application.c fm_receiver.c uv_server.c video_filter.c ../support/shell.c)
   target_link_libraries(test_applications PRIVATE test_support ferry)
   target_compile_definitions(test_applications PRIVATE
     $<TARGET_PROPERTY:test_examples,COMPILE_DEFINITIONS>
