@@ -47,10 +47,10 @@ add_test(NAME many-cores COMMAND many_cores)
 # suites that depend on the difference.
 if(FERRY_SANITIZE MATCHES address)
   set(host_filter --filter
-      "@(adopt|buffers|cores|cpu|debug|devices|free|pinned_*|pools|ranges|rows|several|waiting)/*")
+    "@(adopt|buffers|cores|cpu|debug|devices|free|pinned_*|pools|ranges|rows|several|waiting)/*")
 elseif(FERRY_SANITIZE MATCHES thread)
   set(process_filter --filter
-      "@(adopt|application|cpu|devices|kernels|loss|pipeline_@(runs|shared)|pools|restart|several)/*")
+    "@(adopt|application|cpu|devices|kernels|loss|pipeline_@(runs|shared)|pools|restart|several)/*")
 elseif(NOT FERRY_SANITIZE)
   set(host_filter --filter "!(${gibibytes})")
   set(process_filter ${host_filter})

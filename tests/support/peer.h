@@ -8,7 +8,7 @@
 
 struct peer;
 
-/* Writes `bytes` in writes of random lengths up to `longest`, then ends the stream: it shuts
+/* Writes `bytes` in parts of random lengths up to `longest`, then ends the stream: it shuts
  * down a socket for writing, and closes anything else. */
 struct peer *peer_feed(int fd, const void *from, size_t bytes, size_t longest, uint64_t seed);
 

@@ -149,7 +149,8 @@ int main(int argc, char **argv)
 
     unsigned counts[VERDICTS] = {0};
     for (struct criterion_test **at = __start_cr_tst; at < __stop_cr_tst; at++)
-        if (*at && (argc < 2 || fnmatch(argv[argc - 1], (*at)->data->identifier_, FNM_EXTMATCH) == 0))
+        if (*at &&
+            (argc < 2 || fnmatch(argv[argc - 1], (*at)->data->identifier_, FNM_EXTMATCH) == 0))
             counts[run_test(*at)]++;
     dprintf(report, "[====] Passing: %u | Failing: %u | Skipped: %u\n", counts[PASSED],
             counts[FAILED], counts[SKIPPED]);

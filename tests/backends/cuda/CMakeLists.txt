@@ -38,7 +38,8 @@ add_dependencies(test_cuda mock_cuda)
 add_executable(test_cuda_calls calls.c machines.c nvidia.c)
 target_link_libraries(test_cuda_calls PRIVATE ferry test_support mock_cuda ${CMAKE_DL_LIBS})
 
-add_executable(api_walk_cuda ../../stress/api_walk/with_driver_failure.c ../../stress/api_walk/driver_cuda.c)
+add_executable(api_walk_cuda
+  ../../stress/api_walk/with_driver_failure.c ../../stress/api_walk/driver_cuda.c)
 target_link_libraries(api_walk_cuda PRIVATE api_walk mock_cuda)
 add_dependencies(stress api_walk_cuda)
 

@@ -2,13 +2,15 @@
 add_library(api_walk_kernels MODULE kernels.c)
 target_include_directories(api_walk_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(api_walk_kernels PRIVATE -fno-sanitize=all -fopenmp-simd)
-set_target_properties(api_walk_kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(api_walk_kernels PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(api_walk OBJECT leak_check.c api_walk.c)
 target_include_directories(api_walk PRIVATE ../..)
 target_link_libraries(api_walk PUBLIC ferry PkgConfig::TEST_UV)
 target_compile_definitions(api_walk PRIVATE
-  API_WALK_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.c" API_WALK_OBJECT="$<TARGET_FILE:api_walk_kernels>")
+  API_WALK_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/kernels.c"
+  API_WALK_OBJECT="$<TARGET_FILE:api_walk_kernels>")
 
 add_executable(api_walk_resource_limit with_resource_limit.c signal_flood.c)
 target_link_libraries(api_walk_resource_limit PRIVATE api_walk)

@@ -16,8 +16,7 @@ struct api_walk_options {
     bool (*failed)(ferry_status status, const char *call);
 };
 
-/* Obtains what the walk itself needs from the system, so that later shortages hit only the library.
- */
+/* Obtains the walk's own resources, so that a later shortage hits only the library. */
 void api_walk_prepare(void);
 
 /* Stops at a failure that is not tried again or that loses the device, and returns its status. The
