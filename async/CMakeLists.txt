@@ -61,7 +61,7 @@ target_include_directories(ferry INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 add_executable(ferry_worker backend/process/worker_main.c ../pool/base/error.c)
 target_link_libraries(ferry_worker PRIVATE ferry_runner)
 set_target_properties(ferry_worker PROPERTIES
-  OUTPUT_NAME worker RUNTIME_OUTPUT_DIRECTORY ${built_home})
+  OUTPUT_NAME worker RUNTIME_OUTPUT_DIRECTORY ${built_dir})
 add_dependencies(ferry ferry_worker)
 if(TARGET ferry_mpi)
   add_dependencies(ferry ferry_mpi)
@@ -80,9 +80,9 @@ endif()
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/include/ferry/kernel/*)
 foreach(header include/ferry/kernel.h ${kernel_headers})
-  file(GENERATE OUTPUT ${built_home}/${header} INPUT ${PROJECT_SOURCE_DIR}/${header})
+  file(GENERATE OUTPUT ${built_dir}/${header} INPUT ${PROJECT_SOURCE_DIR}/${header})
 endforeach()
 
 install(TARGETS ferry EXPORT ferry INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS ferry_worker DESTINATION ${installed_home})
-install(DIRECTORY ${built_home}/include DESTINATION ${installed_home})
+install(TARGETS ferry_worker DESTINATION ${install_dir})
+install(DIRECTORY ${built_dir}/include DESTINATION ${install_dir})

@@ -17,7 +17,8 @@ target_link_libraries(ferry_bench_common PUBLIC ferry m PkgConfig::JANSSON PkgCo
 # A new measure is a file in one of these lists, and a line in harness/measure.h and cli/bench.c.
 add_executable(ferry_command
   cli/bench.c cli/devices.c cli/main.c cli/serve.c
-  cli/stream/argument.c cli/stream/chain.c cli/stream/ends.c cli/stream/figures.c cli/stream/job.c
+  cli/stream/argument.c cli/stream/chain.c cli/stream/endpoints.c cli/stream/figures.c
+  cli/stream/config.c
   cli/stream/stage.c cli/stream/stream.c cli/stream/watch.c
   harness/cache_line.c harness/heap_count.c harness/launcher.c harness/syscall_count.c
   measures/bandwidth.c measures/first_touch.c measures/launch.c measures/mapped_launch.c

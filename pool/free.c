@@ -17,8 +17,8 @@ void pool_count(ferry_pool *pool, const struct buffer *buffer, bool held)
     pool->in_use += change;
     pool->peak = max_size(pool->peak, pool->in_use);
     pool->scratch_bytes += buffer->owner == OWNED_AS_SCRATCH ? change : 0;
-    if (pool->watch)
-        pool->watch(pool, pool->watcher);
+    if (pool->on_change)
+        pool->on_change(pool, pool->on_change_user);
 }
 
 static size_t bytes_in_pool(const struct buffer *buffer)
@@ -193,7 +193,7 @@ __attribute__((cold, noinline)) static void free_checked(ferry_pool *pool, struc
  * free would test them all again. */
 static bool may_use_fast_cache(const ferry_pool *pool, const struct buffer *buffer)
 {
-    if (pool->watch || pool->provider->is_host || buffer->adopted || *buffer->label ||
+    if (pool->on_change || pool->provider->is_host || buffer->adopted || *buffer->label ||
         buffer_is_exhausted(buffer) || buffer->use_count > COUNT_OF(buffer->first_uses))
         return false;
     for (uint32_t i = 0; i < buffer->use_count; i++)

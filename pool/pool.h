@@ -30,8 +30,8 @@ struct pool_runtime {
 
     /* Calls `function` for each slice of `bytes`, on several threads, and returns when all the
      * calls have returned. Called with no lock held. */
-    void (*split)(void (*function)(void *user, size_t offset, size_t bytes), void *user,
-                  size_t bytes, size_t slice);
+    void (*parallel_for)(void (*function)(void *user, size_t offset, size_t bytes), void *user,
+                         size_t bytes, size_t slice);
 
     /* Zeroes a buffer's stale bytes before the user is told its address. Called with no lock
      * held. */
@@ -56,8 +56,8 @@ struct ferry_pool {
     size_t limit;
 
     /* If set, called after each change of `in_use`, with the pool lock held. */
-    void (*watch)(const ferry_pool *pool, void *watcher);
-    void *watcher;
+    void (*on_change)(const ferry_pool *pool, void *user);
+    void *on_change_user;
 
     /* These default to off. Set them only before the first allocation. */
     enum pool_check check;

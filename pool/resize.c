@@ -61,7 +61,7 @@ static ferry_status alloc_region(const ferry_pool *pool, struct region *region, 
     ferry_status status = pool->provider->alloc(pool->provider, region);
     if (status != FERRY_OK || !warm)
         return status;
-    pool->runtime->split(warm_part, &warming, region->bytes, GROWTH_SLICE);
+    pool->runtime->parallel_for(warm_part, &warming, region->bytes, GROWTH_SLICE);
     region->warmed = region->bytes;
     if (warming.status == FERRY_OK)
         return FERRY_OK;

@@ -104,7 +104,7 @@ void cache_store(struct cache_key key, struct blob entry)
              clock_now());
     cache_key_add(&key, entry.bytes, entry.size);
 
-    int fd = fd_lift(
+    int fd = fd_above_stdio(
         openat(folder, partial.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (fd < 0 || !blob_write(fd, entry) ||
         !blob_write(fd, (struct blob){(char *)&key, sizeof key}) ||

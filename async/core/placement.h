@@ -3,12 +3,12 @@
 #ifndef ASYNC_CORE_PLACEMENT_H
 #define ASYNC_CORE_PLACEMENT_H
 
-#define MAX_PLACES 32
+#define MAX_PLACED_SLOTS 32
 
 /* A hint, which the device reads when a launch is submitted. All zeros leave the choice to the
  * device. */
 struct placement {
-    unsigned place;   /* from 1, and the same for all chunks of a slot; 0: run on any core */
+    unsigned slot;    /* the pipeline's slot, counted from 1; 0: run on any core */
     int core;         /* has the chunk in its cache; the pipeline leaves it free for the launch */
     unsigned copying; /* how many other cores are copying chunks */
 };

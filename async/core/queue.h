@@ -46,7 +46,7 @@ struct ferry_queue {
 
     bool internal;             /* the library made it, so the user may not reset or destroy it */
     bool copies_slots;         /* it copies a pipeline's slots: the report calls that no waste */
-    bool leaving;              /* another thread is about to release it */
+    bool being_released;       /* another thread is about to release it */
     struct queue_group *group; /* its group, if any, which then reports its failures */
     struct queue_group *waits_for_group; /* its commands end only after all of this group's */
 

@@ -18,7 +18,7 @@
 struct submission {
     ferry_queue *queue;
     struct command_list commands;
-    char *named[2]; /* host memory that its commands use, other than by copying */
+    char *host_memory[2]; /* host memory that its commands use, other than by copying */
     enum quota quota;
     ferry_status status;
 };

@@ -183,8 +183,10 @@ static ferry_status await_for_pool(ferry_signal signal, double timeout)
     return status;
 }
 
-const struct pool_runtime runtime_for_pools = {
-    .ended = signal_ended, .await = await_for_pool, .split = parallel_for, .zero = zero_and_wait};
+const struct pool_runtime runtime_for_pools = {.ended = signal_ended,
+                                               .await = await_for_pool,
+                                               .parallel_for = parallel_for,
+                                               .zero = zero_and_wait};
 
 ferry_status ferry_wait(ferry_signal signal, double timeout)
 {
@@ -205,7 +207,7 @@ ferry_status ferry_wait(ferry_signal signal, double timeout)
         status = failure_report(failure);
     failure_release(failure);
     engine_unlock();
-    return status == FERRY_PENDING ? fail_plainly(status, "the work has not ended yet") : status;
+    return status == FERRY_PENDING ? fail_literal(status, "the work has not ended yet") : status;
 }
 
 /* ---- Waiting for the first of several signals ---- */
@@ -245,7 +247,7 @@ static ferry_status await_any(const ferry_signal *signals, struct sleeper *sleep
         waiter_withdraw(waiter);
         failure_release(waiter->failure);
     }
-    return status == FERRY_PENDING ? fail_plainly(status, "none of the work has ended yet")
+    return status == FERRY_PENDING ? fail_literal(status, "none of the work has ended yet")
                                    : status;
 }
 

@@ -194,7 +194,7 @@ static ferry_queue *find_busy_queue(ferry_device *device)
 {
     ferry_queue *queue;
     TAILQ_FOREACH_REVERSE(queue, &device->queues, queue_list, link)
-        if (!queue_is_idle(queue) || queue->leaving)
+        if (!queue_is_idle(queue) || queue->being_released)
             break;
     for (ferry_queue *idle; queue && (idle = TAILQ_NEXT(queue, link));) {
         TAILQ_REMOVE(&device->queues, idle, link);
@@ -211,7 +211,7 @@ static bool wait_for_some_work(ferry_device *device)
     ferry_queue *queue = find_busy_queue(device);
     device->released.happened = false;
     bool busy = queue || device->notifications > 0;
-    if (queue && !queue->leaving)
+    if (queue && !queue->being_released)
         signal_await(queue_tail(queue), NEVER, NULL);
     else if (busy) /* callbacks, or a pipeline's queue that another device's close is releasing */
         event_wait(&device->released, NEVER);

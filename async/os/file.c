@@ -63,7 +63,7 @@ bool blob_write(int fd, struct blob blob)
 
 int blob_as_fd(const char *name, struct blob blob)
 {
-    int fd = fd_lift(memfd_create(name, MFD_CLOEXEC));
+    int fd = fd_above_stdio(memfd_create(name, MFD_CLOEXEC));
     if (fd >= 0 && (!blob_write(fd, blob) || lseek(fd, 0, SEEK_SET) != 0))
         fd_close(&fd);
     return fd;

@@ -3,7 +3,7 @@
  * For the shared library, the directory is beside the library. The static library is part of a
  * program that may be anywhere, so it also searches wherever the dynamic loader would search for a
  * library. That search could find another release of ferry, so the static library's directory,
- * STATIC_HOME, has the version in its name.
+ * STATIC_INSTALL_DIR, has the version in its name.
  */
 #include "async/os/install_dir.h"
 
@@ -15,9 +15,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef STATIC_HOME
+#ifdef STATIC_INSTALL_DIR
 static const bool is_static = true;
-#define DIR_NAME STATIC_HOME
+#define DIR_NAME STATIC_INSTALL_DIR
 #else
 static const bool is_static = false;
 #define DIR_NAME "ferry"

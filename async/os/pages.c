@@ -32,7 +32,7 @@ size_t pages_capacity(void)
     return min_size((size_t)sysconf(_SC_PHYS_PAGES), cgroup_limit("") / page) * page;
 }
 
-void pages_describe(struct memory_provider *provider)
+void pages_set_provider_limits(struct memory_provider *provider)
 {
     provider->page = page_size();
     provider->capacity = provider->max_buffer = pages_capacity();
@@ -73,7 +73,7 @@ ferry_status pages_grow_file(int fd, size_t bytes)
 
 ferry_status pages_create_file(const char *name, size_t bytes, int *result)
 {
-    int fd = fd_lift(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    int fd = fd_above_stdio(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (fd < 0)
         return fail(FERRY_NO_MEMORY, "cannot create shared memory: %m");
     /* If the system supports seals, this keeps a faulty kernel in the worker from shortening the
@@ -187,9 +187,9 @@ static void free_region(struct memory_provider *provider, struct region *region,
     munmap(region->base + offset, bytes);
 }
 
-void pages_supply(struct memory_provider *provider)
+void pages_init_provider(struct memory_provider *provider)
 {
-    pages_describe(provider);
+    pages_set_provider_limits(provider);
     provider->alloc = alloc_region;
     provider->warm = warm_region;
     provider->free = free_region;

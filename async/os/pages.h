@@ -10,11 +10,11 @@
 size_t pages_capacity(void);
 
 /* Sets a provider's page size, capacity and other limits to those of host memory. */
-void pages_describe(struct memory_provider *provider);
+void pages_set_provider_limits(struct memory_provider *provider);
 
 /* Does the same, and also sets the provider's functions, to supply this process's private
  * memory. */
-void pages_supply(struct memory_provider *provider);
+void pages_init_provider(struct memory_provider *provider);
 
 /* Returns FERRY_NO_MEMORY if touching `bytes` more would trigger the out-of-memory killer. */
 ferry_status pages_check_available(size_t bytes);

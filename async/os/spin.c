@@ -37,7 +37,7 @@ void spin_for(uint64_t nanoseconds)
         cpu_relax();
 }
 
-void spin_own_thread(void)
+void spin_mark_library_thread(void)
 {
     is_library_thread = true;
 }

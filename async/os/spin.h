@@ -20,7 +20,7 @@ struct spin {
 
 /* Marks the calling thread as one of the library's own, so that spinning may change its time
  * slice. */
-void spin_own_thread(void);
+void spin_mark_library_thread(void);
 
 /* Pauses or yields once. Returns false when the thread should stop spinning and sleep. */
 bool spin_again(struct spin *spin);

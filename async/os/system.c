@@ -99,7 +99,7 @@ void thread_leave_core(int core)
     affinity_set(&allowed);
 }
 
-void thread_wake_quietly(bool wanted)
+void thread_set_batch_policy(bool wanted)
 {
     if ((sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == (wanted ? SCHED_OTHER : SCHED_BATCH))
         sched_setscheduler(0, wanted ? SCHED_BATCH : SCHED_OTHER, &(struct sched_param){0});
@@ -136,7 +136,7 @@ void thread_set_short_time_slices(bool wanted)
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
-int fd_lift(int fd)
+int fd_above_stdio(int fd)
 {
     if (fd < 0 || fd > STDERR_FILENO)
         return fd;
@@ -158,8 +158,8 @@ bool fd_pair(int type, int pair[2])
 {
     if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) != 0)
         pair[0] = pair[1] = -1;
-    pair[0] = fd_lift(pair[0]);
-    pair[1] = fd_lift(pair[1]);
+    pair[0] = fd_above_stdio(pair[0]);
+    pair[1] = fd_above_stdio(pair[1]);
     if (pair[0] >= 0 && pair[1] >= 0)
         return true;
     fd_close(&pair[0]);
@@ -168,7 +168,7 @@ bool fd_pair(int type, int pair[2])
 }
 
 /* Tests with an unknown flag, which a system that checks the flags rejects. */
-bool system_heeds_rwf_flags(void)
+bool system_obeys_rwf_flags(void)
 {
     static atomic_bool is_proven;
     if (is_proven)
@@ -247,7 +247,7 @@ void file_read_start(const char *path, char *text, size_t size)
 
 /* Whether `fd` has the number of a standard stream but is closed or close-on-exec. If the
  * application has closed a standard stream, another of the library's threads may hold that number
- * for a moment, before it calls fd_lift(). A child's output must not go there. */
+ * for a moment, before it calls fd_above_stdio(). A child's output must not go there. */
 static bool is_missing_stdio(int fd)
 {
     return fd <= STDERR_FILENO && fcntl(fd, F_GETFD) != 0;

@@ -37,7 +37,7 @@ void thread_bind(int core);
 /* Switches the calling thread from SCHED_OTHER to SCHED_BATCH, or back. When a batch thread wakes,
  * it does not preempt the thread that is running on its core. Threads that it starts inherit the
  * policy, as they do its affinity. */
-void thread_wake_quietly(bool wanted);
+void thread_set_batch_policy(bool wanted);
 
 /* Sleeps while `*word` is `value`, but may return early. The word may be shared between processes.
  * futex_wake() wakes one sleeper. */
@@ -52,7 +52,7 @@ void thread_set_short_time_slices(bool wanted);
 /* Returns a new descriptor under a number above 2, and closes the old number if it differs. An
  * application that has closed its standard streams then cannot write to the descriptor by mistake.
  * An `fd` of -1 is returned as it is, with errno unchanged. */
-int fd_lift(int fd);
+int fd_above_stdio(int fd);
 
 /* Closes `*fd` unless it is -1, and sets it to -1. Preserves errno. */
 void fd_close(int *fd);
@@ -62,7 +62,7 @@ bool fd_pair(int type, int pair[2]);
 
 /* Whether preadv2() and pwritev2() obey their flags. gVisor may ignore the flags, and block despite
  * RWF_NOWAIT. */
-bool system_heeds_rwf_flags(void);
+bool system_obeys_rwf_flags(void);
 
 /* Writes all of the bytes at `offset` or, if that is -1, at the descriptor's position. Never raises
  * SIGPIPE or SIGXFSZ. On failure, sets errno and returns false. */

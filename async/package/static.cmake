@@ -1,7 +1,7 @@
 # libferry.a, from the object libraries in `parts`. It holds one object in which only the public
 # names are global, so that a program may have a `fail` or a `mallocx` of its own.
 set_property(SOURCE os/install_dir.c APPEND PROPERTY
-             COMPILE_DEFINITIONS STATIC_HOME="${home_name}")
+             COMPILE_DEFINITIONS STATIC_INSTALL_DIR="${install_dir_name}")
 
 list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/ferry$<CONFIG>.o)

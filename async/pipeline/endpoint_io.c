@@ -38,8 +38,8 @@ static bool open_relay(int relay[2])
 {
     if (pipe2(relay, O_CLOEXEC | O_NONBLOCK) != 0)
         return false;
-    relay[0] = fd_lift(relay[0]);
-    relay[1] = fd_lift(relay[1]);
+    relay[0] = fd_above_stdio(relay[0]);
+    relay[1] = fd_above_stdio(relay[1]);
     return relay[0] >= 0 && relay[1] >= 0;
 }
 
@@ -48,7 +48,7 @@ ferry_status endpoint_io_create(struct endpoint_io *io, bool is_sink, ferry_queu
     io->is_sink = is_sink;
     io->queue = queue;
     io->relay[0] = io->relay[1] = -1;
-    io->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC));
+    io->epoll = fd_above_stdio(epoll_create1(EPOLL_CLOEXEC));
     if (io->epoll < 0 || (!is_sink && !open_relay(io->relay)))
         return fail(FERRY_IO, "cannot create a descriptor for the pipeline: %m");
     return watch_open(&io->watch, io->epoll, resume);
@@ -170,7 +170,7 @@ static ssize_t try_fd(struct endpoint_io *io, char *data, size_t bytes)
     if (io->endpoint.mode == FD_SOCKET)
         return io->is_sink ? send(fd, data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL)
                            : recv(fd, data, bytes, MSG_DONTWAIT);
-    if (io->endpoint.mode == FD_NOWAIT && !system_heeds_rwf_flags())
+    if (io->endpoint.mode == FD_NOWAIT && !system_obeys_rwf_flags())
         io->endpoint.mode = FD_POLLED;
     if (io->endpoint.mode == FD_NOWAIT) {
         struct iovec vector = {data, bytes};

@@ -306,7 +306,7 @@ static void destroy(ferry_pipeline *pipeline)
 {
     TAILQ_REMOVE(&pipelines, pipeline, link);
     for (size_t i = 0; i < pipeline->group.count; i++)
-        pipeline->group.queues[i]->leaving = true;
+        pipeline->group.queues[i]->being_released = true;
     run_cancel(pipeline, "the pipeline was destroyed during the run");
     queue_wait_until_idle(pipeline->runs);
     for (size_t i = 0; i < pipeline->group.count; i++)

@@ -132,8 +132,8 @@ static ferry_status run(ferry_pipeline *pipeline, const ferry_source *source,
     submission_begin_admitted(&submission, pipeline->runs);
     if (!queue_is_idle(pipeline->runs))
         submission.status = fail(FERRY_BUSY, "the pipeline is running; wait for that run's signal");
-    submission.named[0] = from.kind == ENDPOINT_MEMORY ? from.memory : NULL;
-    submission.named[1] = to.kind == ENDPOINT_MEMORY ? to.memory : NULL;
+    submission.host_memory[0] = from.kind == ENDPOINT_MEMORY ? from.memory : NULL;
+    submission.host_memory[1] = to.kind == ENDPOINT_MEMORY ? to.memory : NULL;
     submission_add_task(&submission, run_task, pipeline, JOB_BRIEF);
     if (submission.status == FERRY_OK) {
         reset(pipeline);

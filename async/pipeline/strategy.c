@@ -9,7 +9,7 @@
 bool strategy_may_share(const ferry_pipeline *pipeline, const ferry_device *device)
 {
     return pipeline->device_count == 1 && device->memory.features & FERRY_HOST_VISIBLE &&
-           pipeline->chunk_bytes >= MIN_SHARED_CHUNK && pipeline->slot_count <= MAX_PLACES;
+           pipeline->chunk_bytes >= MIN_SHARED_CHUNK && pipeline->slot_count <= MAX_PLACED_SLOTS;
 }
 
 static bool is_shared(const ferry_pipeline *pipeline)

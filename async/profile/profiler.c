@@ -115,7 +115,7 @@ ferry_status profiler_watch_pool(struct profiler *profiler, ferry_pool *pool, co
     }
     stats->profiler = profiler;
     STAILQ_INSERT_TAIL(&profiler->pool_stats, stats, link);
-    pool->watch = on_pool_change;
-    pool->watcher = stats;
+    pool->on_change = on_pool_change;
+    pool->on_change_user = stats;
     return FERRY_OK;
 }

@@ -75,7 +75,8 @@ static ferry_status open_file(struct trace *trace)
     struct stat file;
     trace->text = NULL;
     trace->batch = open_memstream(&trace->text, &trace->text_bytes);
-    trace->fd = fd_lift(open(trace->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+    trace->fd =
+        fd_above_stdio(open(trace->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
     if (!trace->batch || trace->fd < 0 || fstat(trace->fd, &file) != 0) {
         trace->error = trace->batch ? errno : ENOMEM;
     } else {

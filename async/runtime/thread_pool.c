@@ -277,7 +277,7 @@ static void *pool_thread_main(void *argument)
     current_thread = thread;
     struct spin spin = {0};
     bool more_expected = false;
-    spin_own_thread();
+    spin_mark_library_thread();
     engine_lock();
     while (!thread_pool.stopping) {
         engine_catch_up();

@@ -38,9 +38,9 @@ set_target_properties(ferry_fortran PROPERTIES
 
 configure_file(ferry-fortran.pc.in ferry-fortran.pc @ONLY)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ferry_fortran)
-install(TARGETS ferry_fortran EXPORT ferry-fortran INCLUDES DESTINATION ${installed_home}/fortran)
+install(TARGETS ferry_fortran EXPORT ferry-fortran INCLUDES DESTINATION ${install_dir}/fortran)
 install(EXPORT ferry-fortran NAMESPACE ferry:: FILE fortran.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/ferry)
-install(DIRECTORY ${modules}/ DESTINATION ${installed_home}/fortran)
+install(DIRECTORY ${modules}/ DESTINATION ${install_dir}/fortran)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ferry-fortran.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -15,10 +15,10 @@ void error_set(ferry_status status, const char *format, ...) __attribute__((form
 /* Like error_set() and fail(), but for a string literal. These allocate nothing, so they suit calls
  * that are polled, and errors about running out of memory. */
 void error_set_literal(ferry_status status, const char *literal);
-#define fail_plainly(status, literal) (error_set_literal(status, literal), (ferry_status)(status))
+#define fail_literal(status, literal) (error_set_literal(status, literal), (ferry_status)(status))
 
 #define OUT_OF_HEAP "the host is out of memory"
-#define fail_heap() fail_plainly(FERRY_NO_MEMORY, OUT_OF_HEAP)
+#define fail_heap() fail_literal(FERRY_NO_MEMORY, OUT_OF_HEAP)
 
 /* Call these before and after running a user's callback. If the callback returns the status of a
  * ferry call that failed inside it, that call's message is kept. Any other failure gets a message

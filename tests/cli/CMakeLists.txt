@@ -8,7 +8,7 @@ target_compile_definitions(command_support PUBLIC
   EXAMPLE_FIR="${PROJECT_SOURCE_DIR}/docs/examples/fir.c"
   BENCH_DIR="${PROJECT_SOURCE_DIR}/bench")
 
-add_executable(test_command chain.c ends.c live.c measure.c size.c stream.c usage.c
+add_executable(test_command chain.c endpoints.c live.c measure.c size.c stream.c usage.c
                             ${PROJECT_SOURCE_DIR}/bench/common/size.c)
 target_link_libraries(test_command PRIVATE command_support test_support)
 add_dependencies(test_command ferry_command faulty_ferry)

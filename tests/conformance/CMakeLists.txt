@@ -21,10 +21,10 @@ target_compile_definitions(conformance PRIVATE
 add_dependencies(conformance test_plain)
 
 # The same tests in one process, for a device whose driver is slow to load.
-add_executable(conformance_in_turn $<TARGET_OBJECTS:conformance>)
+add_executable(conformance_one_process $<TARGET_OBJECTS:conformance>)
 get_target_property(libraries conformance LINK_LIBRARIES)
-target_link_libraries(conformance_in_turn PRIVATE ${libraries} test_in_turn)
-add_dependencies(conformance_in_turn conformance)
+target_link_libraries(conformance_one_process PRIVATE ${libraries} test_one_process)
+add_dependencies(conformance_one_process conformance)
 
 if(TARGET ferry_fortran AND CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
   set(gfortran ${CMAKE_Fortran_COMPILER})

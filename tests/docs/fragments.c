@@ -46,7 +46,7 @@ Test(fragments, a_full_pool_lists_its_buffers)
         OK(status);
     }
     GIVES(FERRY_NO_MEMORY, ferry_alloc(pool, 2 * frame_bytes, 0, &frame));
-    ERROR_SAYS("holders: \"frame\" (983040 bytes in 15)");
+    ERROR_SAYS("owners: \"frame\" (983040 bytes in 15)");
 }
 
 Test(fragments, a_launch_copies_a_host_range)

@@ -1,6 +1,6 @@
 /* Counts the page faults of each iteration of device_memory.c, from its write to its finish. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 #include <stdio.h>
 #include <sys/prctl.h>

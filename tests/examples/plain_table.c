@@ -31,7 +31,7 @@ Test(plain_table, crashes_only_the_worker_and_is_called_a_host_address)
                     FERRY_ARGS(ferry_in(table, sizeof table), ferry_u64(ROWS), ferry_u64(COLUMNS)),
                     NULL));
     GIVES(FERRY_DEVICE_LOST, ferry_finish(queue));
-    if (!device_is_far()) /* a server cannot tell which addresses are this rank's */
+    if (!device_is_remote()) /* a server cannot tell which addresses are this rank's */
         ERROR_SAYS("host address");
     ERROR_SAYS("add_one");
     SAME_BYTES(block, scratch_zeros(ROWS * ROW_BYTES), ROWS * ROW_BYTES);

@@ -28,7 +28,7 @@ add_fuzzer(names 20000 async/device/name.c pool/base/error.c)
 add_fuzzer(sizes 20000 bench/common/size.c)
 
 add_fuzzer(arguments 10000 bench/common/command.c bench/common/size.c
-  bench/cli/stream/argument.c bench/cli/stream/job.c)
+  bench/cli/stream/argument.c bench/cli/stream/config.c)
 target_link_libraries(fuzz_arguments PRIVATE ferry)
 target_link_options(fuzz_arguments PRIVATE
   LINKER:--wrap=argp_parse,--wrap=argp_error,--wrap=warnx,--wrap=access)

@@ -3,7 +3,7 @@
  * parser's calls that would print or exit to the wrappers in this file. */
 #include "fuzz.h"
 
-#include "bench/cli/stream/job.h"
+#include "bench/cli/stream/config.h"
 
 #include <argp.h>
 #include <errno.h>

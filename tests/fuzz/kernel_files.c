@@ -96,15 +96,15 @@ static void try_opencl(const char *input)
     char *text = fuzz_format("%s\n%s", input, last), *whole;
     struct source source = {text, .origin = "k.cl"};
     inlining = true;
-    MUST(opencl_text_gather(&(ferry_kernel_options){0}, &source, "", &whole) == FERRY_OK);
+    MUST(opencl_source_assemble(&(ferry_kernel_options){0}, &source, "", &whole) == FERRY_OK);
     inlining = false;
-    free(opencl_text_locate(whole, input));
+    free(opencl_source_map_log(whole, input));
 
     const char *found = strstr(whole, last);
     if (found && !strstr(input, last) && !strstr(input, "#line")) {
         char *log = fuzz_format("input.cl:%zu:1", line_of(whole, found));
         char *right = fuzz_format("k.cl:%zu:1", line_of(text, strstr(text, last)));
-        char *located = opencl_text_locate(whole, log);
+        char *located = opencl_source_map_log(whole, log);
         MUST(located && strcmp(located, right) == 0);
         free(log);
         free(right);
@@ -151,8 +151,8 @@ static void try_binary(const char *bytes, size_t size)
 static void try_mangled(const char *symbol)
 {
     type_set types[MAX_PARAMETERS];
-    char *name = mangled_name(symbol);
-    size_t count = mangled_parameters(symbol, types);
+    char *name = demangle_name(symbol);
+    size_t count = demangle_parameters(symbol, types);
     MUST(name && count <= strlen(symbol));
     MUST(strncmp(symbol, "_Z", 2) == 0 || (strcmp(name, symbol) == 0 && count == 0));
     for (size_t i = 0; i < count; i++)

@@ -1,7 +1,7 @@
 /* The worker is killed at random, again and again, while a program opens its device, loads, warms,
  * streams and restarts. Every call ends, and the resumed stream is right. */
 #include "stress.h"
-#include "support/census.h"
+#include "support/process_stats.h"
 #include "support/stream.h"
 
 #include <errno.h>

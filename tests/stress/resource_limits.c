@@ -2,7 +2,7 @@
 #include "api_walk/run_child.h"
 #include "mounts.h"
 #include "stress.h"
-#include "support/census.h"
+#include "support/process_stats.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

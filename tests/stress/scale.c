@@ -1,6 +1,6 @@
 /* Large numbers and long runs: what the process holds stays flat, and counters pass 2^32. */
 #include "stress.h"
-#include "support/census.h"
+#include "support/process_stats.h"
 
 #include <stdio.h>
 #include <stdlib.h>

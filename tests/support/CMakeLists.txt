@@ -1,7 +1,7 @@
 # The fixture, gates and checks. It names no build of the library, so that a test program may
 # link either the shared library or the objects that it is made of.
 add_library(test_support OBJECT
-  census.c check.c fixture.c gate.c peer.c sanitizers.c scratch.c stream.c)
+  process_stats.c check.c fixture.c gate.c peer.c sanitizers.c scratch.c stream.c)
 target_include_directories(test_support PUBLIC .. ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::CRITERION Threads::Threads)
 target_compile_definitions(test_support PUBLIC
@@ -27,5 +27,5 @@ target_compile_options(test_plain PRIVATE -fno-sanitize=all)
 set_target_properties(test_plain PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # In place of Criterion's runner, one that keeps to one process.
-add_library(test_in_turn OBJECT runner.c settings.c)
-target_link_libraries(test_in_turn PUBLIC test_support)
+add_library(test_one_process OBJECT runner.c settings.c)
+target_link_libraries(test_one_process PUBLIC test_support)

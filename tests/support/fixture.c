@@ -82,23 +82,23 @@ void require_pooled_buffers(void)
         cr_skip_test("under AddressSanitizer this device's buffers are blocks of the heap");
 }
 
-bool pools_have_canaries(void)
+bool pools_have_redzones(void)
 {
     const char *debug = getenv("FERRY_DEBUG");
     return debug && strcmp(debug, "1") == 0 && !buffers_are_heap_blocks();
 }
 
-void require_no_canaries(void)
+void require_no_redzones(void)
 {
-    if (pools_have_canaries())
-        cr_skip_test("under FERRY_DEBUG a pool grows for canaries, and keeps freed bytes aside");
+    if (pools_have_redzones())
+        cr_skip_test("under FERRY_DEBUG a pool grows for redzones, and keeps freed bytes aside");
 }
 
-void require_no_remote_canaries(void)
+void require_host_visible_redzones(void)
 {
-    if (pools_have_canaries() && !device_has(FERRY_HOST_VISIBLE))
+    if (pools_have_redzones() && !device_has(FERRY_HOST_VISIBLE))
         cr_skip_test(
-            "under FERRY_DEBUG this device's canaries are copied to the heap to be checked");
+            "under FERRY_DEBUG this device's redzones are copied to the heap to be checked");
 }
 
 void require_divisible_memory(void)
@@ -110,7 +110,7 @@ void require_divisible_memory(void)
 
 void require_this_rank(const char *why)
 {
-    if (device_is_far())
+    if (device_is_remote())
         cr_skip_test("not on %s: %s", getenv("FERRY_DEVICE"), why);
 }
 
@@ -130,7 +130,7 @@ bool device_has(uint64_t features)
     return (device_info(device).features & features) == features;
 }
 
-bool device_is_far(void)
+bool device_is_remote(void)
 {
     const char *name = getenv("FERRY_DEVICE");
     return name && strncmp(name, "mpi:", 4) == 0;
@@ -162,7 +162,7 @@ ferry_device *open_device(const ferry_device_options *options)
     while (i < COUNT(opened) && opened[i])
         i++;
     HOLDS(i < COUNT(opened));
-    bool alternate = i % 2 == 1 && device_is_far();
+    bool alternate = i % 2 == 1 && device_is_remote();
     OK(ferry_open(alternate ? getenv("FERRY_TEST_SECOND_DEVICE") : NULL, options, &opened[i]));
     return opened[i];
 }

@@ -50,14 +50,14 @@ void require_divisible_memory(void);
 /* Skips the test if buffers are blocks of the heap, as on `host` under AddressSanitizer. */
 void require_pooled_buffers(void);
 
-/* Skips the test if pools_have_canaries(): such a pool obtains more than its limit, and does not
+/* Skips the test if pools_have_redzones(): such a pool obtains more than its limit, and does not
  * reuse freed bytes at once. */
-void require_no_canaries(void);
+void require_no_redzones(void);
 
-/* Skips the test if the canaries lie in memory that the host cannot touch. */
-void require_no_remote_canaries(void);
+/* Skips the test if the redzones lie in memory that the host cannot touch. */
+void require_host_visible_redzones(void);
 
-/* Skips the test if device_is_far(). */
+/* Skips the test if device_is_remote(). */
 void require_this_rank(const char *why);
 
 /* Skips the test if $FERRY_TEST_SIMULATOR says that the device interprets its kernels, slowly and
@@ -67,11 +67,11 @@ void require_speed(void);
 
 bool device_has(uint64_t features);
 
-/* FERRY_DEBUG is on, and no tool that watches the heap takes the place of its canaries. */
-bool pools_have_canaries(void);
+/* FERRY_DEBUG is on, and no tool that watches the heap takes the place of its redzones. */
+bool pools_have_redzones(void);
 
 /* Whether FERRY_DEVICE names a device of another MPI rank. */
-bool device_is_far(void);
+bool device_is_remote(void);
 
 /* Whether the device under test uses CUDA or OpenCL, on this rank or on another. */
 bool device_has_driver(void);

@@ -1,8 +1,8 @@
 /* A gate is two polled words, so that a kernel in another process can use one too. */
 #include "gate.h"
 
-#include "census.h"
 #include "fixture.h"
+#include "process_stats.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -67,7 +67,7 @@ static struct gate *gate_new_in_a_file(ferry_device *on)
 
 struct gate *gate_new_on(ferry_device *on)
 {
-    if (device_is_far() && !(device_info(on).features & FERRY_HOST_VISIBLE))
+    if (device_is_remote() && !(device_info(on).features & FERRY_HOST_VISIBLE))
         return gate_new_in_a_file(on);
     struct gate *gate = gate_new();
     if ((gate->native = device_info(on).features & FERRY_NATIVE))

@@ -40,7 +40,7 @@ __attribute__((constructor)) static void install_hooks(void)
 
 void count_no_allocations_of_a_driver(void)
 {
-    if (device_has(FERRY_NATIVE) || device_is_far())
+    if (device_has(FERRY_NATIVE) || device_is_remote())
         cr_skip_test("a sanitizer's hook cannot tell the driver's allocations from the library's");
 }
 
@@ -68,7 +68,7 @@ static int find_library(struct dl_phdr_info *object, size_t size, void *unused)
 
 void count_no_allocations_of_a_driver(void)
 {
-    if (!device_has(FERRY_NATIVE) && !device_is_far())
+    if (!device_has(FERRY_NATIVE) && !device_is_remote())
         return;
     EQUAL(dl_iterate_phdr(find_library, NULL), 1);
     uint64_t before = allocations;

@@ -70,7 +70,7 @@ static void serial_for(void (*function)(void *user, size_t offset, size_t bytes)
 
 static void start(size_t reserve, size_t limit)
 {
-    static const struct pool_runtime runtime = {ended, await, .split = serial_for};
+    static const struct pool_runtime runtime = {ended, await, .parallel_for = serial_for};
     static struct memory_provider provider = {
         .name = "the test's device",
         .capacity = 1024 * MIB,
@@ -196,7 +196,7 @@ static bool count_and_test_end(ferry_signal signal)
 }
 
 static const struct pool_runtime counting = {
-    .ended = count_and_test_end, .await = await, .split = serial_for};
+    .ended = count_and_test_end, .await = await, .parallel_for = serial_for};
 
 Test(bare_pool, ended_uses_are_not_tested_again_each_time_a_buffer_is_reused)
 {
@@ -262,7 +262,7 @@ Test(bare_pool, a_hopeless_request_does_not_wait_for_what_others_keep_freeing)
 
     const struct pool_runtime *original = pool.runtime;
     pool.runtime =
-        &(struct pool_runtime){ended, await_while_another_thread_frees, .split = serial_for};
+        &(struct pool_runtime){ended, await_while_another_thread_frees, .parallel_for = serial_for};
     cr_assert_eq(pool_alloc(&pool, 48 * MIB, 0, OWNED_BY_CALLER, &refused), FERRY_NO_MEMORY);
     pool.runtime = original;
 }

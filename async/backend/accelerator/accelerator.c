@@ -204,7 +204,7 @@ static void free_pinned_region(struct memory_provider *provider, struct region *
 void accelerator_pin_pages(struct accelerator *self)
 {
     struct memory_provider *pinned = &self->device.pinned;
-    pages_describe(pinned);
+    pages_set_provider_limits(pinned);
     pinned->shrinks = false;
     pinned->alloc = alloc_pinned_region;
     pinned->warm = warm_pinned;

@@ -125,7 +125,7 @@ ferry_status stream_wait_for_earlier(struct stream *stream, bool all)
     }
     bool failed = stream->queue->failure;
     engine_unlock();
-    return failed ? fail_plainly(FERRY_CANCELLED, "the queue has failed") : FERRY_OK;
+    return failed ? fail_literal(FERRY_CANCELLED, "the queue has failed") : FERRY_OK;
 }
 
 /* Issues one operation and records its event. Releases the engine lock meanwhile. */

@@ -42,7 +42,7 @@ static bool open_named(struct module_cache *cache, struct loaded_module *loaded,
     int made = mkostemp(path, O_CLOEXEC);
     if (made < 0)
         return false;
-    int fd = fd_lift(made);
+    int fd = fd_above_stdio(made);
     bool opened = fd >= 0 && blob_write(fd, object) && cache->open(cache, loaded, &fd) == FERRY_OK;
     fd_close(&fd);
     unlink(path);

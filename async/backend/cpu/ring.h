@@ -29,7 +29,7 @@ enum {
 #define CHECKED_KERNEL 1
 
 #define EVERY_CORE (-2)
-#define MAX_RUNNERS (1 + MAX_PLACES)
+#define MAX_RUNNERS (1 + MAX_PLACED_SLOTS)
 
 /* An entry starts on a cache line, and is followed by its arguments' values and then their types.
  * The runner polls the entry's own first line, so the poll that sees the entry also fetches it. */

@@ -283,7 +283,7 @@ static void *serve_slot(void *argument)
     runner->all->hooks->enter();
     struct affinity allowed = {0};
     affinity_get(&allowed);
-    thread_wake_quietly(true); /* do not preempt the waker, which has more to do */
+    thread_set_batch_policy(true); /* do not preempt the waker, which has more to do */
     int core = -1;
     for (struct ring_entry *entry; (entry = await_slot_entry(runner));) {
         if (entry->core != core && affinity_has(&allowed, entry->core))
@@ -299,7 +299,7 @@ void runner_main(struct ring *ring, int doorbell, const struct runner_hooks *hoo
                           .count = 1};
     struct runner *first = all.each;
     first->all = &all;
-    spin_own_thread();
+    spin_mark_library_thread();
     hooks->enter();
     atomic_store(&ring->runner.core, -1);
     for (struct ring_entry *entry; (entry = await_entry(first));)

@@ -46,7 +46,7 @@ bool producer_submit(struct ring_producer *producer, struct command *command)
     producer->bytes_in_flight += bytes;
 
     const struct placement *placement = &command->queue->placement;
-    unsigned runner = command->launch.kernel->runs_anywhere ? placement->place : 0;
+    unsigned runner = command->launch.kernel->runs_anywhere ? placement->slot : 0;
     producer->core = runner > 0 ? placement->core : sched_getcpu();
     unsigned flags = command->queue->timed ? ENTRY_TIMED : 0;
     if (thread_pool_wants_every_core() || placement->copying + 1 >= (unsigned)thread_pool_cores())

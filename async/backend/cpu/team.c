@@ -156,7 +156,7 @@ static void *helper_main(void *argument)
     struct team *team = member->team;
     /* A new thread inherits its starter's affinity, which may be one core of a pipeline. */
     affinity_set(&team->allowed);
-    thread_wake_quietly(false);
+    thread_set_batch_policy(false);
     team->enter_thread();
     for (uint32_t answered = 0;;) {
         await_call(member, &answered);

@@ -76,7 +76,7 @@ static bool read_name(struct reader *reader, char *name)
     return words > 0;
 }
 
-char *mangled_name(const char *symbol)
+char *demangle_name(const char *symbol)
 {
     size_t length = strlen(symbol);
     char *name = malloc(2 * length + 1);
@@ -144,7 +144,7 @@ static type_set read_type(struct reader *reader, int depth)
     }
 }
 
-size_t mangled_parameters(const char *symbol, type_set types[MAX_PARAMETERS])
+size_t demangle_parameters(const char *symbol, type_set types[MAX_PARAMETERS])
 {
     struct reader reader = {.at = symbol};
     size_t count = 0;

@@ -6,10 +6,10 @@
 
 /* Returns "space::kernel", without template arguments, or a copy of the symbol if it is not
  * understood. Returns NULL if memory runs out. The caller must free() the result. */
-char *mangled_name(const char *symbol);
+char *demangle_name(const char *symbol);
 
 /* Fills in the types of the leading parameters, as far as they are understood, and returns their
  * number. */
-size_t mangled_parameters(const char *symbol, type_set types[MAX_PARAMETERS]);
+size_t demangle_parameters(const char *symbol, type_set types[MAX_PARAMETERS]);
 
 #endif

@@ -21,7 +21,7 @@ struct gpu {
     } limits;
 
     struct copy_kernel copy_kernel;
-    SLIST_HEAD(, cuda_module) modules; /* under the device's `loading` lock */
+    SLIST_HEAD(, cuda_module) modules; /* under the device's `load_lock` lock */
     atomic_bool prints;                /* a module that was loaded calls printf() */
     atomic_bool misaligns;             /* the driver has returned memory not aligned to GPU_ALIGN */
 

@@ -20,7 +20,7 @@ struct cuda_entry *cuda_entry_add(struct cuda_entries *entries, const char *symb
     if (!entry)
         return NULL;
     if (!(entry->symbol = strndup(symbol, length)) ||
-        !(entry->name = mangled_name(entry->symbol))) {
+        !(entry->name = demangle_name(entry->symbol))) {
         entry_free(entry);
         return NULL;
     }
@@ -113,7 +113,7 @@ void cuda_entry_signature(struct cuda_entry *entry, struct signature *signature)
 {
     *signature = (struct signature){.known = true, .count = entry->count};
     type_set declared[MAX_PARAMETERS];
-    size_t count = mangled_parameters(entry->symbol, declared);
+    size_t count = demangle_parameters(entry->symbol, declared);
     for (size_t i = 0; i < entry->count; i++) {
         type_set narrowed = i < count ? entry->takes[i] & declared[i] : 0;
         /* Write only on a change, which happens once: later, launches may be reading the value. */

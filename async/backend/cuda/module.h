@@ -1,5 +1,5 @@
 /* Modules: code that is loaded on a GPU. Call all functions except cuda_modules_free() with the
- * device's `loading` lock held. */
+ * device's `load_lock` lock held. */
 #ifndef ASYNC_BACKEND_CUDA_MODULE_H
 #define ASYNC_BACKEND_CUDA_MODULE_H
 

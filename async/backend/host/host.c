@@ -107,8 +107,8 @@ static ferry_status host_open(ferry_device *device, const char *variant,
         device->memory.name = "host:" CHECK;
     device->pid = getpid();
     device->memory.features = FERRY_HOST_VISIBLE | FERRY_POINTERS | FERRY_STATICS;
-    pages_supply(&device->memory);
-    pages_supply(&device->pinned);
+    pages_init_provider(&device->memory);
+    pages_init_provider(&device->pinned);
 
     char *ring;
     ferry_status status = pages_map(-1, sizeof *host->ring, &ring);

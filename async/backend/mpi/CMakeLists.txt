@@ -10,6 +10,6 @@ if(MPI_C_FOUND)
   target_include_directories(ferry_mpi PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(ferry_mpi PRIVATE MPI::MPI_C)
   set_target_properties(ferry_mpi PROPERTIES
-    PREFIX "" OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${built_home} INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ferry_mpi DESTINATION ${installed_home} COMPONENT ferry_mpi)
+    PREFIX "" OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${built_dir} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ferry_mpi DESTINATION ${install_dir} COMPONENT ferry_mpi)
 endif()

@@ -31,7 +31,7 @@ struct opencl {
     pthread_mutex_t pinned_lock;
     LIST_HEAD(, pinned_range) pinned;
 
-    SLIST_HEAD(, program) programs; /* under the device's `loading` lock */
+    SLIST_HEAD(, program) programs; /* under the device's `load_lock` lock */
 };
 
 static inline struct opencl *opencl_of(struct accelerator *accelerator)

@@ -133,7 +133,7 @@ static void free_region(struct memory_provider *provider, struct region *region,
 void opencl_pinned_open(struct opencl *self, size_t largest)
 {
     struct memory_provider *pinned = &self->accelerator.device.pinned;
-    pages_describe(pinned);
+    pages_set_provider_limits(pinned);
     pinned->shrinks = false;
     pinned->max_buffer =
         min_size(pinned->max_buffer, largest - pinned->max_align) & ~(pinned->page - 1);

@@ -54,7 +54,7 @@ static ferry_status fail_with_log(struct opencl *self, cl_program built, const c
         length--;
     log[length] = '\0';
 
-    char *located = opencl_text_locate(text, log);
+    char *located = opencl_source_map_log(text, log);
     error_set(FERRY_BUILD_FAILED, "cannot build %s:\n%s", origin, located ? located : log);
     free(located);
     free(log);
@@ -296,7 +296,7 @@ ferry_status opencl_load(ferry_device *device, const ferry_kernel_options *optio
     char *text = NULL;
     ferry_status status = source_read(options, &source);
     if (status == FERRY_OK)
-        status = opencl_text_gather(options, &source, prelude, &text);
+        status = opencl_source_assemble(options, &source, prelude, &text);
     free(source.file.bytes);
     if (status != FERRY_OK) {
         free(text);

@@ -22,8 +22,8 @@ static bool find_own_header(const char *name, struct path *path)
     return strncmp(name, "ferry/kernel/", 13) != 0 || strstr(name, "opencl");
 }
 
-ferry_status opencl_text_gather(const ferry_kernel_options *options, const struct source *source,
-                                const char *prelude, char **text)
+ferry_status opencl_source_assemble(const ferry_kernel_options *options,
+                                    const struct source *source, const char *prelude, char **text)
 {
     char *start = *text = NULL;
     size_t size;
@@ -63,7 +63,7 @@ static bool write_origin(FILE *out, const char *text, size_t wanted)
     return *name && fprintf(out, "%s:%zu", name, number) > 0;
 }
 
-char *opencl_text_locate(const char *text, const char *log)
+char *opencl_source_map_log(const char *text, const char *log)
 {
     static const char whole[] = "input.cl:";
     char *located = NULL;

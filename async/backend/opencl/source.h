@@ -8,11 +8,11 @@
 
 /* Produces that text, with `prelude` at its start. The caller must free() `*text`, even after a
  * failure. */
-ferry_status opencl_text_gather(const ferry_kernel_options *options, const struct source *source,
-                                const char *prelude, char **text);
+ferry_status opencl_source_assemble(const ferry_kernel_options *options,
+                                    const struct source *source, const char *prelude, char **text);
 
 /* Oclgrind's build log ignores #line. Returns a copy of `log` that names the user's files and lines
  * instead of lines of `text`, or NULL if memory runs out. The caller must free() it. */
-char *opencl_text_locate(const char *text, const char *log);
+char *opencl_source_map_log(const char *text, const char *log);
 
 #endif

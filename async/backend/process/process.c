@@ -126,8 +126,8 @@ static ferry_status process_open(ferry_device *device, const char *variant,
     device->memory.warm = warm;
     device->memory.free = free_region;
     device->memory.copy_sync = copy_sync;
-    pages_describe(&device->memory);
-    pages_supply(&device->pinned);
+    pages_set_provider_limits(&device->memory);
+    pages_init_provider(&device->pinned);
 
     process->restart_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
     worker_init(&process->worker, device, options->kernel_timeout);

@@ -328,7 +328,7 @@ static ferry_status spawn(struct worker *worker, const int *fds)
     fcntl(worker->kill_switch[0], F_SETOWN, worker->pid);
 
     /* The doorbell's hang-up also reports a death, but not while a forked child holds it open. */
-    int pidfd = fd_lift((int)syscall(SYS_pidfd_open, worker->pid, 0));
+    int pidfd = fd_above_stdio((int)syscall(SYS_pidfd_open, worker->pid, 0));
     ferry_status status = watch_open(&worker->exit_watch, pidfd, on_exit_or_tick);
     engine_lock();
     worker->pidfd = pidfd;

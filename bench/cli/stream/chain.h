@@ -3,7 +3,7 @@
 #ifndef BENCH_CLI_STREAM_CHAIN_H
 #define BENCH_CLI_STREAM_CHAIN_H
 
-#include "bench/cli/stream/job.h"
+#include "bench/cli/stream/config.h"
 
 /* Every kernel takes (in, out, items, first) before its --arg values. */
 enum { ARG_IN, ARG_OUT, ARG_ITEMS, ARG_FIRST, STANDARD_ARGS };

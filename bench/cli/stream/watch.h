@@ -2,7 +2,7 @@
 #ifndef BENCH_CLI_STREAM_WATCH_H
 #define BENCH_CLI_STREAM_WATCH_H
 
-#include "bench/cli/stream/ends.h"
+#include "bench/cli/stream/endpoints.h"
 
 /* Runs the pipeline between the endpoints, and returns its status; ferry_error() has the reason. On
  * SIGINT, SIGTERM or SIGHUP it cancels the run and sets `*stopped_by` to the signal, and a stuck

@@ -178,7 +178,7 @@ Test(native, host_ranges_are_copied_as_for_a_launch)
 
 Test(native, a_buffer_that_it_names_is_not_reused_before_it_ends)
 {
-    require_no_canaries();
+    require_no_redzones();
     require_native();
     ferry_pool *pool = new_pool(0, 2 * MIB);
     for (int use = 0; use < 2; use++) {

@@ -8,7 +8,7 @@ SUITE(pinned_pools);
 
 Test(pinned_pools, a_warm_one_serves_its_reserve_without_growing)
 {
-    require_no_canaries();
+    require_no_redzones();
     ferry_pool *pool = new_pinned_pool(8 * MIB, 0);
     OK(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
     ferry_pool_info warm = pool_info(pool);

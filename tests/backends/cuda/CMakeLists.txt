@@ -50,7 +50,7 @@ if(FERRY_SANITIZE MATCHES thread)
            "@(callbacks|failures|native|pins|pipeline_runs|queues|staging|with_host)/*")
 elseif(FERRY_SANITIZE)
   set(left_out "@(cache|cores|cpu|loss)/*|pools/a_warm_pool*|structs/a_long_list*")
-  add_test(NAME conformance/cuda COMMAND conformance_in_turn
+  add_test(NAME conformance/cuda COMMAND conformance_one_process
            "!(${left_out}|launches/any_count*|${fresh})")
   add_test(NAME conformance/fresh/cuda COMMAND conformance --filter "@(${fresh})")
   list(APPEND entries conformance/fresh/cuda)

@@ -54,9 +54,9 @@ Test(symbols, a_mangled_name_gives_the_function_and_as_many_types_as_are_plain)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         type_set types[MAX_PARAMETERS];
-        char *name = mangled_name(cases[i][0]);
+        char *name = demangle_name(cases[i][0]);
         cr_expect_str_eq(name, cases[i][1]);
-        cr_expect_str_eq(spell(types, mangled_parameters(cases[i][0], types)), cases[i][2], "%s",
+        cr_expect_str_eq(spell(types, demangle_parameters(cases[i][0], types)), cases[i][2], "%s",
                          cases[i][0]);
         free(name);
     }

@@ -12,7 +12,7 @@ add_executable(mpi_conformance remote.c $<TARGET_OBJECTS:conformance>
                                ../../examples/first_iteration.c ../../examples/plain_table.c)
 target_include_directories(mpi_conformance PRIVATE ${PROJECT_SOURCE_DIR})
 get_target_property(libraries conformance LINK_LIBRARIES)
-target_link_libraries(mpi_conformance PRIVATE ${libraries} test_in_turn)
+target_link_libraries(mpi_conformance PRIVATE ${libraries} test_one_process)
 target_compile_definitions(mpi_conformance PRIVATE TEST_PLAIN_OBJECT="$<TARGET_FILE:test_plain>")
 add_dependencies(mpi_conformance conformance ferry_command ferry_mpi)
 
@@ -86,6 +86,7 @@ endfunction()
 # the server. The test that touches 4 GiB is left out: it would take as long as all the others.
 if(NOT FERRY_SANITIZE)
   add_remote_conformance(process 2 shm "!(buffers/*gibibytes)")
+  set_tests_properties(conformance/mpi-2-shm-process PROPERTIES COST 100)
   add_remote_conformance(process 3 tcp
                          "@(boxes|failures|remote|pipeline_property|several|transfers)/*")
   add_remote_conformance(host 2 tcp "@(adopt|fills|pipeline_runs|queues)/*")

@@ -1,7 +1,7 @@
 /* Tests of whole MPI jobs, from the launcher's command line to its exit status. The programs that
  * they run are in programs/. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 #include "support/shell.h"
 
 #include <stdlib.h>

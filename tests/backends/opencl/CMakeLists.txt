@@ -36,16 +36,16 @@ if(NOT FERRY_SANITIZE)
     add_opencl_test(examples ${setup} test_examples)
   endforeach()
   add_opencl_test(applications pocl test_applications ${application_results})
-  add_opencl_test(conformance pocl conformance_in_turn "!(${fresh}|${gibibytes})")
-  add_opencl_test(conformance oclgrind conformance_in_turn "!(${fresh})")
+  add_opencl_test(conformance pocl conformance_one_process "!(${fresh}|${gibibytes})")
+  add_opencl_test(conformance oclgrind conformance_one_process "!(${fresh})")
   set_tests_properties(conformance/pocl conformance/oclgrind PROPERTIES COST 100)
   foreach(setup pocl oclgrind)
     add_opencl_test(conformance/fresh ${setup} conformance --filter "@(${fresh})")
   endforeach()
   # Oclgrind has no SVM either, so only what depends on the kind of memory runs a third time.
-  add_opencl_test(conformance pocl-without-svm conformance_in_turn
+  add_opencl_test(conformance pocl-without-svm conformance_one_process
                   "@(arguments|boxes|fills|native|ranges|staging|stale_bytes|transfers)/*")
-  add_opencl_test(conformance/debug pocl conformance_in_turn
+  add_opencl_test(conformance/debug pocl conformance_one_process
                   "@(boxes|pipeline_chunks|ranges|rows|staging|stale_bytes|transfers)/*")
   set_property(TEST conformance/debug/pocl APPEND PROPERTY ENVIRONMENT FERRY_DEBUG=1)
 elseif(FERRY_SANITIZE MATCHES address)

@@ -1,8 +1,8 @@
 /* The library does not disturb the application, which keeps its allocator, signals, descriptors,
  * forks and exit, and gets back every thread and descriptor at the last close. */
-#include "support/census.h"
 #include "support/fixture.h"
 #include "support/peer.h"
+#include "support/process_stats.h"
 #include "support/stream.h"
 
 #include <dlfcn.h>

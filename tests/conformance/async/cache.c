@@ -1,6 +1,6 @@
 /* Kernels for the CPU are built by the C compiler once, and kept in the folder FERRY_CACHE. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 #include <glob.h>
 #include <pthread.h>

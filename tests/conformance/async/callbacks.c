@@ -197,7 +197,7 @@ static ferry_status allocate_everything(void *unused)
 
 Test(callbacks, allocating_what_only_their_own_return_would_free_is_busy)
 {
-    require_no_canaries();
+    require_no_redzones();
     scene.pool = new_pool(0, 4 * MIB);
     ferry_buffer whole = new_buffer(scene.pool, 4 * MIB);
     call_when_ready(allocate_everything);

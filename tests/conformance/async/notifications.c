@@ -1,7 +1,7 @@
 /* The ways to be notified of a signal: the first of several, a callback, a descriptor, a libuv
  * loop. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 #include <errno.h>
 #include <fcntl.h>

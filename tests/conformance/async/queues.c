@@ -1,6 +1,6 @@
 /* Queues keep order, run on their own, wait for each other when told to, and are bounded. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

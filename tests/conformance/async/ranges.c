@@ -33,7 +33,7 @@ Test(ranges, out_moves_even_what_the_kernel_left_alone)
                     FERRY_ARGS(ferry_out(out, 400), ferry_u32(5), ferry_u64(1)), NULL));
     OK(ferry_finish(queue));
     EQUAL(out[0], 5);
-    EQUAL(out[99], pools_have_canaries() ? UINT32_MAX : 0);
+    EQUAL(out[99], pools_have_redzones() ? UINT32_MAX : 0);
     EQUAL(device_info(device).bytes_to_host, 400);
 }
 
@@ -67,7 +67,7 @@ Test(ranges, a_loop_of_launches_reuses_the_same_memory)
     }
     ALL_WORDS(x, MIB, 20);
     EQUAL(pool_info(pool).in_use, 0);
-    require_no_canaries();
+    require_no_redzones();
     EQUAL(pool_info(pool).device_allocations, allocations);
 }
 
@@ -225,7 +225,7 @@ Test(ranges, a_launch_waits_for_the_scratch_of_an_earlier_one)
     OK(ferry_finish(first.queue));
     ALL_WORDS(first.out, 3 * MIB / 4, 4);
     ALL_WORDS(second.out, 3 * MIB / 4, 7);
-    require_no_canaries();
+    require_no_redzones();
     AT_MOST(pool_info(ferry_device_pool(device)).reserved, 8 * MIB);
 }
 

@@ -24,7 +24,7 @@ static void set_up(void)
     fixture_set_up_bare();
     device = open_device(SIZED(ferry_device_options, .limit = POOL_BYTES));
     queue = new_queue(device);
-    blank = pools_have_canaries() ? UINT32_MAX : 0;
+    blank = pools_have_redzones() ? UINT32_MAX : 0;
     soil_pool();
 }
 

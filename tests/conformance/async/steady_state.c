@@ -1,8 +1,8 @@
 /* Once work is under way, more of it takes no device memory, no heap and no page faults. */
-#include "support/census.h"
 #include "support/fixture.h"
 #include "support/heap.h"
 #include "support/peer.h"
+#include "support/process_stats.h"
 #include "support/stream.h"
 
 #include <unistd.h>
@@ -26,7 +26,7 @@ static struct costs costs_so_far(void)
 static void check_no_costs(struct costs before, struct costs after)
 {
     /* A remote device's three message buffers grow to the largest batch, whenever that comes. */
-    AT_MOST(after.heap - before.heap, device_is_far() ? 12 : 0);
+    AT_MOST(after.heap - before.heap, device_is_remote() ? 12 : 0);
     EQUAL(after.device - before.device, 0);
 
     /* The counters do count: setting up has moved both. */
@@ -35,7 +35,7 @@ static void check_no_costs(struct costs before, struct costs after)
 
 Test(steady_state, a_loop_of_alloc_transfer_launch_and_free_allocates_nothing)
 {
-    require_no_remote_canaries();
+    require_host_visible_redzones();
     require_pooled_buffers();
     count_no_allocations_of_a_driver();
     ferry_kernel *triple = portable_kernel(device, "triple_plus_one");
@@ -88,7 +88,7 @@ static void run_marked_in_memory(void)
 
 Test(steady_state, a_pipeline_over_memory_allocates_nothing)
 {
-    require_no_remote_canaries();
+    require_host_visible_redzones();
     require_speed();
     count_no_allocations_of_a_driver();
     run_marked_in_memory();
@@ -97,7 +97,7 @@ Test(steady_state, a_pipeline_over_memory_allocates_nothing)
 
 Test(steady_state, a_pipeline_over_pipes_allocates_nothing)
 {
-    require_no_remote_canaries();
+    require_host_visible_redzones();
     require_speed();
     count_no_allocations_of_a_driver();
     int a[2], b[2];

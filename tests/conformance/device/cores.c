@@ -1,6 +1,6 @@
 /* A CPU device shares each FERRY_FOR among as many threads as it has cores. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 #include <sched.h>
 #include <stdlib.h>

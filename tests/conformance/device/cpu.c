@@ -1,6 +1,6 @@
 /* On the devices that run on the CPU, a kernel is any C function, and may use libc. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -105,7 +105,7 @@ Test(cpu, kernels_run_in_the_process_that_the_device_names)
     OK(ferry_finish(queue));
     ferry_device_info info = device_info(device);
     EQUAL(pid, info.pid);
-    EQUAL(pid != getpid(), (info.features & FERRY_ISOLATED) || device_is_far());
+    EQUAL(pid != getpid(), (info.features & FERRY_ISOLATED) || device_is_remote());
 }
 
 Test(cpu, a_kernel_can_be_loaded_while_another_runs)

@@ -1,6 +1,6 @@
 /* An isolated device can be lost: every wait ends with the cause, and the caller goes on. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 #include "support/stream.h"
 
 #include <signal.h>

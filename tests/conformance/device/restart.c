@@ -1,7 +1,7 @@
 /* A restart gives a lost device a new worker, and keeps everything that was not inside the old
  * worker. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 #include "support/stream.h"
 
 #include <signal.h>

@@ -28,7 +28,7 @@ Test(mappings, each_call_moves_only_the_directions_that_it_should)
 
 Test(mappings, a_launch_on_mapped_data_makes_no_buffer_and_moves_nothing)
 {
-    require_no_remote_canaries();
+    require_host_visible_redzones();
     ferry_kernel *triple = portable_kernel(device, "triple_plus_one");
     uint32_t *in = scratch_words(100, 2), *out = scratch_words(100, 0);
     OK(MAP(ferry_in(in, 400), ferry_out(out, 400)));

@@ -150,7 +150,7 @@ Test(free, bytes_wait_for_the_slowest_of_many_queues)
 
 Test(free, a_full_pool_waits_for_freed_buffers_but_not_for_held_ones)
 {
-    require_no_canaries();
+    require_no_redzones();
     ferry_pool *pool = new_pool(0, 4 * MIB);
     ferry_buffer whole = new_buffer(pool, 4 * MIB), next;
     struct gate *gate = hold_queue(queue);

@@ -1,12 +1,12 @@
 /* A pool's life: warming, growth up to its limit, figures, trimming and destruction. */
-#include "support/census.h"
 #include "support/fixture.h"
+#include "support/process_stats.h"
 
 SUITE(pools);
 
 Test(pools, the_reserve_is_there_when_warm_fires)
 {
-    require_no_canaries();
+    require_no_redzones();
     ferry_pool *pool = new_pool(8 * MIB, 0);
     OK(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
     ferry_pool_info warm = pool_info(pool);
@@ -84,7 +84,7 @@ static void check_one_byte_more_is_refused(ferry_pool *pool)
     ERROR_SAYS("free");
     ERROR_SAYS("largest");
     EQUAL(pool_info(pool).in_use, 64 * MIB);
-    require_no_canaries();
+    require_no_redzones();
     EQUAL(pool_info(pool).reserved, 64 * MIB);
 }
 
@@ -122,7 +122,7 @@ Test(pools, an_empty_pool_serves_its_whole_limit_whatever_that_is)
 /* jemalloc/jemalloc#2752 */
 Test(pools, memory_of_small_buffers_serves_large_ones_afterwards)
 {
-    require_no_canaries();
+    require_no_redzones();
     enum { MOST = 100 * 1024 };
     ferry_pool *pool = new_pool(0, 100 * MIB);
     ferry_buffer *small = scratch_zeros((MOST + 1) * sizeof *small);
@@ -169,7 +169,7 @@ static void idle(void)
 /* rapidsai/rmm#2510, like the next test. */
 Test(pools, a_warm_pool_asks_the_device_for_nothing_until_it_is_trimmed)
 {
-    require_no_canaries();
+    require_no_redzones();
     require_speed();
     ferry_kernel *fill = portable_kernel(device, "fill");
     ferry_pool *pool = new_pool(64 * MIB, 0);
@@ -190,7 +190,7 @@ Test(pools, a_warm_pool_asks_the_device_for_nothing_until_it_is_trimmed)
 
 Test(pools, a_warm_pool_takes_no_page_faults)
 {
-    require_no_canaries();
+    require_no_redzones();
     require_speed();
     require_true_fault_counts();
     ferry_kernel *fill = portable_kernel(device, "fill");
@@ -252,7 +252,7 @@ Test(pools, the_largest_free_block_can_be_had_without_growth)
 
 Test(pools, of_two_holes_that_are_too_large_the_lower_is_split)
 {
-    require_no_canaries();
+    require_no_redzones();
     ferry_pool *pool = new_pool(22 * MIB, 22 * MIB);
     OK(ferry_wait(ferry_pool_warm(pool), FERRY_FOREVER));
     ferry_buffer low = new_buffer(pool, 10 * MIB);
@@ -345,7 +345,7 @@ Test(pools, trimming_gives_back_what_lies_between_buffers)
 
 Test(pools, holes_between_buffers_are_swapped_for_one_block_at_the_limit)
 {
-    require_no_canaries();
+    require_no_redzones();
     require_divisible_memory();
     ferry_pool *pool = new_pool(64 * MIB, 64 * MIB);
     ferry_buffer holes[2];
@@ -386,7 +386,7 @@ Test(pools, a_buffer_that_grows_a_little_each_time_keeps_its_pool_near_the_peak)
 
 Test(pools, a_host_range_that_grows_a_little_each_time_keeps_the_pool_near_the_peak)
 {
-    require_no_canaries();
+    require_no_redzones();
     ferry_kernel *add = portable_kernel(device, "add");
     uint32_t *words = scratch_zeros((size_t)GROWTH_STEPS * GROWTH_STEP);
     for (size_t step = 1; step <= GROWTH_STEPS; step++) {

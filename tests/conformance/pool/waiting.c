@@ -76,14 +76,14 @@ Test(waiting, a_free_wakes_the_waiter)
 
 Test(waiting, the_timeout_also_ends_a_wait_for_work_on_a_freed_buffer)
 {
-    require_no_canaries();
+    require_no_redzones();
     ferry_pool *pool = full_pool(false);
     struct gate *gate = hold_queue(queue);
     OK(ferry_fill(queue, frames[0], 0, FRAME, "x", 1, NULL));
     OK(ferry_free(frames[0]));
     GIVES(FERRY_NO_MEMORY, alloc_frame(pool, 0.01, NULL, &frames[0]));
     GIVES(FERRY_NO_MEMORY, alloc_frame(pool, -0.01, NULL, &frames[0])); /* a deadline has passed */
-    ERROR_SAYS("still names 65536 freed bytes");
+    ERROR_SAYS("still uses 65536 freed bytes");
     gate_open(gate);
     OK(alloc_frame(pool, FERRY_FOREVER, NULL, &frames[0]));
     OK(alloc_frame(new_pool(0, FRAME), -INFINITY, NULL, &frames[0]));
@@ -125,7 +125,7 @@ Test(waiting, a_label_is_copied_cut_kept_on_one_line_and_gone_with_its_buffer)
     OK(ferry_free(frames[3]));
     OK(ferry_alloc_with(pool, FRAME, NULL, &frames[3]));
 
-    const char *holders = scratch_format("holders: \"two?lines\" (131072 bytes in 2), \"%046d\" "
+    const char *holders = scratch_format("owners: \"two?lines\" (131072 bytes in 2), \"%046d\" "
                                          "(65536 bytes in 1), no label (65536 bytes in 1)",
                                          7);
     GIVES(FERRY_NO_MEMORY, ferry_alloc(pool, 1, 0, &frames[4]));

@@ -84,7 +84,7 @@ Test(report, there_is_none_unless_it_is_asked_for)
 /* How many submissions it takes to zero a new buffer: none if the host zeroes the buffer itself. */
 static size_t zeroing_fills(void)
 {
-    return !device_has(FERRY_HOST_VISIBLE) && !pools_have_canaries();
+    return !device_has(FERRY_HOST_VISIBLE) && !pools_have_redzones();
 }
 
 Test(report, it_counts_each_kernel_and_each_direction_and_comes_at_the_close)

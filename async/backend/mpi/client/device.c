@@ -157,7 +157,7 @@ static ferry_status remote_open(ferry_device *device, const char *variant,
     const char *name;
     remote->rank = split_variant(variant, &name);
     pthread_mutex_init(&remote->copy_sync_lock, NULL);
-    pages_supply(&device->pinned);
+    pages_init_provider(&device->pinned);
 
     struct rpc rpc = rpc_to(device, REQ_OPEN);
     rpc.request = (struct request){.device = (uintptr_t)remote,

@@ -212,7 +212,7 @@ static bool poll_while_useful(bool has_requests)
 
 void progress_thread_run(void)
 {
-    spin_own_thread();
+    spin_mark_library_thread();
     for (uint64_t sole_poller_at = clock_now(); !progress.stopping;) {
         progress.doorbell.happened = progress.sleeps_long = false;
         bool has_requests = rpc_any_pending();

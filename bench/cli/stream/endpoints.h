@@ -1,9 +1,9 @@
 /* The stream's two endpoints: its input and its output. Functions that return an int return an exit
  * code, and print the reason for a failure. */
-#ifndef BENCH_CLI_STREAM_ENDS_H
-#define BENCH_CLI_STREAM_ENDS_H
+#ifndef BENCH_CLI_STREAM_ENDPOINTS_H
+#define BENCH_CLI_STREAM_ENDPOINTS_H
 
-#include "bench/cli/stream/job.h"
+#include "bench/cli/stream/config.h"
 
 struct endpoints {
     int in, out;                    /* -1 until opened */

@@ -1,5 +1,5 @@
 /* Parses the command line of `ferry stream`, and decides which option applies to which kernel. */
-#include "bench/cli/stream/job.h"
+#include "bench/cli/stream/config.h"
 
 #include "bench/common/command.h"
 #include "bench/common/size.h"

@@ -1,5 +1,5 @@
 /* Opens the stream's input and output, and protects the user's files from being lost. */
-#include "bench/cli/stream/ends.h"
+#include "bench/cli/stream/endpoints.h"
 
 #include "bench/common/command.h"
 

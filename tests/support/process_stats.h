@@ -1,6 +1,6 @@
 /* What the operating system says that a process has and does. */
-#ifndef FERRY_TESTS_CENSUS_H
-#define FERRY_TESTS_CENSUS_H
+#ifndef FERRY_TESTS_PROCESS_STATS_H
+#define FERRY_TESTS_PROCESS_STATS_H
 
 #include <stdbool.h>
 #include <stddef.h>

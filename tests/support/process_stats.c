@@ -1,5 +1,5 @@
-/* Reads the figures of census.h from /proc. */
-#include "census.h"
+/* Reads the figures of process_stats.h from /proc. */
+#include "process_stats.h"
 
 #include "fixture.h"
 
@@ -64,7 +64,7 @@ uint64_t faults_of(int64_t pid)
 
 uint64_t count_faults(int64_t pid)
 {
-    return faults_of(pid) + (pid == getpid() || device_is_far() ? 0 : faults_of(getpid()));
+    return faults_of(pid) + (pid == getpid() || device_is_remote() ? 0 : faults_of(getpid()));
 }
 
 void require_true_fault_counts(void)

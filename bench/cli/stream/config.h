@@ -1,6 +1,6 @@
 /* The configuration that the command line of `ferry stream` gives. */
-#ifndef BENCH_CLI_STREAM_JOB_H
-#define BENCH_CLI_STREAM_JOB_H
+#ifndef BENCH_CLI_STREAM_CONFIG_H
+#define BENCH_CLI_STREAM_CONFIG_H
 
 #include "bench/cli/stream/argument.h"
 
