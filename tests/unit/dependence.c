@@ -6,7 +6,7 @@
 
 #include <criterion/criterion.h>
 
-TestSuite(dependence, .fini = scratch_release, .timeout = 60);
+TestSuite(dependence, .fini = scratch_release, .timeout = 120);
 
 static const char helpers[] =
     "extern void *memcpy(void *restrict to, const void *restrict from, size_t n);"

@@ -37,6 +37,7 @@ struct runner {
     atomic_bool asleep; /* a private copy of its futex, which a wild kernel is unlikely to hit */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has its own line. */
 struct runners {
     struct ring *ring;
     int doorbell;

@@ -177,7 +177,8 @@ static void await_helpers(struct team *team)
     team->inside &= ~(uint32_t)OPEN;
     while (team->inside != 0 && spin_again(&spin))
         continue;
-    for (uint32_t inside; (inside = team->inside |= RUNNER_SLEEPS) != RUNNER_SLEEPS;)
+    uint32_t inside = atomic_fetch_or(&team->inside, RUNNER_SLEEPS) | RUNNER_SLEEPS;
+    for (; inside != RUNNER_SLEEPS; inside = team->inside)
         futex_wait(&team->inside, inside);
 }
 

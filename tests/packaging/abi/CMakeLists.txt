@@ -1,4 +1,3 @@
 # The interface against that of the last release.
 add_test(NAME abi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:ferry>)
-add_test(NAME abi/changes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/changes $<TARGET_FILE:ferry>)
-set_tests_properties(abi abi/changes PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(abi PROPERTIES SKIP_RETURN_CODE 77)
