@@ -22,7 +22,7 @@ add_library(ferry_async OBJECT
   ops/kernel_load.c ops/launch.c ops/launch_ranges.c ops/pin.c ops/redzone_check.c ops/scratch.c
   ops/strided_copy.c ops/transfer.c
   pipeline/drain.c pipeline/endpoint.c pipeline/endpoint_io.c pipeline/feed.c pipeline/pipeline.c
-  pipeline/run.c pipeline/shared.c pipeline/stage.c pipeline/staged_transfer.c pipeline/strategy.c
+  pipeline/run.c pipeline/shared.c pipeline/stage.c pipeline/slot_transfer.c pipeline/strategy.c
   pipeline/throttle.c pipeline/width.c
   device/debug_pools.c device/name.c device/open.c device/pools.c device/restart.c
   backend/accelerator/accelerator.c backend/accelerator/copy.c backend/accelerator/issue.c

@@ -14,7 +14,7 @@ add_library(ferry_bench_common OBJECT
 target_include_directories(ferry_bench_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ferry_bench_common PUBLIC ferry m PkgConfig::JANSSON PkgConfig::UV)
 
-# A new measure is a file in one of these lists, and a line in harness/measure.h and cli/bench.c.
+# A new measure's file goes in this list, or in the one above if a peer's program uses it too.
 add_executable(ferry_command
   cli/bench.c cli/devices.c cli/main.c cli/serve.c
   cli/stream/argument.c cli/stream/chain.c cli/stream/endpoints.c cli/stream/figures.c

@@ -1,5 +1,7 @@
 /* Allocates buffers. In order, an allocation tries the fast cache, the cache of freed buffers and
- * the free extents. If all fail, it grows the pool or waits for pending frees. */
+ * the free extents. If all fail, it grows the pool or waits for pending frees.
+ *
+ * Parts of an allocation's error message come from owner.c, and from the memory provider. */
 #include "pool/backing/arena.h"
 #include "pool/base/clock.h"
 #include "pool/base/error.h"

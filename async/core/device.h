@@ -132,15 +132,6 @@ struct ferry_device {
     _Atomic uint64_t bytes_to_device, bytes_to_host;
 };
 
-/* Splits a name, as ferry_open() takes it, into a backend and a variant that the backend's probe()
- * has accepted. Needs no lock. Defined in async/device/name.c, as is the next function. */
-ferry_status device_find_backend(const char *name, const struct backend_ops **backend,
-                                 char variant[32]);
-
-/* For probe() and open(): returns the number that a variant spells, 0 for "", or UINT_MAX if the
- * variant is not a number. */
-unsigned variant_index(const char *variant);
-
 /* For the open() of a CPU device: applies the `cores` option. Needs no lock. */
 void device_use_cores(ferry_device *device, size_t cores);
 

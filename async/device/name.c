@@ -1,5 +1,6 @@
 /* Parsing a device's name, such as "cuda:0", into a backend and a variant. */
-#include "async/core/device.h"
+#include "async/device/name.h"
+
 #include "pool/base/error.h"
 
 #include <ctype.h>

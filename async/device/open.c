@@ -3,6 +3,7 @@
 
 #include "async/core/notify.h"
 #include "async/core/wait.h"
+#include "async/device/name.h"
 #include "async/device/pools.h"
 #include "async/mapping/map.h"
 #include "async/ops/kernel_load.h"

@@ -12,7 +12,8 @@
  * 7. device_submit()        core/device.c      calls the backend's submit()
  *
  * Steps 1 to 4 run inside the call. Steps 5 to 7 do too, unless the launch has to wait: for a
- * signal, for a command on the host, or for room on the device.
+ * signal, for a command on the host, or for room on the device. On a CPU device the copies are
+ * commands on the host (core/host_copy.c), so a launch with host ranges waits for them.
  */
 #include "async/ops/launch.h"
 
@@ -27,7 +28,7 @@ ferry_status launch_fail_at_arg(const struct launch *launch, size_t position, fe
                 ferry_error());
 }
 
-/* Checks that an argument can be passed for a parameter of another type. */
+/* For an argument whose type is not exactly the parameter's: checks that both are passed alike. */
 static ferry_status check_type(enum type parameter, const struct arg *arg)
 {
     static const struct {

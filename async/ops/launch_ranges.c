@@ -42,9 +42,9 @@ static ferry_status find_range(struct launch *launch, struct range *range, size_
 {
     const struct arg *arg = range->arg;
     struct span *span = &launch->plan->spans.items[range->first_span];
-    ferry_status status =
-        plan_find(launch->plan, range->first_span, end_span,
-                  arg->kind == ARG_RANGE && (arg->bytes == 0 || (arg->directions && !arg->depth)));
+    bool may_be_unmapped =
+        arg->kind == ARG_RANGE && (arg->bytes == 0 || (arg->directions && !arg->depth));
+    ferry_status status = plan_find(launch->plan, range->first_span, end_span, may_be_unmapped);
     if (status != FERRY_OK)
         return launch_fail_at_arg(launch, range->position, status);
     range->uses_scratch = !span->mapping;

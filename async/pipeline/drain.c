@@ -37,7 +37,7 @@ static ferry_status write_sink(ferry_pipeline *pipeline, struct slot *slot)
 {
     ferry_status status = check_output(pipeline, slot);
     if (status == FERRY_OK)
-        status = staged_transfer_download_rest(pipeline, slot);
+        status = slot_download_rest(pipeline, slot);
     while (status == FERRY_OK && slot->written < slot->chunk.out_bytes) {
         /* After a failure, still finish a chunk that overwrites its own input: a run could not be
          * resumed from half of one. */

@@ -268,14 +268,20 @@ static ferry_status transfer_callback(struct endpoint_io *io, char *data, size_t
 ferry_status endpoint_io_transfer(struct endpoint_io *io, char *data, size_t bytes,
                                   size_t *transferred)
 {
-    ferry_status status;
+    ferry_status status = FERRY_OK;
     *transferred = 0;
-    if (io->endpoint.kind == ENDPOINT_FD)
+    switch (io->endpoint.kind) {
+    case ENDPOINT_FD:
         status = transfer_fd(io, data, bytes, transferred);
-    else if (io->endpoint.kind == ENDPOINT_CALLBACK)
+        break;
+    case ENDPOINT_CALLBACK:
         status = transfer_callback(io, data, bytes, transferred);
-    else
+        break;
+    case ENDPOINT_MEMORY:
+    case ENDPOINT_NOTHING:
         status = transfer_memory(io, data, bytes, transferred);
+        break;
+    }
     if (status != FERRY_OK)
         *transferred = 0;
     io->position += *transferred;

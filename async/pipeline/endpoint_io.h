@@ -8,7 +8,11 @@
 #include "async/pipeline/throttle.h"
 #include "async/runtime/event_loop.h"
 
-/* The values are far from zero, so that an uninitialised source or sink is detected. */
+/* The values are far from zero, so that an uninitialised source or sink is detected.
+ *
+ * A new kind needs a constructor and a check in endpoint.c, and a case in endpoint_io_transfer(),
+ * endpoint_io_is_live() and endpoint_io_job_kind(). The rest of this folder tests for
+ * ENDPOINT_MEMORY, ENDPOINT_CALLBACK and ENDPOINT_NOTHING, to take short cuts. */
 enum endpoint_kind {
     ENDPOINT_MEMORY = 0x46455300,
     ENDPOINT_FD,

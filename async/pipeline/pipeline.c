@@ -15,7 +15,7 @@
 #define STAGED_CHUNK (4 * MIB) /* a driver costs more per chunk, and a link has no cache */
 #define DEFAULT_DEPTH 4
 #define MAX_COPYING_CORES 8 /* kernels run one at a time, and cannot keep up with more */
-#define STREAMS 2           /* for a device with `copies_on_cores`: see staged_transfer.c */
+#define STREAMS 2           /* for a device with `copies_on_cores`: see slot_transfer.c */
 #define MAX_DEPTH 1024
 #define MAX_DEVICES 1024
 

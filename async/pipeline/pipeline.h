@@ -10,8 +10,8 @@
  *     run.c              ferry_pipeline_run() enqueues the run task, which calls feed_next()
  *     feed.c             a feed task reads the source into a slot, and calls stage_chunk()
  *     stage.c            enqueues the upload, the stage's work, the download and a drain task
- *     staged_transfer.c  that upload and download, if the host cannot access the device's memory
- *     drain.c            the drain task writes the slot to the sink
+ *     slot_transfer.c    zeroes stale bytes; uploads and downloads, if the device's memory is
+ * remote drain.c            the drain task writes the slot to the sink
  *
  * Each feed task enqueues the next, to start once the next slot has been drained. The feed and
  * drain tasks use the source and the sink through endpoint_io.h. Under STRATEGY_SHARED, one task
@@ -47,7 +47,7 @@ struct slot {
     /* From these offsets on, `in` and `out` still hold zeros. See find_stale() in stage.c. */
     size_t in_used, out_used;
 
-    /* All NULL if the host can access the device's memory. See staged_transfer.c. */
+    /* All NULL if the host can access the device's memory. See slot_transfer.c. */
     ferry_queue *uploads, *downloads;
     struct buffer *staging_buffer;
 
@@ -163,25 +163,25 @@ void shared_wake_slots(ferry_pipeline *pipeline);
  * fills the slot and calls stage_chunk(). */
 ferry_status feed_next(ferry_pipeline *pipeline);
 
-/* Takes a filled slot, and calls staged_transfer_upload() and then the user's stage. Unless the
- * strategy is STRATEGY_SHARED, it then calls staged_transfer_download() and drain_after(). If
+/* Takes a filled slot, and calls slot_upload() and then the user's stage. Unless the
+ * strategy is STRATEGY_SHARED, it then calls slot_download() and drain_after(). If
  * `items` is 0, it calls the user's flush function in place of the stage. */
 ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t items);
 
 /* Ahead of the stage's work, zeroes the stale ranges and uploads the history and `bytes` of new
  * input. If the host can access the device's memory, it only zeroes. */
-ferry_status staged_transfer_upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
-                                    const struct stale stale[STALE_RANGES]);
+ferry_status slot_upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                         const struct stale stale[STALE_RANGES]);
 
 /* Enqueues the download of the output, if one is needed, after the stage's work. Sets `*done` to
  * the signal that the drain task must wait for. If the stage's work may still change `out_bytes`,
  * it downloads `default_bytes`. */
-ferry_status staged_transfer_download(ferry_pipeline *pipeline, struct slot *slot,
-                                      size_t default_bytes, ferry_signal *done);
+ferry_status slot_download(ferry_pipeline *pipeline, struct slot *slot, size_t default_bytes,
+                           ferry_signal *done);
 
 /* Downloads any output beyond those `default_bytes`, and blocks until it has arrived. drain_chunk()
  * calls it, when `out_bytes` is final. */
-ferry_status staged_transfer_download_rest(ferry_pipeline *pipeline, struct slot *slot);
+ferry_status slot_download_rest(ferry_pipeline *pipeline, struct slot *slot);
 
 /* Enqueues the drain task, which calls drain_chunk() once `ready` has fired. */
 ferry_status drain_after(ferry_pipeline *pipeline, struct slot *slot, ferry_signal ready);

@@ -95,7 +95,7 @@ ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t ite
     if (pipeline->source.endpoint.kind == ENDPOINT_NOTHING)
         carry_zeros(pipeline, bytes);
     ferry_signal ready;
-    ferry_status status = staged_transfer_upload(pipeline, slot, bytes, stale);
+    ferry_status status = slot_upload(pipeline, slot, bytes, stale);
     if (status == FERRY_OK)
         status = call_stage(pipeline, slot);
     if (status == FERRY_OK)
@@ -103,6 +103,6 @@ ferry_status stage_chunk(ferry_pipeline *pipeline, struct slot *slot, size_t ite
     /* Under STRATEGY_SHARED, the caller waits for `computed` and copies the output itself. */
     if (status != FERRY_OK || slot->sink_strategy == STRATEGY_SHARED)
         return status;
-    status = staged_transfer_download(pipeline, slot, default_bytes, &ready);
+    status = slot_download(pipeline, slot, default_bytes, &ready);
     return status == FERRY_OK ? drain_after(pipeline, slot, ready) : status;
 }

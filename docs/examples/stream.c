@@ -19,7 +19,8 @@ int main(void)
     ferry_signal done;
     if (ferry_open(NULL, NULL, &device) || ferry_kernel_build(device, source, "upper", &kernel))
         return fprintf(stderr, "%s\n", ferry_error()), 1;
-    ferry_pipeline_options options = {sizeof options, .stage = stage, .user = kernel};
+    ferry_pipeline_options options = {
+        .struct_size = sizeof options, .stage = stage, .user = kernel};
     if (ferry_pipeline_create(&device, 1, &options, &pipeline) ||
         ferry_pipeline_run(pipeline, ferry_from_fd(0), ferry_to_fd(1), &done) ||
         ferry_wait(done, FERRY_FOREVER) || ferry_close(device))

@@ -41,8 +41,8 @@ static inline uint64_t mem_ref_device_address(struct mem_ref ref)
     return ref.region ? ref.region->device_address + (uint64_t)(ref.at - ref.region->base) : 0;
 }
 
-/* Supplies a pool's regions. The functions are called with no lock held, so they may be slow, and
- * several threads may call them at once. */
+/* Supplies a pool's regions. The functions are called without the pool lock, so they may be slow,
+ * and several threads may call them at once. */
 struct memory_provider {
     const char *name;
     void *owner;       /* the ferry_device */

@@ -2,7 +2,7 @@
  * loaded. */
 #include "fuzz.h"
 
-#include "async/core/device.h"
+#include "async/device/name.h"
 #include "pool/base/error.h"
 
 #include <ctype.h>

@@ -188,7 +188,7 @@ static ferry_status alloc_pinned_region(struct memory_provider *provider, struct
 static ferry_status warm_pinned(struct memory_provider *provider, struct region *region,
                                 size_t offset, size_t bytes)
 {
-    /* Alloc_pinned_region() populated the pages. */
+    /* alloc_pinned_region() populated the pages. */
     (void)provider, (void)region, (void)offset, (void)bytes;
     return FERRY_OK;
 }

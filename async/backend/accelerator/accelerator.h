@@ -89,7 +89,7 @@ struct accelerator {
     const struct accelerator_ops *driver;
     char name[32];
 
-    pthread_mutex_t regions_lock;
+    pthread_mutex_t regions_lock; /* protects `regions` */
     LIST_HEAD(, device_region) regions;
 
     /* The stream that `copy_sync` of struct memory_provider uses, when another device's queue

@@ -3,6 +3,7 @@
 #include "async/backend/cuda/cuda.h"
 
 #include "async/backend/cuda/module.h"
+#include "async/device/name.h"
 #include "pool/base/error.h"
 
 #include <stdio.h>

@@ -16,7 +16,7 @@ struct pin {
     LIST_ENTRY(pin) link;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* protects both lists */
 static LIST_HEAD(, pin) pins;
 static LIST_HEAD(, gpu) gpus;
 

@@ -28,10 +28,10 @@ struct opencl {
     VECTOR(void *) svm_allocations;
     uint64_t svm_version;
 
-    pthread_mutex_t pinned_lock;
+    pthread_mutex_t pinned_lock; /* protects `pinned` */
     LIST_HEAD(, pinned_range) pinned;
 
-    SLIST_HEAD(, program) programs; /* under the device's `load_lock` lock */
+    SLIST_HEAD(, program) programs; /* under the device's `load_lock` */
 };
 
 static inline struct opencl *opencl_of(struct accelerator *accelerator)

@@ -2,6 +2,7 @@
 #include "async/backend/opencl/opencl.h"
 
 #include "async/backend/opencl/device.h"
+#include "async/device/name.h"
 #include "async/os/pages.h"
 #include "async/os/signal_guard.h"
 #include "pool/base/error.h"

@@ -23,7 +23,7 @@ struct process {
     struct module_cache cache;
 
     /* Held for writing while the worker is replaced, and for reading by the memory provider. Kernel
-     * loads do not take it, because a restart also holds `device.loading`. */
+     * loads do not take it, because a restart also holds `device.load_lock`. */
     pthread_rwlock_t restart_lock;
 };
 
@@ -183,6 +183,8 @@ static ferry_status process_unload(ferry_device *device, const ferry_kernel *ker
     return module_cache_unload(&process_of(device)->cache, kernel);
 }
 
+/* A launch goes on to worker_submit(), and into the ring in cpu/ring_producer.c. In the worker,
+ * cpu/ring_consumer.c takes it out, and cpu/invoke.c calls the kernel. */
 static bool process_submit(ferry_device *device, struct command *command)
 {
     return worker_submit(&process_of(device)->worker, command);

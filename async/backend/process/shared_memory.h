@@ -16,7 +16,7 @@ struct shared_memory {
     int fd;
     uint64_t base_address; /* where workers are asked to map offset 0 of the file */
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* protects the fields below */
     size_t file_bytes;
     VECTOR(struct file_range) ranges; /* sorted by offset */
 };

@@ -89,10 +89,11 @@ Test(boxes, a_batch_with_other_strides_on_each_side_is_copied_in_turn)
     uint8_t *expected[PLACES];
     for (size_t i = 0; i < PLACES; i++)
         expected[i] = scratch_noise(ROOM, i);
-    uint8_t *host = scratch_noise(ROOM, HOST), *twin = scratch_noise(ROOM, MAPPING);
+    uint8_t *host = scratch_noise(ROOM, HOST), *mapped = scratch_noise(ROOM, MAPPING);
     ferry_buffer buffer = buffer_of(scratch_noise(ROOM, BUFFER), ROOM);
-    OK(MAP(ferry_in(twin, ROOM)));
-    const ferry_arg arrays[] = {ferry_inout(host, ROOM), ferry_at(buffer, 0), ferry_present(twin)};
+    OK(MAP(ferry_in(mapped, ROOM)));
+    const ferry_arg arrays[] = {ferry_inout(host, ROOM), ferry_at(buffer, 0),
+                                ferry_present(mapped)};
 
     uint64_t seed = 1;
     ferry_box boxes[200];
@@ -111,9 +112,9 @@ Test(boxes, a_batch_with_other_strides_on_each_side_is_copied_in_turn)
     memset(boxes, 0, sizeof boxes);
     gate_open(gate);
     SAME_BYTES(bytes_of(buffer), expected[BUFFER], ROOM);
-    SAME_BYTES(copy_on_device(twin, ROOM), expected[MAPPING], ROOM);
+    SAME_BYTES(copy_on_device(mapped, ROOM), expected[MAPPING], ROOM);
     SAME_BYTES(host, expected[HOST], ROOM);
-    SAME_BYTES(twin, scratch_noise(ROOM, MAPPING), ROOM);
+    SAME_BYTES(mapped, scratch_noise(ROOM, MAPPING), ROOM);
 }
 
 Test(boxes, no_stride_means_packed_and_no_planes_means_two_dimensions)
@@ -164,21 +165,21 @@ Test(boxes, two_sides_may_interleave_in_one_array_but_not_share_a_byte)
 
 Test(boxes, one_wrong_box_refuses_the_whole_batch)
 {
-    uint32_t *host = scratch_words(8, 2), *twin = scratch_words(4, 2);
+    uint32_t *host = scratch_words(8, 2), *mapped = scratch_words(4, 2);
     ferry_buffer buffer = new_words(device, 8, 1), freed = new_words(device, 8, 1);
     OK(ferry_free(freed));
-    OK(MAP(ferry_nocopy(twin, 16)));
+    OK(MAP(ferry_nocopy(mapped, 16)));
     const ferry_box right = {
         {.array = ferry_at(buffer, 0)}, {.array = ferry_in(host, 32)}, 8, 2, 1};
     const struct {
         ferry_status status;
         ferry_box_side to;
     } wrong[] = {
-        {FERRY_INVALID, {.array = ferry_out(twin, 16)}},
+        {FERRY_INVALID, {.array = ferry_out(mapped, 16)}},
         {FERRY_INVALID, {.array = ferry_u64(1)}},
         {FERRY_STALE, {.array = ferry_at(freed, 0)}},
         {FERRY_NOT_PRESENT, {.array = ferry_present(host)}},
-        {FERRY_OUT_OF_RANGE, {.array = ferry_present(twin + 1)}},
+        {FERRY_OUT_OF_RANGE, {.array = ferry_present(mapped + 1)}},
         {FERRY_OUT_OF_RANGE, {.array = ferry_at(buffer, 17)}},
         {FERRY_OUT_OF_RANGE, {ferry_at(buffer, 0), .row_stride = 7}},
         {FERRY_OUT_OF_RANGE, {ferry_at(buffer, 0), .row_stride = SIZE_MAX - 3}},

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-int arena_create, home_file, mallocx, ferry_je_mallocx;
+int arena_create, install_dir_file, mallocx, ferry_je_mallocx;
 
 __attribute__((constructor)) static void start(void)
 {

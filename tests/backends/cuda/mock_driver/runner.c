@@ -38,7 +38,7 @@ static char *arena;
 static struct chunk *table;
 static struct request request;
 static void (*kernel)(const unsigned char *parameters);
-static bool has_loans;
+static bool has_open_host_chunks;
 
 static ucontext_t scheduler, fibers[MAX_BLOCK_THREADS], *running;
 static bool at_barrier;
@@ -93,7 +93,7 @@ static bool open_chunk(const char *address)
         return false;
     if (table[index].owner == HOST_OWNER) {
         int message = ~(int)index;
-        has_loans = true;
+        has_open_host_chunks = true;
         send(RUNNER_SOCKET, &message, sizeof message, MSG_NOSIGNAL);
         return recv(RUNNER_SOCKET, &message, sizeof message, 0) > 0 && message == CUDA_SUCCESS;
     }
@@ -272,10 +272,10 @@ int main(int count, char **arguments)
     catch_faults();
 
     for (uint64_t generation = 0; recv(RUNNER_SOCKET, &request, sizeof request, 0) > 0;) {
-        if (has_loans || request.generation != generation)
+        if (has_open_host_chunks || request.generation != generation)
             mprotect(arena, ARENA_BYTES, PROT_NONE);
         generation = request.generation;
-        has_loans = false;
+        has_open_host_chunks = false;
         find_kernel();
         run_grid();
         fflush(stdout);

@@ -55,8 +55,8 @@ static ferry_status upload(ferry_pipeline *pipeline, struct slot *slot, size_t b
     return previous->queue == slot->queue ? FERRY_OK : ferry_after(slot->queue, previous->computed);
 }
 
-ferry_status staged_transfer_upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
-                                    const struct stale stale[STALE_RANGES])
+ferry_status slot_upload(ferry_pipeline *pipeline, struct slot *slot, size_t bytes,
+                         const struct stale stale[STALE_RANGES])
 {
     if (!slot->uploads) {
         for (size_t i = 0; i < STALE_RANGES; i++)
@@ -93,8 +93,8 @@ static bool out_bytes_is_final(const struct slot *slot)
     return is_final;
 }
 
-ferry_status staged_transfer_download(ferry_pipeline *pipeline, struct slot *slot,
-                                      size_t default_bytes, ferry_signal *done)
+ferry_status slot_download(ferry_pipeline *pipeline, struct slot *slot, size_t default_bytes,
+                           ferry_signal *done)
 {
     *done = slot->computed;
     if (!slot->downloads)
@@ -122,7 +122,7 @@ ferry_status staged_transfer_download(ferry_pipeline *pipeline, struct slot *slo
     return submission_end(&submission, &slot->out, 1, done);
 }
 
-ferry_status staged_transfer_download_rest(ferry_pipeline *pipeline, struct slot *slot)
+ferry_status slot_download_rest(ferry_pipeline *pipeline, struct slot *slot)
 {
     size_t downloaded = slot->downloaded, bytes = slot->chunk.out_bytes;
     if (!slot->downloads || bytes <= downloaded || pipeline->sink.endpoint.kind == ENDPOINT_NOTHING)
