@@ -113,6 +113,7 @@ struct ferry_device {
     struct range_table pins;
 
     pthread_mutex_t zero_lock; /* held to zero a buffer; taken before the engine lock */
+    ferry_signal overwrote;    /* under `zero_lock`; see was_overwritten() in zero.c */
     ferry_queue *zero_queue;   /* see zero.h; set on first use, under both of those locks */
 
     pthread_mutex_t load_lock; /* protects `kernels`, and is held during a restart */

@@ -62,6 +62,20 @@ static ferry_status enqueue_zeroing(ferry_device *device, struct buffer *buffer)
     return submission_end(&submission, &buffer, 1, &buffer->overwritten);
 }
 
+/* Whether the ended command that was to overwrite the stale bytes has succeeded. One map overwrites
+ * many buffers, so the last success is remembered. The caller holds `device->zero_lock`. */
+static bool was_overwritten(ferry_device *device, ferry_signal ended)
+{
+    if (ended.timeline == 0)
+        return false;
+    if (ended.timeline == device->overwrote.timeline && ended.tick == device->overwrote.tick)
+        return true;
+    if (signal_has_failed(ended))
+        return false;
+    device->overwrote = ended;
+    return true;
+}
+
 /* Does nothing while a command that overwrites the stale bytes is pending. If that command has
  * succeeded, marks the buffer as clean. If it has failed or there is none, zeroes the bytes. The
  * caller holds `device->zero_lock`. */
@@ -69,7 +83,7 @@ static ferry_status zero_unless_overwritten(ferry_device *device, struct buffer 
 {
     if (!buffer_is_stale(buffer) || !signal_ended(buffer->overwritten))
         return FERRY_OK;
-    if (buffer->overwritten.timeline == 0 || signal_has_failed(buffer->overwritten)) {
+    if (!was_overwritten(device, buffer->overwritten)) {
         if (mem_ref_is_remote(buffer->start))
             return enqueue_zeroing(device, buffer);
         copy_zeros(buffer->start.at, buffer->stale_bytes);

@@ -1,4 +1,5 @@
 /* The fast path for an update of many rows, where general planning would cost more than copying. */
+#include "async/core/zero.h"
 #include "async/mapping/plan.h"
 
 /* Returns the mapping of the row table, if the argument copies all rows in one direction and the
@@ -19,13 +20,22 @@ static struct mapping *find_row_table(struct plan *plan, const struct arg *arg)
                : NULL;
 }
 
+/* Whether the device copy still waits for its first upload or its zeroing, which only the general
+ * path handles. */
+static bool stays_stale(struct mapping *mapping)
+{
+    if (mapping->is_stale && zero_before_use(mapping->buffer) == FERRY_OK)
+        mapping->is_stale = buffer_is_stale(mapping->buffer);
+    return mapping->is_stale;
+}
+
 bool plan_compute_rows(struct plan *plan, const struct arg *arg)
 {
     struct mapping *table = find_row_table(plan, arg), *mapping = table;
     size_t count = arg->bytes / sizeof(void *), total = 0;
     bool is_upload = arg->directions == TO_DEVICE;
     struct copy_list *list = is_upload ? &plan->uploads : &plan->downloads;
-    if (!table || table->is_stale || !VECTOR_RESERVE(&list->copies, count + 1) ||
+    if (!table || stays_stale(table) || !VECTOR_RESERVE(&list->copies, count + 1) ||
         !VECTOR_RESERVE(&plan->addresses, count) || !VECTOR_RESERVE(&plan->buffers, 1))
         return false;
 
@@ -39,7 +49,7 @@ bool plan_compute_rows(struct plan *plan, const struct arg *arg)
         mapping = bytes > 0 ? range_table_find_after(&plan->map->present, mapping, hosts[i], bytes)
                             : NULL;
         if (!mapping || !mapping_holds(mapping, hosts[i], bytes) || mapping->pointer_bits ||
-            !mapping->pointed_at || mapping->is_stale || row->align || row->section_offset ||
+            !mapping->pointed_at || stays_stale(mapping) || row->align || row->section_offset ||
             row->section_bytes)
             return false;
         struct mem_ref host = {.at = hosts[i]}, device = mapping_mem_ref(mapping, hosts[i]);
