@@ -8,13 +8,24 @@
 
 #include <stdlib.h>
 
+/* More than a pipeline of the default depth has in flight, so its steady state allocates none. */
+#define OPS_AT_A_TIME 32
+
+static void add_spare_ops(struct accelerator *owner)
+{
+    struct inflight_op *op;
+    for (size_t i = 0; i < OPS_AT_A_TIME && (op = calloc(1, sizeof *op)); i++)
+        TAILQ_INSERT_TAIL(&owner->spare_ops, op, link);
+}
+
 static struct inflight_op *op_new(struct accelerator *owner)
 {
+    if (TAILQ_EMPTY(&owner->spare_ops))
+        add_spare_ops(owner);
     struct inflight_op *op = TAILQ_FIRST(&owner->spare_ops);
-    if (op)
-        TAILQ_REMOVE(&owner->spare_ops, op, link);
-    else if (!(op = calloc(1, sizeof *op)))
+    if (!op)
         return NULL;
+    TAILQ_REMOVE(&owner->spare_ops, op, link);
     *op = (struct inflight_op){.references = 1, .event = op->event};
     return op;
 }
