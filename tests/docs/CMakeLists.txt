@@ -1,6 +1,7 @@
 # The manual's code, taken from its pages at build time, and its links. Left out are the pages
 # with no user's code to run, and install.md, which tests/packaging/install follows.
-file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 list(FILTER pages EXCLUDE REGEX "/(install|api|CONTRIBUTING|examples/README)\\.md$")
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(blocks ${CMAKE_CURRENT_BINARY_DIR}/blocks)
