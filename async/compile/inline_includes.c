@@ -173,10 +173,11 @@ ferry_status source_inline_includes(const char *given, const struct source *sour
         return fail_heap();
     fputs(prelude, out);
 
-    struct path path, folder = {"."}; /* "." is for a text or a pipe */
-    struct file file = {source->origin, folder.text, .find = find};
+    struct path path, folder;
+    struct file file = {source->origin, ".", .find = find}; /* "." is for a text or a pipe */
     if (given && realpath(given, path.text) && is_file(&path, &file.identity)) {
         folder = source_folder(given);
+        file.folder = folder.text;
         file.name = path.text;
     }
     ferry_status status = write_file(out, &file, source->text);

@@ -319,7 +319,7 @@ static void run(uint64_t body, uint64_t *arguments, unsigned count)
     run_body(&pass, body, arguments, count);
     if (team && pass.iterations > 0)
         *cost_of(team) = (struct cost){body, time_per_iteration(&pass)};
-    if (pass.phase == SHARING)
+    if (team && pass.phase == SHARING)
         await_helpers(team);
 }
 
