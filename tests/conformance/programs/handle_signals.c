@@ -37,7 +37,8 @@ int main(void)
         struct sigaction before;
         if (sigaction(number, &(struct sigaction){.sa_handler = handle}, &before) != 0)
             continue;
-        kill(0, number);
+        if (kill(0, number) != 0) /* qemu-user cannot send the two highest */
+            continue;
         while (handled != number)
             usleep(100);
         sigaction(number, &before, NULL);
