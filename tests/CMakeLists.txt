@@ -8,6 +8,16 @@ pkg_check_modules(TEST_UV REQUIRED IMPORTED_TARGET libuv)
 set(FERRY_TEST_POCL_CACHE ${PROJECT_BINARY_DIR}/pocl-cache CACHE PATH "Where PoCL keeps kernels")
 mark_as_advanced(FERRY_TEST_POCL_CACHE)
 
+# The loader takes a library that it has already for any other of the same soname.
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${CRITERION_LINK_LIBRARIES} OUTPUT_VARIABLE headers)
+if(headers MATCHES "NEEDED +libgit2\\.so\\.([0-9.]+)")
+  add_library(quick_start SHARED support/quick_start.c)
+  set_target_properties(quick_start PROPERTIES OUTPUT_NAME git2 SOVERSION ${CMAKE_MATCH_1}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/quick_start)
+  target_link_options(quick_start INTERFACE LINKER:--no-as-needed)
+  target_link_libraries(PkgConfig::CRITERION INTERFACE quick_start)
+endif()
+
 add_subdirectory(support)
 
 # Conformance tests that look at what the first use of the library does to a process. Each needs a
